@@ -1,0 +1,1 @@
+"""What was said, written or measured: readers, audio, tagging, sampling and counts."""

@@ -1,0 +1,47 @@
+"""The account of what each step took in, kept and dropped."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from corpora.records import Drop
+
+# A large corpus has millions of segments without the target word.
+MAX_LISTED = 100_000
+DROP_COLUMNS = ["step", "id", "reason", "detail", "count"]
+
+
+@dataclass
+class Ledger:
+    """One step's account. Past MAX_LISTED drops for one reason, the rest are only counted."""
+
+    step: str
+    unit: str
+    kept: int = 0
+    listed: list[Drop] = field(default_factory=list)
+    reasons: Counter[str] = field(default_factory=Counter)
+
+    def drop(self, drop: Drop) -> None:
+        self.reasons[drop.reason] += 1
+        if self.reasons[drop.reason] <= MAX_LISTED:
+            self.listed.append(drop)
+
+    def drop_all(self, ids: Iterable[str], reason: str, detail: str = "") -> None:
+        for id in ids:
+            self.drop(Drop(id, reason, detail))
+
+    @property
+    def entered(self) -> int:
+        return self.kept + self.reasons.total()
+
+    def summary(self) -> str:
+        """The commonest reasons, for an error message."""
+        return "; ".join(f"{count:,}: {reason}" for reason, count in self.reasons.most_common(3))
+
+    def rows(self) -> list[tuple[str, str, str, str, int]]:
+        """Step, id, reason, detail and the number of things that the row stands for."""
+        return [(self.step, drop.id, drop.reason, drop.detail, 1) for drop in self.listed] + [
+            (self.step, "(not listed)", reason, "", count - MAX_LISTED)
+            for reason, count in self.reasons.items()
+            if count > MAX_LISTED
+        ]

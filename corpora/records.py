@@ -1,0 +1,70 @@
+"""The records that pass between steps."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from corpora.errors import UnusableError
+
+
+@dataclass(frozen=True, slots=True)
+class AudioSpan:
+    """Part of an audio file, in seconds. Without a channel, all channels are mixed."""
+
+    path: str
+    start: float = 0.0
+    end: float | None = None
+    channel: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """An utterance, a sentence or a document. `speaker` is None when unknown."""
+
+    id: str
+    recording: str
+    text: str
+    audio: AudioSpan | None = None
+    speaker: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Drop:
+    """Something that a step left out, and why."""
+
+    id: str
+    reason: str
+    detail: str = ""
+
+    @classmethod
+    def because(cls, id: str, error: UnusableError) -> Self:
+        return cls(id, error.reason, error.detail)
+
+
+@dataclass(frozen=True, slots=True)
+class TimedWord:
+    """A character span of a segment's text, with seconds from the segment's start."""
+
+    char_start: int
+    char_end: int
+    start: float
+    end: float
+    score: float | None = None
+
+
+Entries = Iterator[Segment | Drop]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """An opened corpus. Speech corpora yield utterances and text corpora yield documents.
+
+    `fingerprint` changes whenever `entries` might. Where the audio is packed inside the
+    corpus, `fetch_audio` writes it to the paths that the given segments name.
+    """
+
+    kind: str
+    is_speech: bool
+    fingerprint: str
+    entries: Callable[[], Entries]
+    fetch_audio: Callable[[Collection[Segment]], None] | None = None

@@ -1,0 +1,94 @@
+"""One pass over a corpus that keeps only the segments that a study can use."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from corpora.errors import InputError
+from corpora.files import digest
+from corpora.ledger import Ledger
+from corpora.records import Drop, Segment
+from corpora.sentences import split_sentences
+from corpora.words import fold, occurrences, word_spans
+
+MAX_SEGMENTS = 5_000_000
+_OCCURRENCES_PER_TYPE = 4  # a few, since the first may lie in a recording of the other split
+
+
+@dataclass
+class Scan:
+    """Segments with the target as a word or inside one, and the size of the whole corpus."""
+
+    segments: list[Segment]
+    words: int
+    ledger: Ledger
+
+
+def scan_corpus(
+    entries: Iterable[Segment | Drop],
+    is_speech: bool,
+    target: str,
+    seed: int,
+    keep_all: bool = False,
+) -> Scan:
+    """Of the segments with the target inside a word, only a random few for each word are kept."""
+    ledger = Ledger("read", "segments" if is_speech else "sentences")
+    kept: list[Segment] = []
+    hosts: dict[str, list[tuple[str, Segment]]] = defaultdict(list)
+    words = 0
+    for entry in entries if is_speech else _sentences(entries):
+        if isinstance(entry, Drop):
+            ledger.drop(entry)
+            continue
+        words += entry.text.count(" ") + 1
+        has_letters = target in entry.text.lower()
+        if keep_all or (has_letters and any(occurrences(entry.text, target))):
+            kept.append(entry)
+            if len(kept) > MAX_SEGMENTS:
+                raise InputError(
+                    f"The corpus has more than {MAX_SEGMENTS:,} segments to keep, which is the "
+                    "limit. Read part of it with --subset or --max-documents."
+                )
+        elif has_letters and (host := host_word(entry.text, target)):
+            rivals = hosts[fold(entry.text[slice(*host)])]
+            rivals.append((digest(seed, entry.id, entry.text), entry))
+            if len(rivals) > _OCCURRENCES_PER_TYPE:
+                rivals.sort(key=lambda rival: rival[0])
+                ledger.drop(Drop(rivals.pop()[1].id, f"no '{target}' as a word"))
+        else:
+            ledger.drop(Drop(entry.id, f"no '{target}' as a word"))
+    kept += [segment for rivals in hosts.values() for _, segment in rivals]
+    segments = _unique(kept, ledger)
+    ledger.kept = len(segments)
+    return Scan(segments, words, ledger)
+
+
+def host_word(text: str, target: str) -> tuple[int, int] | None:
+    """The longest alphabetic word that has the target inside it; long words are the rare ones."""
+    hosts = [
+        (start, end)
+        for start, end in word_spans(text)
+        if (word := text[start:end].lower()) != target and target in word and word.isalpha()
+    ]
+    return max(hosts, key=lambda span: span[1] - span[0], default=None)
+
+
+def _sentences(documents: Iterable[Segment | Drop]) -> Iterator[Segment | Drop]:
+    for document in documents:
+        if isinstance(document, Drop):
+            yield document
+            continue
+        for number, sentence in enumerate(split_sentences(document.text)):
+            yield Segment(f"{document.id}/{number}", document.id, sentence)
+
+
+def _unique(segments: list[Segment], ledger: Ledger) -> list[Segment]:
+    by_id: dict[str, Segment] = {}
+    for segment in segments:
+        if segment.id not in by_id:
+            by_id[segment.id] = segment
+        elif by_id[segment.id] == segment:
+            ledger.drop(Drop(segment.id, "listed twice"))
+        else:
+            raise InputError(f"Two different segments have the id '{segment.id}'. Rename one.")
+    return sorted(by_id.values(), key=lambda segment: segment.id)

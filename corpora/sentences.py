@@ -1,0 +1,51 @@
+"""Splitting documents into sentences by rule, so that only those that matter reach spaCy."""
+
+import re
+from collections.abc import Iterator
+
+LONGEST_SENTENCE = 1_000  # characters
+
+_WRAPPED_LINE = re.compile(r"^(.{50,120})\n(?=[ \t]*\S)", re.MULTILINE)
+_END = re.compile(r"""[.?!]+["'”’)\]]*(?:\s+|$)|\n""")
+_ABBREVIATION = re.compile(
+    r"\b(?:mrs?|ms|dr|st|prof|rev|capt|col|gen|sgt|jr|sr|mme|messrs|vs|figs?|al|[a-hj-z])\.\s+$",
+    re.IGNORECASE,
+)
+_LONGEST_ABBREVIATION = 8
+
+
+def unwrap(text: str) -> str:
+    """Join lines of the width at which text is wrapped. Other line breaks end a sentence."""
+    return _WRAPPED_LINE.sub(r"\1 ", text.replace("\r\n", "\n")) if "\n" in text else text
+
+
+def split_sentences(text: str) -> Iterator[str]:
+    text, start = unwrap(text), 0
+    for mark in _END.finditer(text):
+        end = mark.end()
+        if "\n" not in mark[0] and _continues(text, mark):
+            continue
+        yield from _bounded(text[start:end])
+        start = end
+    yield from _bounded(text[start:])
+
+
+def _continues(text: str, mark: re.Match[str]) -> bool:
+    if mark[0][0] == ".":
+        lookback = max(0, mark.start() - _LONGEST_ABBREVIATION)
+        return _ABBREVIATION.search(text, lookback, mark.end()) is not None
+    # As in: "Who?" she asked.
+    return mark[0].rstrip()[-1] not in "?!" and text[mark.end() : mark.end() + 1].islower()
+
+
+def _bounded(sentence: str) -> Iterator[str]:
+    """The sentence with single spaces, cut at commas if it is too long to be one."""
+    sentence, start = " ".join(sentence.split()), 0
+    while len(sentence) - start > LONGEST_SENTENCE:
+        earliest, limit = start + LONGEST_SENTENCE // 2, start + LONGEST_SENTENCE
+        cut = max(sentence.rfind(mark, earliest, limit) for mark in (", ", "; ")) + 1
+        cut = cut or sentence.rfind(" ", earliest, limit) + 1 or limit
+        yield sentence[start:cut].strip()
+        start = cut
+    if rest := sentence[start:].strip():
+        yield rest

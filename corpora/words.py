@@ -1,0 +1,43 @@
+"""What counts as a word. Tagging, counting and alignment all use this one definition."""
+
+import re
+from collections.abc import Iterator
+
+Span = tuple[int, int]
+
+# Apostrophes and single hyphens join, so "up-to-date" and "up's" are not the word "up".
+WORD = re.compile(r"[$£€]?[^\W_]+(?:(?:['’‐‑-]|(?<=\d)[.,:](?=\d))[^\W_]+)*%?|&")
+_LONGEST_WORD = 100
+_SPACES = " \t\u00a0"
+
+
+def word_spans(text: str) -> list[Span]:
+    return [match.span() for match in WORD.finditer(text)]
+
+
+def fold(word: str) -> str:
+    """The spelling under which a word is counted and compared."""
+    return word.lower().replace("’", "'")
+
+
+def lower_in_place(text: str) -> str:
+    """Lower-case without moving any character: `str.lower` makes two of a dotted I."""
+    return text.replace("İ", "I").lower()
+
+
+def occurrences(text: str, target: str) -> Iterator[tuple[Span, Span | None]]:
+    """Each use of `target` as a word, with the word before it if only spaces lie between."""
+    lowered = lower_in_place(text)
+    for hit in re.finditer(rf"{re.escape(target)}(?![^\W_])", lowered):
+        start, end = hit.span()
+        if lowered[start - 1 : start].isalnum():
+            continue
+        earliest = max(0, start - _LONGEST_WORD)
+        earliest += lowered[earliest:start].rstrip().rfind(" ") + 1
+        previous = None
+        for word in WORD.finditer(lowered, earliest, end + 2):
+            if word.span() == (start, end):
+                adjacent = previous is not None and not lowered[previous[1] : start].strip(_SPACES)
+                yield (start, end), previous if adjacent else None
+                break
+            previous = word.span()

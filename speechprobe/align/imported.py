@@ -1,0 +1,135 @@
+"""Word times that the user brings, as TextGrids or a CTM file."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from corpora.errors import InputError, UnusableError
+from corpora.files import file_name, files_under, open_text, suffix_of
+from corpora.records import Segment, TimedWord
+from corpora.textgrids import Interval, choose_tier, spoken
+from corpora.words import fold, word_spans
+from speechprobe.align.spelling import spoken_form
+
+MIN_MATCHED_SHARE = 0.7
+_OVERHANG = 0.05  # times are rounded
+
+
+class ImportedTimes:
+    """Times filed under a segment's id count from its start, and a recording's from the file's."""
+
+    def __init__(self, path: Path, tier: str | None = None) -> None:
+        self._tier = tier
+        self._grids: dict[str, list[Path]] = defaultdict(list)
+        self._lines: dict[str, list[Interval]] = defaultdict(list)
+        self._last: tuple[Path, list[Interval]] | None = None
+        for file in files_under(path) if path.is_dir() else [path]:
+            if file.suffix.lower() == ".textgrid":
+                relative = (
+                    file.relative_to(path).with_suffix("").as_posix()
+                    if path.is_dir()
+                    else file.stem
+                )
+                for name in {file.stem, relative}:
+                    self._grids[name].append(file)
+            elif suffix_of(file) == ".ctm":
+                self._read_ctm(file)
+        if not self._grids and not self._lines:
+            raise InputError(
+                f"{path} has no TextGrid or CTM file. --aligner takes those, ctc or whisperx."
+            )
+
+    def intervals(self, segment: Segment) -> list[Interval]:
+        assert segment.audio
+        audio, stem = segment.audio, Path(segment.audio.path).stem
+        is_whole_file = audio.start == 0 and audio.end is None
+        for name in (segment.id, file_name(segment.id)):
+            if (found := self._find(name)) is not None:
+                return found
+        for name in (stem, segment.recording):
+            if (found := self._find(name)) is not None and (name == stem or not is_whole_file):
+                end = float("inf") if audio.end is None else audio.end
+                return [
+                    Interval(
+                        round(word.start - audio.start, 6),
+                        round(word.end - audio.start, 6),
+                        word.text,
+                    )
+                    for word in found
+                    if audio.start <= (word.start + word.end) / 2 < end
+                ]
+        raise UnusableError("no imported times for the segment")
+
+    def _find(self, name: str) -> list[Interval] | None:
+        if name in self._lines:
+            return spoken(self._lines[name])
+        if name not in self._grids:
+            return None
+        file, *others = self._grids[name]
+        if others:
+            raise UnusableError("several TextGrids have the segment's name", f"{file}, {others[0]}")
+        if self._last is None or self._last[0] != file:  # segments of one recording come together
+            self._last = file, choose_tier(file, self._tier).intervals
+        return self._last[1]
+
+    def _read_ctm(self, file: Path) -> None:
+        with open_text(file) as lines:
+            for number, line in enumerate(lines, 1):
+                if line.isspace() or line.startswith((";;", "#")):
+                    continue
+                try:
+                    name, _channel, start, duration, word = line.split()[:5]
+                    interval = Interval(
+                        float(start), round(float(start) + float(duration), 6), word
+                    )
+                except ValueError as error:
+                    raise InputError(
+                        f"{file}, line {number}, is not 'id channel start duration word', with decimal points."
+                    ) from error
+                self._lines[name].append(interval)
+
+
+def match_to_transcript(
+    text: str, intervals: Sequence[Interval], duration: float
+) -> list[TimedWord]:
+    """A word with no interval of its own gets no time; none is guessed."""
+    spans = word_spans(text)
+    words = [_letters(text[start:end]) for start, end in spans]
+    intervals = [interval for interval in intervals if _letters(interval.text)]
+    labels = [_letters(interval.text) for interval in intervals]
+    pairs = []
+    for tag, first, stop, label, label_stop in SequenceMatcher(
+        None, words, labels, False
+    ).get_opcodes():
+        if tag not in ("equal", "replace"):
+            continue
+        for index in range(first, stop):
+            # Aligners split words such as "she's" and "up-to-date" over several intervals.
+            ends = range(label + 1, label_stop + 1)
+            end = next((end for end in ends if "".join(labels[label:end]) == words[index]), None)
+            if end is None:
+                break
+            pairs.append((spans[index], intervals[label].start, intervals[end - 1].end))
+            label = end
+    if len(pairs) < MIN_MATCHED_SHARE * len(words):
+        raise UnusableError(
+            "imported words are not the transcript's", f"{len(pairs)} of {len(words)} match"
+        )
+    if any(start < -_OVERHANG or end > duration + _OVERHANG for _, start, end in pairs):
+        raise UnusableError("imported times lie outside the segment")
+    timed, previous_end = [], 0.0
+    for span, start, end in pairs:
+        if start < previous_end - _OVERHANG:
+            raise UnusableError("imported words overlap")
+        start, end = max(start, previous_end), min(end, duration)
+        if start < end:
+            timed.append(TimedWord(*span, start, end))
+            previous_end = end
+    return timed
+
+
+def _letters(label: str) -> str:
+    """What two spellings of a word share: no case, punctuation or digits."""
+    spoken_words = (spoken_form(label[a:b]) or [fold(label[a:b])] for a, b in word_spans(label))
+    return "".join(part for parts in spoken_words for part in parts).replace("'", "")

@@ -1,0 +1,64 @@
+"""Reading anyone's table of logits."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from corpora.counts import normalise_phrases
+from corpora.errors import InputError
+from corpora.numbers import is_missing, is_numeric, read_numbers
+from corpora.tables import read_table
+from speechprobe.backend.keys import KEY_COLUMNS, NONE, Key
+
+_WHOLE_NUMBERS = ("layer", "phrase_count", "verb_count")
+_NEEDED = dict.fromkeys(("phrase", "logit", *_WHOLE_NUMBERS), ())
+_LABELS = ("item", "speaker", "recording")  # never quantities, even when written in digits
+
+
+def read_logits(path: Path, covariates: list[str]) -> dict[Key, pd.DataFrame]:
+    """The rows of each key, indexed by line. Only the covariates that a formula names are read."""
+    cells = read_table(path, _NEEDED)
+    rows = pd.DataFrame(
+        {name: read_numbers(cells[name], path, whole=True) for name in _WHOLE_NUMBERS}
+    )
+    rows["logit"] = read_numbers(cells["logit"], path)
+    phrases = cells["phrase"].astype("category")
+    rows["phrase"] = normalise_phrases(phrases.where(phrases != "").dropna()).astype("category")
+    for name in cells.columns.difference([*_NEEDED, *KEY_COLUMNS]):
+        if name in covariates and name not in _LABELS and is_numeric(cells[name]):
+            rows[name] = read_numbers(cells[name], path)
+        else:
+            rows[name] = cells[name].where(~cells[name].isin(["", "NA"]))
+
+    defaults = Key(path.name.split(".")[0], NONE, NONE, NONE)
+    given = [name for name in KEY_COLUMNS if name in cells]
+    labels = [_key_cells(cells[name], path, getattr(defaults, name)) for name in given]
+    groups = rows.groupby(labels, sort=False) if given else [((), rows)]
+    tables = {defaults._replace(**dict(zip(given, key, strict=True))): own for key, own in groups}
+    for own in tables.values():
+        _check_one_set(own, path)
+    return tables
+
+
+def _key_cells(cells: pd.Series, path: Path, default: object) -> pd.Series:
+    if cells.name == "seed":
+        return read_numbers(cells, path, whole=True).fillna(0).astype(int)
+    is_name = cells.name in ("model", "revision")
+    return (cells if is_name else cells.str.lower()).where(~is_missing(cells), str(default))
+
+
+def _check_one_set(rows: pd.DataFrame, path: Path) -> None:
+    """Rows of two models under one key would be pooled into a wrong answer."""
+    advice = (
+        f"If the table holds several sets of logits, tell them apart by {', '.join(KEY_COLUMNS)}."
+    )
+    counts = rows[["phrase", "phrase_count", "verb_count"]].dropna().drop_duplicates()
+    if (clash := counts["phrase"].duplicated()).any():
+        line = clash.idxmax()
+        raise InputError(
+            f"{path}, line {line}: '{rows['phrase'][line]}' has other counts above. {advice}"
+        )
+    if "item" in rows and (repeat := rows[["item", "phrase", "layer"]].dropna().duplicated()).any():
+        raise InputError(
+            f"{path}, line {repeat.idxmax()}, repeats an item at the same layer. {advice}"
+        )

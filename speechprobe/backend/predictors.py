@@ -1,0 +1,32 @@
+"""Frequency and predictability, from a phrase's two counts."""
+
+import numpy as np
+import pandas as pd
+
+from corpora.ledger import Ledger
+
+PREDICTORS = {"freq": "frequency", "predic": "predictability"}
+
+
+def add_predictors(rows: pd.DataFrame, ids: pd.Series) -> tuple[pd.DataFrame, Ledger]:
+    """The rows that have a logit and finite predictors. `ids` names each row for the ledger."""
+    together, verb = rows["phrase_count"], rows["verb_count"]
+    faults = {
+        "phrase is missing": rows["phrase"].isna(),
+        "logit or layer is missing or infinite": ~np.isfinite(rows["logit"]) | rows["layer"].isna(),
+        "phrase is not in the counts": ~(together > 0) | ~np.isfinite(verb),
+        "verb never occurs without the target word, so predictability is infinite": verb
+        == together,
+        "verb's count is below the phrase's": verb < together,
+    }
+    ledger = Ledger("analyze", "items")
+    usable = pd.Series(True, rows.index)
+    for reason, applies in faults.items():
+        ledger.drop_all(map(str, ids[usable & applies]), reason)
+        usable &= ~applies
+    ledger.kept = int(usable.sum())
+    rows, together, verb = rows[usable], together[usable], verb[usable]
+    whole = dict.fromkeys(("layer", "phrase_count", "verb_count"), "int64")
+    return rows.astype(whole).assign(
+        freq=np.log(together), predic=np.log(together / (verb - together))
+    ), ledger

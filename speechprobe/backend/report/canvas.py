@@ -1,0 +1,99 @@
+"""The look of every figure, and saving it."""
+
+import base64
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from corpora.files import replacing
+
+# Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+GREY = "#777777"
+
+_PANEL_INCHES = (3.1, 2.5)
+_MAX_COLUMNS = 4
+_STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "text.parse_math": False,  # a model's name is text, even with a $ in it
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    png: str  # base64
+    inches: float
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE):
+        yield
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def shade(depth: float) -> tuple[float, float, float, float]:
+    """From light at 0 to dark at 1."""
+    return matplotlib.colormaps["viridis"](0.85 * (1 - depth))
+
+
+def panels(titles: Sequence[str], rows: int = 1) -> tuple[Figure, list[list[Axes]]]:
+    """A column of `rows` axes for each title, side by side, wrapping when there are many."""
+    columns = min(len(titles), _MAX_COLUMNS)
+    bands = -(-len(titles) // columns)
+    size = (_PANEL_INCHES[0] * max(columns, 1.4), _PANEL_INCHES[1] * max(rows * bands, 1.15))
+    figure = Figure(figsize=size, layout="constrained")
+    grid = figure.add_gridspec(rows * bands, columns)
+    stacks = []
+    for index, title in enumerate(titles):
+        band, column = divmod(index, columns)
+        stacks.append([figure.add_subplot(grid[band * rows + row, column]) for row in range(rows)])
+        stacks[-1][0].set_title(title)
+    return figure, stacks
+
+
+def layer_axis(axes: Axes) -> None:
+    axes.set_xlabel("Layer")
+    axes.locator_params(axis="x", integer=True)
+
+
+def zero_line(axes: Axes) -> None:
+    axes.axhline(0, color=GREY, linewidth=0.6, zorder=0)
+
+
+def legend(figure: Figure) -> None:
+    """One legend below the panels, with each label once."""
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    if entries:
+        columns = max(2, int(figure.get_figwidth() / 1.7))
+        figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+
+
+def save(figure: Figure, folder: Path, name: str, caption: str) -> Picture:
+    for suffix in ("png", "pdf"):
+        with replacing(folder / f"{name}.{suffix}") as scratch:
+            figure.savefig(scratch, dpi=170)
+        figure.set_layout_engine("none")  # laid out once is enough
+    png = base64.b64encode((folder / f"{name}.png").read_bytes()).decode()
+    return Picture(name, caption, png, figure.get_figwidth())

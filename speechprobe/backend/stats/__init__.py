@@ -1,0 +1,1 @@
+"""The regression models. Each raises UnusableError where the data cannot support it."""

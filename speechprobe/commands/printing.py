@@ -1,0 +1,41 @@
+"""Results, as the terminal shows them."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+
+from speechprobe.backend.report.findings import state_findings
+from speechprobe.backend.report.page import Table
+from speechprobe.backend.report.tables import effects_table, list_problems
+from speechprobe.study.steps import Outcome
+
+
+def print_table(table: Table) -> None:
+    shown = RichTable(
+        box=box.SIMPLE_HEAD, title=table.caption, title_justify="left", pad_edge=False
+    )
+    for heading, is_numeric in zip(table.cells.columns, table.numeric, strict=True):
+        shown.add_column(
+            heading, justify="right" if is_numeric else "left", no_wrap=is_numeric, overflow="fold"
+        )
+    previous = None
+    for first, *rest in table.rows:
+        shown.add_row("" if first == previous else first, *rest)
+        previous = first
+    console = Console(markup=False, highlight=False)
+    console.width = console.width if console.is_terminal else 200
+    console.print(shown)
+
+
+def print_outcome(outcome: Outcome) -> None:
+    if outcome.summary:
+        print(outcome.summary)
+    if evidence := outcome.evidence:
+        if table := effects_table(evidence, slopes_only=True):
+            print_table(table)
+        for finding in state_findings(evidence):
+            if finding.withheld:
+                print(f"{finding.name}: no verdict, because {finding.withheld}.")
+        for line in [*list_problems(evidence), *evidence.cautions]:
+            print(line)
+    print(f"Report: {outcome.report}" if outcome.report else f"Results: {outcome.folder}")

@@ -1,0 +1,1 @@
+"""Speech networks, and where to read them."""

@@ -1,0 +1,29 @@
+"""Loading a transformers speech model, trained or as its untrained twin."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModel
+
+from corpora.errors import InputError
+
+_UNUSED_AT_INFERENCE = "masked_spec_embed"
+
+
+def load_weights(folder: Path, device: str, dtype: str, untrained_seed: int | None) -> Any:
+    if untrained_seed is None:
+        model, report = AutoModel.from_pretrained(
+            folder, dtype=getattr(torch, dtype), output_loading_info=True
+        )
+        if missing := sorted(
+            key for key in report["missing_keys"] if _UNUSED_AT_INFERENCE not in key
+        ):
+            raise InputError(
+                f"The model at {folder} lacks weights such as {missing[0]}. Save it again."
+            )
+    else:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(untrained_seed)
+            model = AutoModel.from_config(AutoConfig.from_pretrained(folder), dtype=torch.float32)
+    return model.to(device, getattr(torch, dtype)).eval()

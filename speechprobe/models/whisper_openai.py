@@ -1,0 +1,99 @@
+"""Whisper from an OpenAI checkpoint, through openai-whisper."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import torch
+import whisper
+from numpy.typing import NDArray
+from torch import nn
+
+from corpora.errors import InputError
+
+_FRESH_WEIGHT_SD = 0.02  # as transformers starts the same architecture
+
+
+class OpenAIWhisper:
+    def __init__(
+        self,
+        file: Path,
+        device: str = "cpu",
+        dtype: str = "float32",
+        untrained_seed: int | None = None,
+    ) -> None:
+        try:
+            checkpoint = torch.load(file, map_location="cpu", weights_only=True)
+            model = whisper.Whisper(whisper.ModelDimensions(**checkpoint["dims"]))
+            model.load_state_dict(checkpoint["model_state_dict"])
+        except (pickle.UnpicklingError, EOFError, RuntimeError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{file} is not a whole openai-whisper checkpoint. Check the file."
+            ) from error
+        if untrained_seed is not None:
+            _start_afresh(model, untrained_seed)
+        self._device, self._dtype = device, getattr(torch, dtype)
+        self._mel_bins = model.dims.n_mels
+        model.to(device).eval()  # its layers cast their weights to the input's type
+        self.encoder = model.encoder
+        self.decoder: nn.Module = _WithoutHead(model.decoder)
+        self.encoder_blocks = list(self.encoder.blocks)
+        self.decoder_blocks = list(model.decoder.blocks)
+        self.max_tokens = model.dims.n_text_ctx
+        self._positions = self.encoder.positional_embedding
+        self._tokenizer = whisper.tokenizer.get_tokenizer(
+            model.is_multilingual,
+            num_languages=model.num_languages,
+            language="en",
+            task="transcribe",
+        )
+        self.prompt = list(self._tokenizer.sot_sequence_including_notimestamps)
+
+    def tokenize(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, disallowed_special=()))
+
+    def log_mel(self, samples: NDArray[np.float32]) -> torch.Tensor:
+        mel: torch.Tensor = whisper.log_mel_spectrogram(
+            samples, self._mel_bins, device=self._device
+        )
+        return mel
+
+    def encode(self, mel: torch.Tensor) -> torch.Tensor:
+        # The encoder takes exactly as many frames as it has positions.
+        self.encoder.positional_embedding = self._positions[: mel.shape[-1] // 2]
+        states: torch.Tensor = self.encoder(mel.to(self._dtype))
+        return states
+
+    def decode(self, tokens: torch.Tensor, audio: torch.Tensor) -> None:
+        self.decoder(tokens, audio)
+
+
+class _WithoutHead(nn.Module):
+    """The decoder up to its final norm. Its own forward pass ends in costly logits."""
+
+    def __init__(self, decoder: whisper.model.TextDecoder) -> None:
+        super().__init__()
+        self.whole = decoder
+
+    def forward(self, tokens: torch.Tensor, audio: torch.Tensor) -> torch.Tensor:
+        decoder = self.whole
+        states = decoder.token_embedding(tokens) + decoder.positional_embedding[: tokens.shape[1]]
+        states = states.to(audio.dtype)
+        for block in decoder.blocks:
+            states = block(states, audio, mask=decoder.mask)
+        normed: torch.Tensor = decoder.ln(states)
+        return normed
+
+
+@torch.no_grad()
+def _start_afresh(model: nn.Module, seed: int) -> None:
+    """Reset every parameter. The encoder's sinusoids are a buffer, and stay."""
+    generator = torch.Generator().manual_seed(seed)
+    for module in model.modules():
+        for name, weight in module.named_parameters(recurse=False):
+            if name == "bias":
+                weight.zero_()
+            elif isinstance(module, nn.LayerNorm):
+                weight.fill_(1)
+            else:
+                weight.normal_(0, _FRESH_WEIGHT_SD, generator=generator)

@@ -1,0 +1,1 @@
+"""Settings, and the steps in order: select, align, probe, analyze, report."""

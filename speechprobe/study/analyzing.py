@@ -1,0 +1,223 @@
+"""Joining logits to counts and covariates, and fitting every key."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from corpora.errors import InputError, UnusableError
+from corpora.files import replacing
+from corpora.ledger import Ledger
+from corpora.records import Drop
+from speechprobe.backend.analysis import Depth, Plan, Tables
+from speechprobe.backend.comparisons import agreement
+from speechprobe.backend.keys import KEY_COLUMNS, NONE, Key
+from speechprobe.backend.logit_tables import read_logits
+from speechprobe.backend.predictors import add_predictors
+from speechprobe.backend.report.evidence import is_earlier_checkpoint
+from speechprobe.backend.stats.formula import DURATION_FORMULA, PAPER_FORMULA, parse_formula
+from speechprobe.backend.stats.permutation import permute_counts
+from speechprobe.study.aligning import Study
+from speechprobe.study.counting import CountSource, load_counts, source_for
+from speechprobe.study.fitting import Fitter
+from speechprobe.study.outputs import covariates, write_ledgers
+from speechprobe.study.progress import tracked
+from speechprobe.study.results import Result, items_of
+from speechprobe.study.run import Run
+
+
+@dataclass(frozen=True)
+class Analysis:
+    tables: Tables
+    results: list[Result] = field(default_factory=list)
+    count_sources: dict[str, list[str]] = field(default_factory=dict)  # description: models
+
+
+def tokens_seen(results: list[Result]) -> dict[tuple[str, str], int]:
+    return {
+        r.key[:2]: r.facts["tokens_seen"] for r in results if r.facts["tokens_seen"] is not None
+    }
+
+
+def analyze_results(
+    run: Run, study: Study, results: list[Result], last_layer_only: bool = False
+) -> Analysis:
+    known, seed = covariates(study), run.settings.seed
+    phrases, tokens = set(known["phrase"]), tokens_seen(results)
+    fitter, ledgers = Fitter(run, last_layer_only), list(study.ledgers)
+    count_sources: dict[str, list[str]] = defaultdict(list)
+    trained: dict[Key, pd.DataFrame] = {}
+    twins: dict[tuple[str, ...], list[pd.DataFrame]] = defaultdict(list)
+    last_layers = {}
+
+    @cache
+    def counts(source: str) -> CountSource:
+        return load_counts(run, source, phrases)
+
+    with _LogitsFile(run.folder.path / "logits.parquet") as logits_file:
+        for result in tracked(results, "Fitting", len(results)):
+            source = counts(source_for(run, result, study.corpus_words))
+            joined = (
+                known.assign(item=known.index)
+                .merge(source.table, "left", "phrase")
+                .set_index("item", drop=False)
+            )
+            items, ledger = add_predictors(
+                joined.assign(logit=0.0, layer=0).drop(result.dropped, errors="ignore"),
+                joined["item"],
+            )
+            items = items.drop(columns=["logit", "layer", "item"])
+            is_earlier = is_earlier_checkpoint(result.key, tokens)
+            for probe in result.probes:
+                own = result.key._replace(control=probe["control"], seed=probe["seed"])
+                fitter.add("probes", own, pd.DataFrame([probe]).drop(columns=["control", "seed"]))
+            for key, logits in _with_permuted(run, result, items, is_earlier):
+                logits_file.write(key, logits)
+                tables = fitter.fit(key, logits, _plan(run, key, is_earlier, seed))
+                if key.is_main and not is_earlier:
+                    ledgers += _ledgers_of(result, study, ledger, tables)
+                    last = logits[logits["layer"] == logits["layer"].max()]
+                    last_layers[key] = last.set_index("item")["logit"]
+                    fitter.add("views", key, last[["item", "logit"]])
+                    if any(
+                        r.key.control == "untrained" and r.key.shares_model_with(key)
+                        for r in results
+                    ):
+                        trained[key] = logits[
+                            ["item", "layer", "logit", "phrase", "freq", "predic"]
+                        ]
+                elif key.control == "untrained":
+                    twins[key[:4]].append(logits[["item", "layer", "logit"]])
+            if result.key.is_main and result.key.model not in count_sources[source.description]:
+                count_sources[source.description].append(result.key.model)
+
+    for key, logits in trained.items():
+        fitter.subtract(key, logits, twins[key[:4]])
+    funnel = write_ledgers(run.folder, ledgers)
+    tables = fitter.finish(funnel=funnel, agreement=agreement(last_layers, known["phrase"]))
+    return Analysis(tables, results, count_sources)
+
+
+def _with_permuted(
+    run: Run, result: Result, items: pd.DataFrame, is_earlier: bool
+) -> Iterator[tuple[Key, pd.DataFrame]]:
+    for key, logits in result.logits(run.folder.store):
+        rows = (
+            logits.astype({"item": pd.StringDtype()})
+            .join(items, on="item", how="inner")
+            .reset_index(drop=True)
+        )
+        yield key, rows
+        if key.is_main and not is_earlier and "permuted" in run.settings.controls:
+            yield key._replace(control="permuted"), permute_counts(rows, run.settings.seed)
+
+
+def _plan(run: Run, key: Key, is_earlier: bool, seed: int) -> Plan:
+    if key.control != NONE or is_earlier:
+        return Plan(depth="every layer", seed=seed)
+    formulas = [
+        PAPER_FORMULA,
+        *([DURATION_FORMULA] if run.corpus.is_speech else []),
+        *run.settings.formula,
+    ]
+    depth: Depth = "with smooths" if key.is_main else "last layer"
+    return Plan(
+        _distinct(formulas), depth, key.is_main and "permuted" in run.settings.controls, seed
+    )
+
+
+def _distinct(formulas: list[str]) -> tuple[str, ...]:
+    """The first spelling of each, whatever the spacing."""
+    distinct: dict[str, str] = {}
+    for formula in formulas:
+        distinct.setdefault("".join(formula.split()), formula)
+    return tuple(distinct.values())
+
+
+def _ledgers_of(result: Result, study: Study, counted: Ledger, tables: Tables) -> list[Ledger]:
+    key = result.key
+    name = " ".join([Path(key.model).name, key.component, key.experiment])
+    extracted = Ledger(
+        f"extract: {name}", "items", len(items_of(study, key.experiment)) - len(result.dropped)
+    )
+    for id, reason in result.dropped.items():
+        extracted.drop(Drop(id, reason))
+    analysed = Ledger(
+        f"analyze: {name}", "test items", counted.kept, counted.listed, Counter(counted.reasons)
+    )
+    return [extracted, analysed, *_incomplete(tables, name, counted.kept)]
+
+
+def _incomplete(tables: Tables, name: str, entered: int) -> Iterator[Ledger]:
+    if "incomplete" in tables:
+        for formula, rows in tables["incomplete"].groupby("formula"):
+            ledger = Ledger(f"{formula}: {name}", "test items", entered - len(rows))
+            ledger.drop_all(rows["item"], "a covariate of the formula is missing")
+            yield ledger
+
+
+class _LogitsFile(ExitStack):
+    """Writes logits.parquet one key at a time, so that all keys are never in memory together."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._scratch = self.enter_context(replacing(path))
+        self._writer: pq.ParquetWriter | None = None
+
+    def write(self, key: Key, rows: pd.DataFrame) -> None:
+        first = [*KEY_COLUMNS, "layer", "item", "phrase", "logit", "phrase_count", "verb_count"]
+        text = dict.fromkeys(
+            [*(c for c in KEY_COLUMNS if c != "seed"), "item", "phrase"], pd.StringDtype()
+        )
+        labelled = key.label(rows).astype(text)
+        ordered = labelled[[*first, *labelled.columns.difference(first, sort=False)]]
+        table = pa.Table.from_pandas(ordered, preserve_index=False)
+        self._writer = self._writer or self.enter_context(
+            pq.ParquetWriter(self._scratch, table.schema)
+        )
+        self._writer.write_table(table.cast(self._writer.schema))
+
+
+def analyze_table(run: Run) -> Analysis:
+    """The same statistics on anyone's table of logits."""
+    settings, path = run.settings, Path(str(run.settings.logits))
+    formulas = _distinct([PAPER_FORMULA, *settings.formula])
+    tables = read_logits(path, [column for formula in formulas for column in _columns(formula)])
+    fitter, ledgers = Fitter(run), []
+    usable = {}
+    for key, rows in tables.items():
+        usable[key], ledger = add_predictors(
+            rows, "line " + pd.Series(rows.index, rows.index).astype(pd.StringDtype())
+        )
+        ledger.step, ledger.unit = (
+            " ".join(["analyze:", *(str(part) for part in key if part != NONE)]),
+            "rows",
+        )
+        ledgers.append(ledger)
+    if all(rows.empty for rows in usable.values()):
+        raise InputError(f"No row of {path} can be used ({ledgers[0].summary()}).")
+    for key, rows in tracked(usable.items(), "Fitting", len(usable)):
+        permute = key.is_main and "permuted" in settings.controls
+        found = fitter.fit(key, rows, Plan(formulas, "with smooths", permute, settings.seed))
+        ledgers += _incomplete(found, key.model, int((rows["layer"] == rows["layer"].max()).sum()))
+        twins = [
+            own
+            for other, own in usable.items()
+            if other.control == "untrained" and other.shares_model_with(key)
+        ]
+        if key.is_main and twins and "item" in rows and rows["item"].notna().all():
+            fitter.subtract(key, rows, twins)
+    return Analysis(fitter.finish(funnel=write_ledgers(run.folder, ledgers)))
+
+
+def _columns(formula: str) -> list[str]:
+    try:
+        return parse_formula(formula).columns
+    except UnusableError:
+        return []  # fitting it records the cause

@@ -1,0 +1,135 @@
+"""Fitting the statistics of many keys, with each fit kept in the store, and writing their tables."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import astuple, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from corpora.errors import UnusableError
+from corpora.files import digest, digest_bytes, file_name
+from corpora.spreadsheets import write_csv
+from speechprobe.backend.analysis import Collector, Plan, Tables, analyze_logits
+from speechprobe.backend.comparisons import ranges, subtract_twins
+from speechprobe.backend.keys import KEY_COLUMNS, Key
+from speechprobe.backend.stats.formula import build_design, parse_formula
+from speechprobe.backend.stats.mixed import fit_mixed_model
+from speechprobe.backend.store import RecordStore
+from speechprobe.study.run import Run
+
+# These are always written, so that a script finds them even when nothing could be fitted.
+_HEADERS = {
+    "effects": ["formula", "layer", "term", "mean", "sd", "q2.5", "q97.5", "p_gt_0"],
+    "smooths": ["predictor", "edf", "F", "p"],
+    "contrasts": ["predictor", "layer", "estimate", "se"],
+}
+_OPTIONAL = (
+    "probes",
+    "surfaces",
+    "phrases",
+    "collinearity",
+    "permutations",
+    "differences",
+    "ranges",
+    "agreement",
+    "problems",
+)
+
+log = logging.getLogger(__name__)
+
+
+class Fitter:
+    def __init__(self, run: Run, last_layer_only: bool = False) -> None:
+        self._run, self._last_layer_only = run, last_layer_only
+        self._store = RecordStore(run.folder.store, "statistics")
+        self._found = Collector()
+
+    def add(self, name: str, key: Key, table: pd.DataFrame) -> None:
+        self._found.add(name, table, **key._asdict())
+
+    def fit(self, key: Key, rows: pd.DataFrame, plan: Plan) -> Tables:
+        """A fuller analysis that is already in the store is never traded for a last-layer one."""
+        data = _hash(rows)
+        if self._last_layer_only and digest(data, astuple(plan)) not in self._store:
+            plan = replace(plan, depth="last layer")
+        tables = self._kept(digest(data, astuple(plan)), key, lambda: analyze_logits(rows, plan))
+        if self._run.settings.save_draws and key.is_main and "effects" in tables:
+            self._save_draws(key, rows, plan)
+        return tables
+
+    def subtract(self, key: Key, trained: pd.DataFrame, twins: list[pd.DataFrame]) -> None:
+        seed = self._run.settings.seed
+        identity = digest(_hash(trained), [*map(_hash, twins)], seed)
+        if self._last_layer_only and identity not in self._store:
+            identity, trained = (
+                digest(identity),
+                trained[trained["layer"] == trained["layer"].max()],
+            )
+        self._kept(identity, key, lambda: subtract_twins(trained, twins, seed))
+
+    def finish(self, **more: pd.DataFrame) -> Tables:
+        tables = self._found.tables() | more
+        tables["ranges"] = ranges(tables.get("effects", pd.DataFrame()))
+        for name in (*_HEADERS, *_OPTIONAL):
+            table, path = tables.get(name, pd.DataFrame()), self._run.folder.path / f"{name}.csv"
+            if not table.empty:
+                write_csv(table, path)
+            elif name in _HEADERS:
+                write_csv(pd.DataFrame(columns=KEY_COLUMNS + _HEADERS[name]), path)
+            else:
+                path.unlink(missing_ok=True)
+        return tables
+
+    def _kept(self, identity: str, key: Key, compute: Callable[[], Tables]) -> Tables:
+        if identity not in self._store:
+            self._store.write(
+                {identity: {name: table.to_dict("list") for name, table in compute().items()}}
+            )
+        record: dict[str, Any] = self._store.read([identity])[identity]
+        tables = {name: pd.DataFrame(columns) for name, columns in record.items()}
+        for name, table in tables.items():
+            self.add(name, key, table)
+        return tables
+
+    def _save_draws(self, key: Key, rows: pd.DataFrame, plan: Plan) -> None:
+        from speechprobe.backend.draws import save_draws
+
+        last = rows[rows["layer"] == rows["layer"].max()]
+        for number, formula in enumerate(plan.formulas, 1):
+            name = "-".join(
+                [
+                    key.model.split("/")[-1],
+                    key.component,
+                    key.experiment,
+                    digest(key)[:6],
+                    str(number),
+                ]
+            )
+            try:
+                posterior = fit_mixed_model(build_design(parse_formula(formula), last), plan.seed)
+            except UnusableError as error:
+                log.warning("No draws were saved for '%s': %s.", formula, error)
+                continue
+            labels = {
+                **{column: str(value) for column, value in key._asdict().items()},
+                "formula": formula,
+            }
+            save_draws(posterior, self._run.folder.path / "draws" / f"{file_name(name)}.nc", labels)
+
+
+def withdraw_results(folder: Path) -> None:
+    """Results must never stand beside items that they were not made from. The store keeps them."""
+    for name in (
+        *(f"{table}.csv" for table in (*_HEADERS, *_OPTIONAL)),
+        "logits.parquet",
+        "report.html",
+    ):
+        (folder / name).unlink(missing_ok=True)
+
+
+def _hash(rows: pd.DataFrame) -> str:
+    return digest(
+        list(rows.columns), digest_bytes(pd.util.hash_pandas_object(rows).to_numpy().tobytes())
+    )

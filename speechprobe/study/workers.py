@@ -1,0 +1,139 @@
+"""Running jobs: in this process, on a worker for each GPU, or on a Dask cluster.
+
+A job writes its own shard to the run folder and returns nothing, so that where it runs
+cannot change a result.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
+from typing import Any, Protocol
+
+from corpora.errors import InputError, first_line
+from corpora.parallel import follow_parent
+from speechprobe.study.loading import Hardware, release_model, resolve_device
+from speechprobe.study.progress import progress_bar
+from speechprobe.study.settings import Settings
+
+_model_in_use = threading.Lock()  # a Dask worker has threads, and hooks on one model would mix
+
+
+class Job(Protocol):
+    @property
+    def size(self) -> int: ...
+
+    def load(self) -> Any:
+        """Decode the audio. This may run while the model is busy with another job."""
+
+    def compute(self, loaded: Any) -> None: ...
+
+
+def run_job(job: Job) -> None:
+    loaded = job.load()
+    with _model_in_use:
+        job.compute(loaded)
+
+
+class Workers(ExitStack):
+    """Starts nothing until there is work, and stops all that it started."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self._settings = settings
+        self._execute: Callable[[Sequence[Job]], Iterator[Job]] | None = None
+        self.hardware = Hardware(
+            settings.device, settings.device_map, settings.batch_size, settings.trust_remote_code
+        )
+        self.callback(release_model)
+
+    @property
+    def is_cluster(self) -> bool:
+        return bool(self._settings.scheduler or self._settings.slurm)
+
+    @property
+    def segments_per_job(self) -> int:
+        """Enough to fill a GPU's batches, and on a CPU few enough that a kill loses little."""
+        on_gpu = self.hardware.device != "cpu" and (
+            self.hardware.device != "auto"
+            if self.is_cluster
+            else resolve_device(self.hardware.device) != "cpu"
+        )
+        return 128 if on_gpu else 16
+
+    def run(self, jobs: Sequence[Job], description: str) -> None:
+        self._execute = self._execute or self._start()
+        with progress_bar(description, sum(job.size for job in jobs)) as advance:
+            for job in self._execute(jobs):
+                advance(job.size)
+
+    def _start(self) -> Callable[[Sequence[Job]], Iterator[Job]]:
+        if self.is_cluster:
+            return self._start_dask()
+        if self.hardware.device in ("auto", "cuda") and not self.hardware.device_map:
+            import torch
+
+            if (count := torch.cuda.device_count()) > 1:
+                visible = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(count)))
+                return self.enter_context(DevicePool(visible.split(",")[:count])).run
+        return _in_this_process
+
+    def _start_dask(self) -> Callable[[Sequence[Job]], Iterator[Job]]:
+        try:
+            from speechprobe.study.cluster import connect, run_on_cluster
+        except ModuleNotFoundError as error:
+            raise InputError(
+                "Dask is not installed. Install speechprobe with its `cluster` extra."
+            ) from error
+        client = self.enter_context(connect(self._settings.scheduler, self._settings.slurm))
+        return lambda jobs: run_on_cluster(client, run_job, jobs)
+
+
+def _in_this_process(jobs: Sequence[Job]) -> Iterator[Job]:
+    with ThreadPoolExecutor(1) as decoder:
+        upcoming = decoder.submit(jobs[0].load)
+        for index, job in enumerate(jobs, 1):
+            loaded = upcoming.result()
+            if index < len(jobs):
+                upcoming = decoder.submit(jobs[index].load)
+            job.compute(loaded)
+            yield job
+
+
+class DevicePool(ExitStack):
+    """One process for each GPU, which sees that GPU alone."""
+
+    def __init__(self, devices: Sequence[str]) -> None:
+        import loky
+
+        super().__init__()
+        self._pools = [
+            loky.ProcessPoolExecutor(
+                1, initializer=follow_parent, env={"CUDA_VISIBLE_DEVICES": device}
+            )
+            for device in devices
+        ]
+        for pool in self._pools:
+            self.callback(pool.shutdown, kill_workers=True)
+
+    def run(self, jobs: Sequence[Job]) -> Iterator[Job]:
+        try:
+            futures = {
+                self._pools[i % len(self._pools)].submit(run_job, job): job
+                for i, job in enumerate(jobs)
+            }
+            for future in as_completed(futures):
+                future.result()
+                yield futures[future]
+        except BrokenExecutor as error:
+            raise InputError(
+                f"A worker died ({first_line(error)}). Run the command again to go on."
+            ) from error
+
+
+def check_delivered(is_complete: bool) -> None:
+    if not is_complete:
+        raise InputError(
+            "The workers' results did not arrive. They must see the run folder at the same path."
+        )

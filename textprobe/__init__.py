@@ -1,0 +1,1 @@
+"""Language models: from character spans to vectors, checkpoints, and training."""

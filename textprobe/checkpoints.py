@@ -1,0 +1,34 @@
+"""The checkpoints of a training run, here or on the hub, and how many tokens each has seen."""
+
+import re
+from pathlib import Path
+
+COUNTS_FILE = "counts.csv"
+RECORD_FILE = "training.json"
+
+_FOLDER = re.compile(r"tokens-(\d+)")
+_PYTHIA_TOKENS_PER_STEP = 1_024 * 2_048
+
+
+def checkpoint_path(folder: Path, tokens: int) -> Path:
+    return folder / f"tokens-{tokens:011d}"
+
+
+def list_checkpoints(folder: Path) -> dict[int, Path]:
+    """By tokens seen, in order; empty unless `folder` was made by `train`."""
+    if not (folder / RECORD_FILE).is_file():
+        return {}
+    return {
+        int(match[1]): path
+        for path in sorted(folder.iterdir())
+        if (match := _FOLDER.fullmatch(path.name))
+    }
+
+
+def tokens_at_revision(model: str, revision: str | None) -> int | None:
+    """From names such as Pythia's `step1000` and OLMo's `step1000-tokens4B`."""
+    if billions := re.search(r"tokens(\d+)B", revision or ""):
+        return int(billions[1]) * 10**9
+    if "pythia" in model.lower() and (step := re.fullmatch(r"step(\d+)", revision or "")):
+        return int(step[1]) * _PYTHIA_TOKENS_PER_STEP
+    return None

@@ -1,0 +1,97 @@
+"""Loading a causal language model, trained or as its untrained twin."""
+
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+from corpora.errors import InputError, first_line
+
+MEMORY_ADVICE = (
+    "Use --dtype bfloat16, --device-map auto or a smaller --batch-size, or a smaller --model."
+)
+
+
+def load_language_model(
+    folder: Path,
+    device: str = "cpu",
+    dtype: str = "float32",
+    untrained_seed: int | None = None,
+    device_map: str | None = None,
+    trust_remote_code: bool = False,
+) -> tuple[Any, Any]:
+    """The network without its output head, and its tokenizer."""
+    trust = {"trust_remote_code": trust_remote_code}
+    precision = getattr(torch, dtype)
+    try:
+        config = AutoConfig.from_pretrained(folder, **trust)
+        with torch.device("meta"):
+            size = AutoModelForCausalLM.from_config(config, **trust).num_parameters()
+        tokenizer = AutoTokenizer.from_pretrained(folder, **trust)
+    except (ValueError, OSError, TypeError) as error:
+        if "trust_remote_code" in str(error):
+            raise InputError(
+                f"The model at {folder} runs code of its own. If you trust it, add --trust-remote-code."
+            ) from error
+        raise InputError(
+            f"{folder} is not a causal language model with a tokenizer ({first_line(error)})."
+        ) from error
+    if not tokenizer.is_fast or not tokenizer("a word", add_special_tokens=False)["input_ids"]:
+        raise InputError(
+            f"{folder} has no tokenizer that reports offsets. Save a tokenizer.json there."
+        )
+    if device == "cpu" and not device_map:
+        _check_memory(size * precision.itemsize)
+
+    if untrained_seed is None:
+        model, report = AutoModelForCausalLM.from_pretrained(
+            folder,
+            dtype=precision,
+            device_map=device_map or {"": device},
+            output_loading_info=True,
+            **trust,
+        )
+        if missing := sorted(key for key in report["missing_keys"] if "head" not in key):
+            raise InputError(
+                f"The model at {folder} lacks weights such as {missing[0]}. Save it again."
+            )
+    else:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(untrained_seed)
+            model = AutoModelForCausalLM.from_config(config, dtype=torch.float32, **trust)
+        model = _place(model.to(precision), device, device_map)
+    network = model.base_model.eval()
+    _check_causal(network, folder)
+    return network, tokenizer
+
+
+def _place(model: Any, device: str, device_map: str | None) -> Any:
+    if not device_map:
+        return model.to(device)
+    from accelerate import dispatch_model, infer_auto_device_map
+
+    whole_blocks = list(model._no_split_modules or ())
+    return dispatch_model(model, infer_auto_device_map(model, no_split_module_classes=whole_blocks))
+
+
+def _check_memory(needed: int) -> None:
+    """The system kills a process that outgrows its memory, with no chance of a message."""
+    available = psutil.virtual_memory().available
+    if needed > available:
+        raise InputError(
+            f"The model needs {needed / 1e9:.1f} GB of memory and {available / 1e9:.1f} GB is free. "
+            + MEMORY_ADVICE
+        )
+
+
+@torch.inference_mode()
+def _check_causal(network: Any, folder: Path) -> None:
+    """transformers also loads BERT as a causal model, and cutting its input would change its states."""
+    tokens = torch.tensor([[5, 6, 7], [5, 8, 9]], device=network.device)
+    first, second = network(input_ids=tokens, use_cache=False).last_hidden_state[:, 0].float()
+    if (first - second).norm() > 1e-3 * first.norm():
+        raise InputError(
+            f"The model at {folder} reads later words too. Choose a causal language model."
+        )

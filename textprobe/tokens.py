@@ -1,0 +1,55 @@
+"""From a character span to the token at which it is read."""
+
+import unicodedata
+from bisect import bisect_left, bisect_right
+from typing import Any
+
+from corpora.errors import UnusableError
+from corpora.passages import Target
+
+
+class TokenizedText:
+    """A text's tokens, with whatever the tokenizer itself puts in front, such as BOS."""
+
+    def __init__(self, tokenizer: Any, text: str) -> None:
+        encoded = tokenizer(
+            text,
+            return_offsets_mapping=True,
+            return_special_tokens_mask=True,
+            split_special_tokens=True,
+            verbose=False,
+        )
+        self._tokenizer, self._text = tokenizer, text
+        self.ids: list[int] = encoded["input_ids"]
+        ordinary = [
+            index for index, special in enumerate(encoded["special_tokens_mask"]) if not special
+        ]
+        self.prefix_length = ordinary[0] if ordinary else len(self.ids)
+        self._starts = [encoded["offset_mapping"][index][0] for index in ordinary]
+        self._ends = [encoded["offset_mapping"][index][1] for index in ordinary]
+
+    def position(self, target: Target) -> int:
+        """The word's last token, or the last one that reaches its focus."""
+        first = bisect_right(self._ends, target.char_start)
+        stop = bisect_left(self._starts, target.char_end)
+        spelled = self._tokenizer.decode(
+            self.ids[self.prefix_length + first : self.prefix_length + stop]
+        )
+        if _comparable(spelled) != _comparable(self._text[target.char_start : target.char_end]):
+            raise UnusableError(
+                "word shares a token with other text, or is unknown to the tokenizer", spelled
+            )
+        if target.focus is not None:
+            stop = bisect_right(self._starts, target.focus)
+        return self.prefix_length + stop - 1
+
+    def window_start(self, position: int, context: int) -> int:
+        """Where the input begins that ends at `position`, leaving half the context or more."""
+        if position < context:
+            return self.prefix_length
+        stride = (context - self.prefix_length) // 2
+        return self.prefix_length + ((position - context) // stride + 1) * stride
+
+
+def _comparable(text: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
