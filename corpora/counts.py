@@ -1,12 +1,14 @@
 """Phrase and verb counts: untagged, case-folded, and both made in the same pass."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from corpora.errors import InputError
 from corpora.ledger import Ledger
@@ -15,7 +17,7 @@ from corpora.parallel import map_on_cores
 from corpora.records import Drop, Segment
 from corpora.sentences import unwrap
 from corpora.tables import columns_of, read_table
-from corpora.words import WORD, fold, lower_in_place, occurrences
+from corpora.words import WORD, fold, occurrences
 
 COUNT_COLUMNS = ["phrase", "phrase_count", "verb_count"]
 PACKAGED_COUNTS = Path(__file__).parent / "data" / "counts.csv.gz"
@@ -35,7 +37,7 @@ PARTICLES = (
 )
 
 _NEEDED = dict.fromkeys(COUNT_COLUMNS, ())
-_BATCH_CHARACTERS = 2_000_000
+_BATCH_CHARACTERS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -72,11 +74,12 @@ def _batches(entries: Iterable[Segment | Drop], ledger: Ledger) -> Iterator[list
     yield batch
 
 
-def _count_batch(texts: list[str], targets: Sequence[str]) -> tuple[Counter[str], Counter[str]]:
-    text = fold(lower_in_place("\n".join(map(unwrap, texts))))
-    words: Counter[str] = Counter()
+def _count_batch(texts: list[str], targets: Sequence[str]) -> tuple[dict[str, int], Counter[str]]:
+    text = "\n".join(fold(unwrap(text)) for text in texts)
+    words: dict[str, int] = defaultdict(int)
     # No word spans white space, so the slow pattern need only see each distinct chunk once.
-    for chunk, count in Counter(text.split()).items():
+    chunks = pc.value_counts(pc.ascii_split_whitespace(pa.array([text], pa.large_string())).flatten())
+    for chunk, count in zip(*(column.to_pylist() for column in chunks.flatten()), strict=True):
         for word in (chunk,) if chunk.isalpha() else WORD.findall(chunk):
             words[word] += count
     phrases = Counter(

@@ -14,6 +14,7 @@ from corpora.errors import InputError, first_line
 from corpora.records import Drop
 
 MAX_NAME_LENGTH = 180
+UTF8 = "utf-8-sig"  # also reads the byte order mark that Windows programs write
 
 
 def digest(*parts: object) -> str:
@@ -56,7 +57,7 @@ def files_under(folder: Path) -> list[Path]:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str = "utf-8-sig") -> Iterator[TextIO]:
+def open_text(path: Path, encoding: str = UTF8) -> Iterator[TextIO]:
     """Open a plain or gzipped text file; a fault in reading it names the file."""
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:

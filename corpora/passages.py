@@ -52,12 +52,17 @@ class Reading(NamedTuple):
     vectors: NDArray[np.float32] | Drop  # (layer, dimension)
 
 
+class Size(NamedTuple):
+    parameters: int
+    layers: int
+
+
 class Reader(Protocol):
     """A loaded model. Its vectors do not depend on `batch_size` or on the other passages."""
 
     batch_size: int
 
     @property
-    def parameters(self) -> int: ...
+    def size(self) -> Size: ...
 
     def read(self, passages: Sequence[Passage], views: Sequence[View]) -> Iterator[Reading]: ...

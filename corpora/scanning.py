@@ -42,7 +42,7 @@ def scan_corpus(
             continue
         words += entry.text.count(" ") + 1
         has_letters = target in entry.text.lower()
-        if keep_all or (has_letters and any(occurrences(entry.text, target))):
+        if keep_all or (has_letters and any(occurrences(fold(entry.text), target))):
             kept.append(entry)
             if len(kept) > MAX_SEGMENTS:
                 raise InputError(

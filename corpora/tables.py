@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpora.errors import InputError, first_line
-from corpora.files import open_text, suffix_of
+from corpora.files import UTF8, open_text, suffix_of
 
 # Each needed column, with the other names that it may have.
 Columns = Mapping[str, Sequence[str]]
@@ -36,6 +36,7 @@ class _Header:
     separator: str
     quoted: bool
     names: list[str]
+    encoding: str
 
 
 def column_name(name: str) -> str:
@@ -48,23 +49,23 @@ def find_column(names: Iterable[str], choices: Sequence[str]) -> str | None:
     return next((spelled[column_name(c)] for c in choices if column_name(c) in spelled), None)
 
 
-def columns_of(path: Path, likely: Columns) -> list[str]:
+def columns_of(path: Path, likely: Columns, encoding: str = UTF8) -> list[str]:
     """The names in the row that best matches the `likely` columns."""
     if suffix_of(path) == ".parquet":
         return [column_name(name) for name in _open_parquet(path).schema_arrow.names]
-    return _find_header(path, likely).names
+    return _find_header(path, likely, encoding).names
 
 
-def read_table(path: Path, needed: Columns) -> pd.DataFrame:
+def read_table(path: Path, needed: Columns, encoding: str = UTF8) -> pd.DataFrame:
     """The whole table, with its needed columns under their own names, indexed by line."""
-    chunks = list(table_chunks(path, needed))
+    chunks = list(table_chunks(path, needed, encoding=encoding))
     if not chunks:
         raise InputError(f"{path} has a header but no rows.")
     return pd.concat(chunks)
 
 
-def table_chunks(path: Path, needed: Columns, rows: int = _CHUNK_ROWS) -> Iterator[pd.DataFrame]:
-    names = columns_of(path, needed)
+def table_chunks(path: Path, needed: Columns, rows: int = _CHUNK_ROWS, encoding: str = UTF8) -> Iterator[pd.DataFrame]:
+    names = columns_of(path, needed, encoding)
     renames = {}
     for column, others in needed.items():
         found = find_column(names, [column, *others])
@@ -78,7 +79,7 @@ def table_chunks(path: Path, needed: Columns, rows: int = _CHUNK_ROWS) -> Iterat
     if suffix_of(path) == ".parquet":
         chunks = _parquet_chunks(path, rows)
     else:
-        chunks = _text_chunks(path, _find_header(path, needed), rows)
+        chunks = _text_chunks(path, _find_header(path, needed, encoding), rows)
     for chunk in chunks:
         yield chunk.rename(columns=renames)
 
@@ -101,10 +102,10 @@ def _parquet_chunks(path: Path, rows: int) -> Iterator[pd.DataFrame]:
         first += len(chunk)
 
 
-def _find_header(path: Path, needed: Columns) -> _Header:
+def _find_header(path: Path, needed: Columns, encoding: str) -> _Header:
     if suffix_of(path) in {".xlsx", ".xls", ".ods"}:
         raise InputError(f"{path} is a workbook. Save its sheet as CSV (UTF-8).")
-    with open_text(path) as stream:
+    with open_text(path, encoding) as stream:
         lines = list(islice(stream, _HEADER_WITHIN))
     best, best_rank = None, (-1, False)
     for number, line in enumerate(lines, 1):
@@ -120,7 +121,7 @@ def _find_header(path: Path, needed: Columns) -> _Header:
             if not any(names) or (separator == " " and not 1 < found == len(needed)):
                 continue
             if (rank := (found, len(names) > 1)) > best_rank:
-                best, best_rank = _Header(number, separator, line.startswith('"'), names), rank
+                best, best_rank = _Header(number, separator, line.startswith('"'), names, encoding), rank
     if best is None:
         raise InputError(f"{path} is empty.")
     return best
@@ -135,7 +136,7 @@ def _text_chunks(path: Path, header: _Header, size: int) -> Iterator[pd.DataFram
 
 def _rows(path: Path, header: _Header) -> Iterator[tuple[int, list[str]]]:
     width, tabs = len(header.names), header.separator == "\t"
-    with open_text(path) as stream:
+    with open_text(path, header.encoding) as stream:
         reader = csv.reader(
             islice(stream, header.line, None),
             delimiter=header.separator,

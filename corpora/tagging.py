@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from corpora.errors import InputError
-from corpora.words import Span, fold, lower_in_place, occurrences
+from corpora.words import Span, fold, occurrences
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -29,10 +29,10 @@ def tag_texts(texts: Sequence[str], target: str, tagger: str) -> list[list[Use]]
     """Every use of `target` in each text. `tagger` comes from `locate_tagger`."""
     pipeline = _load(tagger)
     # The tagger takes capitals for names, so text that is all capitals is read in lower case.
-    readable = (lower_in_place(text) if text.isupper() else text for text in texts)
+    readable = (fold(text) if text.isupper() else text for text in texts)
     docs = list(pipeline.pipe(readable, batch_size=_BATCH_SIZE, disable=["parser"]))
     found = [
-        [(span, _phrase(doc, before, target)) for span, before in occurrences(text, target)]
+        [(span, _phrase(doc, before, target)) for span, before in occurrences(fold(text), target)]
         for text, doc in zip(texts, docs, strict=True)
     ]
     # Most uses follow a verb, and only the others need the costly parse.

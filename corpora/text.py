@@ -5,7 +5,7 @@ import unicodedata
 from pathlib import Path
 
 from corpora.errors import InputError
-from corpora.files import digest, json_lines, open_text, suffix_of
+from corpora.files import digest_bytes, json_lines, open_text, suffix_of
 from corpora.records import Drop, Entries, Segment
 from corpora.tables import find_column, table_chunks
 
@@ -22,9 +22,11 @@ _SENTENCE_END = re.compile(r"[.?!][\"'”’)]*\s*$")
 
 def document(text: str | None, name: object = None) -> Segment:
     """A document is named after its content, so that no result depends on the order of files."""
-    text = unicodedata.normalize("NFC", text or "")
-    id = digest(text)[:12] if name is None else f"{name}#{digest(text)[:6]}"
-    return Segment(id, id, text)
+    # JSON can hold half of a surrogate pair, which no tokenizer or table can.
+    encoded = unicodedata.normalize("NFC", text or "").encode(errors="replace")
+    content = digest_bytes(encoded)
+    id = content[:12] if name is None else f"{name}#{content[:6]}"
+    return Segment(id, id, encoded.decode())
 
 
 def read_documents(files: list[Path], text_column: str | None = None) -> Entries:

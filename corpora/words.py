@@ -15,29 +15,23 @@ def word_spans(text: str) -> list[Span]:
     return [match.span() for match in WORD.finditer(text)]
 
 
-def fold(word: str) -> str:
-    """The spelling under which a word is counted and compared."""
-    return word.lower().replace("’", "'")
+def fold(text: str) -> str:
+    """The spelling under which words are counted and compared. No character moves."""
+    return text.replace("İ", "I").lower().replace("’", "'")  # `lower` makes two of a dotted I
 
 
-def lower_in_place(text: str) -> str:
-    """Lower-case without moving any character: `str.lower` makes two of a dotted I."""
-    return text.replace("İ", "I").lower()
-
-
-def occurrences(text: str, target: str) -> Iterator[tuple[Span, Span | None]]:
-    """Each use of `target` as a word, with the word before it if only spaces lie between."""
-    lowered = lower_in_place(text)
-    for hit in re.finditer(rf"{re.escape(target)}(?![^\W_])", lowered):
+def occurrences(folded: str, target: str) -> Iterator[tuple[Span, Span | None]]:
+    """Each use of `target` in folded text, with the word before it if only spaces lie between."""
+    for hit in re.finditer(rf"{re.escape(target)}(?![^\W_])", folded):
         start, end = hit.span()
-        if lowered[start - 1 : start].isalnum():
+        if folded[start - 1 : start].isalnum():
             continue
         earliest = max(0, start - _LONGEST_WORD)
-        earliest += lowered[earliest:start].rstrip().rfind(" ") + 1
+        earliest += folded[earliest:start].rstrip().rfind(" ") + 1
         previous = None
-        for word in WORD.finditer(lowered, earliest, end + 2):
+        for word in WORD.finditer(folded, earliest, end + 2):
             if word.span() == (start, end):
-                adjacent = previous is not None and not lowered[previous[1] : start].strip(_SPACES)
+                adjacent = previous is not None and not folded[previous[1] : start].strip(_SPACES)
                 yield (start, end), previous if adjacent else None
                 break
             previous = word.span()

@@ -9,7 +9,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from corpora.errors import UnusableError
-from corpora.passages import Passage, Reading, View
+from corpora.passages import Passage, Reading, Size, View
 from corpora.records import Drop
 from textprobe.tokens import TokenizedText
 
@@ -40,9 +40,9 @@ class TextReader:
         )
 
     @property
-    def parameters(self) -> int:
+    def size(self) -> Size:
         """Without the output head, which no vector depends on."""
-        return int(self.network.num_parameters())
+        return Size(self.network.num_parameters(), self.network.config.get_text_config().num_hidden_layers)
 
     def read(self, passages: Sequence[Passage], views: Sequence[View]) -> Iterator[Reading]:
         [view] = views

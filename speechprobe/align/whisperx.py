@@ -31,8 +31,8 @@ class WhisperXAligner:
         self._splitter = tempfile.TemporaryDirectory()
         english = Path(self._splitter.name, "tokenizers", "punkt_tab", "english")
         english.mkdir(parents=True)
-        save_punkt_params(PunktParameters(), dir=str(english))
         nltk.data.path.append(self._splitter.name)
+        save_punkt_params(PunktParameters(), dir=str(english))
 
     def align(self, text: str, samples: NDArray[np.float32]) -> list[TimedWord]:
         spans = word_spans(text)

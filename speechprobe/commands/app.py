@@ -143,7 +143,7 @@ def main() -> None:
     """A fault that the user can mend ends in one line, without a traceback."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     logger = logging.getLogger("speechprobe")
-    logger.addHandler(_Notices())
+    logger.handlers = [_Notices()]
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:

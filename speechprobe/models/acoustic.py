@@ -6,7 +6,7 @@ import numpy as np
 from transformers.audio_utils import mel_filter_bank
 
 from corpora.clock import SAMPLE_RATE, to_samples
-from corpora.passages import Passage, Reading, View
+from corpora.passages import Passage, Reading, Size, View
 from corpora.spectra import decibels, power_spectra
 
 MEL_BINS = 40
@@ -18,7 +18,7 @@ class LogMelReader:
     """One layer: the mean log-mel frame of each third of the word, less the word's level."""
 
     batch_size = 1
-    parameters = 0
+    size = Size(parameters=0, layers=1)
 
     def __init__(self) -> None:
         self._filters = mel_filter_bank(

@@ -9,7 +9,7 @@ from transformers import Wav2Vec2FeatureExtractor
 
 from corpora.clock import SAMPLE_RATE
 from corpora.errors import InputError
-from corpora.passages import Passage, Reading, View
+from corpora.passages import Passage, Reading, Size, View
 from speechprobe.models.hooks import pooling
 from speechprobe.models.weights import load_weights
 from speechprobe.models.windows import Window, split_into_windows
@@ -36,8 +36,8 @@ class Wav2Vec2Reader:
         self._hop = math.prod(self._model.config.conv_stride)
 
     @property
-    def parameters(self) -> int:
-        return int(self._model.num_parameters())
+    def size(self) -> Size:
+        return Size(self._model.num_parameters(), len(self._model.encoder.layers))
 
     def read(self, passages: Sequence[Passage], views: Sequence[View]) -> Iterator[Reading]:
         for passage in passages:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from corpora.clock import SAMPLE_RATE
-from corpora.passages import Passage, Reading, Target, View
+from corpora.passages import Passage, Reading, Size, Target, View
 from corpora.records import Drop
 from corpora.words import WORD
 from speechprobe.models.frames import WINDOW_SAMPLES
@@ -55,9 +55,10 @@ class WhisperReader:
         self._prompt = [network.prompt[0], network.prompt[-1]] if self._is_bare else network.prompt
 
     @property
-    def parameters(self) -> int:
+    def size(self) -> Size:
         stacks = (self.network.encoder, self.network.decoder)
-        return sum(weight.numel() for stack in stacks for weight in stack.parameters())
+        parameters = sum(weight.numel() for stack in stacks for weight in stack.parameters())
+        return Size(parameters, len(self.network.encoder_blocks))
 
     def read(self, passages: Sequence[Passage], views: Sequence[View]) -> Iterator[Reading]:
         # Only windows of one length share a batch, so no clip's padding depends on another's.

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from corpora.clock import SAMPLE_RATE, to_samples
 from corpora.errors import UnusableError
 from corpora.files import digest
-from corpora.passages import Passage, Target, View
+from corpora.passages import Passage, Size, Target, View
 from corpora.records import Drop, Segment
+from corpora.words import fold
 from speechprobe.backend.store import RecordStore, VectorStore
 from speechprobe.models.frames import WINDOW_SAMPLES
 from speechprobe.study.aligning import Audio, Study, Timing, decode
@@ -45,8 +46,9 @@ class Network:
     def store(self, root: Path, view: View) -> VectorStore:
         return VectorStore(root, "vectors", self.identity, view)
 
-    def parameters(self, root: Path) -> int:
-        return int(RecordStore(root, "parameters").read([self.identity])[self.identity])
+    def size(self, root: Path) -> Size:
+        """Recorded by the first job that loads the model."""
+        return Size(*RecordStore(root, "sizes").read([self.identity])[self.identity])
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def requests_for(study: Study, ids: set[str], target_word: str, hears: bool) -> 
         if hears and (word := study.time_of(item)):
             target = replace(target, start=word.start, end=word.end)
         elif item.role == "subword":
-            inside = item.word.lower().rindex(target_word) + len(target_word) - 1
+            inside = fold(item.word).rindex(target_word) + len(target_word) - 1
             target = replace(target, focus=item.char_start + inside)
         by_segment[item.segment].append(target)
     return [
@@ -136,7 +138,7 @@ class _Job:
             rows[view][keys[id]] = (
                 vectors if is_usable else Drop(id, "vector overflowed; try --dtype float32")
             )
-        RecordStore(self.root, "parameters").write({self.network.identity: reader.parameters})
+        RecordStore(self.root, "sizes").write({self.network.identity: reader.size})
         for view, own in rows.items():
             self.network.store(self.root, view).write(own)
 
@@ -161,6 +163,8 @@ def extract(
                 view for view, store in stores.items() if not all(k in store for k in targets)
             )
             lacking[needed].append(replace(request, targets=targets))
+    if not lacking and network.identity not in RecordStore(root, "sizes"):
+        lacking[tuple(views)] = requests[:1]
     if lacking:
         path = network.files.download() if network.files else Path()
         jobs = [

@@ -4,10 +4,11 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from huggingface_hub import hf_hub_download, snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
+from huggingface_hub.utils.tqdm import tqdm
 
 from corpora.errors import InputError, first_line
 from corpora.files import stamp
@@ -26,6 +27,13 @@ _FAMILIES: dict[str, Family] = {
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.tiktoken", "*.py"]
 _WEIGHT_FILES = (["model*.safetensors"], ["pytorch_model*.bin"])  # in order of preference
 _SNAPSHOT_SUFFIXES = {".json", ".txt", ".model", ".py", ".safetensors", ".bin"}
+
+
+class _PatientBar(tqdm):
+    """Shows only once a download takes a while, and so never for a model that is already here."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options | {"delay": 1})
 
 
 @dataclass(frozen=True)
@@ -52,12 +60,19 @@ class ModelFiles:
         try:
             for weights in _WEIGHT_FILES:
                 patterns = _SMALL_FILES + weights
-                folder = snapshot_download(self.name, revision=self.commit, allow_patterns=patterns)
+                folder = snapshot_download(self.name, revision=self.commit, allow_patterns=patterns, tqdm_class=_PatientBar)
                 if any(Path(folder).glob(weights[0])):
                     return Path(folder)
         except (HfHubHTTPError, LocalEntryNotFoundError) as error:
             raise _unreachable(self.name, error) from error
         raise InputError(f"The model '{self.name}' has no weights that transformers can load.")
+
+
+def read_config(files: ModelFiles) -> dict[str, Any]:
+    """A transformers model's config.json, without its weights."""
+    folder = files.local_path or Path(hf_hub_download(files.name, "config.json", revision=files.commit)).parent
+    config: dict[str, Any] = json.loads(Path(folder, "config.json").read_text("utf-8"))
+    return config
 
 
 def locate_model(name: str, revision: str | None = None) -> ModelFiles:

@@ -1,12 +1,10 @@
 """Loading models where the work runs. A process holds one at a time, and loads it once."""
 
-import ctypes
 import gc
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +13,9 @@ from corpora.errors import InputError
 from corpora.passages import Passage, Reader, Reading, View
 from corpora.records import TimedWord
 from speechprobe.study.hub import Family
+from speechprobe.study.settings import Settings
 
 _MEMORY_ADVICE = "Use --dtype bfloat16, --device-map auto, --device cpu or a smaller --model."
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 class Aligner(Protocol):
@@ -32,6 +30,10 @@ class Hardware:
     device_map: str | None = None
     batch_size: int | None = None
     trust_remote_code: bool = False
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.device, settings.device_map, settings.batch_size, settings.trust_remote_code)
 
 
 @dataclass(frozen=True)
@@ -114,23 +116,18 @@ def _is_out_of_memory(error: RuntimeError) -> bool:
     return any(sign in str(error) for sign in ("out of memory", "can't allocate memory"))
 
 
-def _prepare_torch(hardware: Hardware) -> str:
+def prepare_torch(device: str) -> str:
     import torch
     import transformers
 
     transformers.logging.set_verbosity_error()  # the loaders check for missing weights themselves
     transformers.logging.disable_progress_bar()
     torch.backends.cudnn.allow_tf32 = False  # or float32 convolutions would lose 13 bits on a GPU
-    if sys.platform == "linux":
-        # glibc gives large blocks back at once, and every layer then pays to fault them in again.
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 2**28)
-        mallopt(_M_TRIM_THRESHOLD, 2**29)
-    return resolve_device(hardware.device)
+    return resolve_device(device)
 
 
 def _load_aligner(name: str, folder: Path, hardware: Hardware) -> Aligner:
-    device = _prepare_torch(hardware)
+    device = prepare_torch(hardware.device)
     if name == "whisperx":
         from speechprobe.align.whisperx import WhisperXAligner
 
@@ -145,7 +142,7 @@ def _load_reader(recipe: Recipe, path: Path, hardware: Hardware) -> Reader:
         from speechprobe.models.acoustic import LogMelReader
 
         return LogMelReader()
-    device = _prepare_torch(hardware)
+    device = prepare_torch(hardware.device)
     on_cpu = device == "cpu"
     arguments = (path, device, recipe.dtype, recipe.untrained_seed)
     if recipe.family == "text":

@@ -140,7 +140,7 @@ def probe_models(run: Run, study: Study, workers: Workers) -> None:
             items = items_of(study, key.experiment)
             vectors = stores[View(key.component, key.variant)]
             probes, logits, dropped = _probe(vectors, keys, items, key, controls, settings)
-            facts = result.facts | {"parameters": own.network.parameters(root)}
+            facts = result.facts | {"parameters": own.network.size(root).parameters}
             replace(result, probes=probes, dropped=dropped, facts=facts).save(root, logits)
     _retire_spare_twins(run, done)
 

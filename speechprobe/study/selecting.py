@@ -17,7 +17,7 @@ from corpora.sampling import SamplingRules, draw_sample
 from corpora.scanning import Scan, scan_corpus
 from corpora.tagger import locate_tagger
 from corpora.tagging import Use, tag_texts
-from corpora.words import occurrences
+from corpora.words import fold, occurrences
 from speechprobe.backend.store import RecordStore
 from speechprobe.study.progress import progress_bar, tracked
 from speechprobe.study.run import Run
@@ -46,7 +46,7 @@ def select_items(run: Run, with_subwords: bool = False) -> Selection:
         raise InputError(
             f"Nothing in the corpus can be used ({scan.ledger.summary() or 'it is empty'})."
         )
-    texts = sorted({s.text for s in scan.segments if any(occurrences(s.text, settings.target))})
+    texts = sorted({s.text for s in scan.segments if any(occurrences(fold(s.text), settings.target))})
     rules = SamplingRules(
         target=settings.target,
         standalone=settings.standalone,

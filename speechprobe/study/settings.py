@@ -47,10 +47,19 @@ Control = Literal[
 ]
 
 
-class Model(BaseModel):
-    """Written as `name`, `name@revision`, or a table with its own counts."""
-
+class Checked(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError(_explain(error)) from error
+
+
+class Model(Checked):
+    """Written as `name`, `name@revision`, or a table with its own counts."""
 
     name: str = Field(min_length=1)
     revision: str | None = None
@@ -70,9 +79,7 @@ class Model(BaseModel):
         )
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class Settings(Checked):
     out: str | None = None
     corpus: str | None = None
     logits: str | None = None
@@ -117,7 +124,8 @@ class Settings(BaseModel):
 
     data: Annotated[list[str], Listed] = []
     measure: Annotated[list[Annotated[str, Folded]], Listed] = []
-    folds: Annotated[int, Field(ge=2)] = 5
+    first_scan: float | None = None
+    folds: Annotated[int, Field(ge=3)] = 5
 
     device: Annotated[str, Folded, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     device_map: Literal["auto", "balanced", "sequential"] | None = None
@@ -149,17 +157,12 @@ class Settings(BaseModel):
     def remembered(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude=set(PASSING))
 
-    @classmethod
-    def checked(cls, values: Mapping[str, Any]) -> Self:
-        try:
-            return cls.model_validate(values)
-        except ValidationError as error:
-            raise InputError(_explain(error)) from error
-
 
 def _explain(error: ValidationError) -> str:
     problem = error.errors()[0]
     name = ".".join(part for part in problem["loc"] if isinstance(part, str))
+    if problem["type"] == "missing":
+        return f"The setting '{name}' is needed. See --help."
     if problem["type"] == "extra_forbidden":
         close = difflib.get_close_matches(name, Settings.model_fields, 1)
         return f"There is no setting '{name}'. " + (

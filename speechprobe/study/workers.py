@@ -43,9 +43,7 @@ class Workers(ExitStack):
         super().__init__()
         self._settings = settings
         self._execute: Callable[[Sequence[Job]], Iterator[Job]] | None = None
-        self.hardware = Hardware(
-            settings.device, settings.device_map, settings.batch_size, settings.trust_remote_code
-        )
+        self.hardware = Hardware.of(settings)
         self.callback(release_model)
 
     @property

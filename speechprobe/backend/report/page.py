@@ -72,6 +72,12 @@ def p_values(values: pd.Series) -> list[str]:
     return ["<0.001" if value < 0.001 else f"{value:.3f}" for value in values]
 
 
+def funnel_table(funnel: pd.DataFrame, caption: str) -> Table:
+    cells = {"Step": funnel["step"], "Unit": funnel["unit"], "In": fixed(funnel["entered"], 0)}
+    cells |= {"Out": fixed(funnel["kept"], 0), "Dropped": funnel["reasons"]}
+    return Table("funnel", caption, pd.DataFrame(cells))
+
+
 def write_page(template: str, folder: Path, tables: list[Table], **context: object) -> Path:
     for stale in set((folder / "tables").glob("*.tex")) - {
         folder / "tables" / f"{t.name}.tex" for t in tables

@@ -7,7 +7,7 @@ import pandas as pd
 from speechprobe.backend.comparisons import last_layer_slopes
 from speechprobe.backend.keys import Key
 from speechprobe.backend.report.evidence import Evidence
-from speechprobe.backend.report.page import Table, fixed, interval, p_values
+from speechprobe.backend.report.page import Table, fixed, funnel_table, interval, p_values
 from speechprobe.backend.stats.formula import DURATION_FORMULA, PAPER_FORMULA
 
 _FORMULA_NAMES = {PAPER_FORMULA: "paper's", DURATION_FORMULA: "with duration"}
@@ -142,10 +142,8 @@ def _plain_tables(evidence: Evidence) -> Iterator[Table]:
             pd.DataFrame(cells),
         )
     if not (rows := evidence.table("funnel")).empty:
-        cells = {"Step": rows["step"], "Unit": rows["unit"], "In": fixed(rows["entered"], 0)}
-        cells |= {"Out": fixed(rows["kept"], 0), "Dropped": rows["reasons"]}
-        caption = "From the corpus to the items analysed. Each positive brings a negative into the sample."
-        yield Table("funnel", caption, pd.DataFrame(cells))
+        caption = "From the corpus to the items analysed. Each positive brings a negative into the reserve step."
+        yield funnel_table(rows, caption)
 
 
 def build_tables(evidence: Evidence) -> list[Table]:

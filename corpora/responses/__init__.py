@@ -1,0 +1,1 @@
+"""Human responses to text: reading times, eye tracking and fMRI."""

@@ -1,0 +1,1 @@
+"""Predicting human responses from vectors, after Lin and Schuler."""

@@ -1,0 +1,25 @@
+"""`fetch`: downloading everything that a study will load."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from corpora.tagger import locate_tagger
+from speechprobe.study.folder import Folder
+from speechprobe.study.hub import ALIGNER_MODEL
+from speechprobe.study.run import DEFAULT_MODEL, find_subjects
+from speechprobe.study.settings import Model, Settings
+
+
+def fetch_models(given: Mapping[str, Any]) -> Iterator[str]:
+    """Reads no corpus and writes no run folder."""
+    settings, unsaved = Settings.checked(given), Folder(Path())
+    yield f"{settings.tagger}: {locate_tagger(settings.tagger)}"
+    subjects = find_subjects(unsaved, settings.model or [Model(name=DEFAULT_MODEL)], settings.revision)
+    wanted = [subject.files for subject in subjects]
+    if settings.untrained_revision:
+        wanted += [unsaved.locate(subject.name, settings.untrained_revision) for subject in subjects]
+    if settings.aligner in ("ctc", "whisperx"):
+        wanted.append(unsaved.locate(ALIGNER_MODEL))
+    for files in dict.fromkeys(wanted):
+        yield f"{files.name}: {files.download()}"

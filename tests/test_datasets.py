@@ -1,0 +1,89 @@
+import io
+import os
+import re
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import soundfile
+
+from corpora.audio import load_audio
+from corpora.opening import ReadOptions, open_corpus
+from corpora.records import Drop
+from tests.builders import cli, read_csv
+from tests.serving import serving
+
+COMMIT = "c" * 40
+CARD = b"---\nconfigs:\n- config_name: xs\n  data_files:\n  - split: train\n    path: xs/train.parquet\n---\n"
+
+
+def gigaspeech_parquet():
+    """Rows as the hub has them: the audio is cut, while the times are the recording's."""
+
+    def wav(seconds):
+        stream = io.BytesIO()
+        soundfile.write(stream, np.full(16_000 * seconds, 0.25), 16_000, format="WAV")
+        return {"bytes": stream.getvalue(), "path": "x.wav"}
+
+    table = {
+        "segment_id": ["POD1_S1", "POD1_S2", "POD2_S1"],
+        "speaker": ["N/A"] * 3,
+        "text": ["PICK IT UP <PERIOD>", "<MUSIC>", "GIVE UP"],
+        "audio": [wav(1), wav(1), wav(2)],
+        "begin_time": [900.0, 901.0, 50.0],
+        "end_time": [901.0, 902.0, 52.0],
+        "audio_id": ["POD1", "POD1", "POD2"],
+    }
+    stream = io.BytesIO()
+    pq.write_table(pa.table(table), stream)
+    return stream.getvalue()
+
+
+def test_local_parquet_is_not_cut_again_and_only_wanted_audio_is_unpacked(tmp_path):
+    (tmp_path / "train.parquet").write_bytes(gigaspeech_parquet())
+    corpus = open_corpus(str(tmp_path), ReadOptions(spool=tmp_path / ".spool"))
+    first, music, last = corpus.entries()
+    assert (first.text, first.recording, first.speaker) == ("Pick it up.", "POD1", None)
+    assert music == Drop("POD1_S2", "not speech", "<MUSIC>")
+    corpus.fetch_audio([last])
+    assert len(load_audio(last.audio)) == 32_000
+    assert not Path(first.audio.path).exists()
+
+
+def hub(request, _body):
+    files = {"README.md": CARD, "xs/train.parquet": gigaspeech_parquet()}
+    listing = [{"type": "file", "path": name, "size": len(data), "oid": COMMIT} for name, data in files.items()]
+    listing.append({"type": "directory", "path": "xs", "oid": COMMIT})
+    path = unquote(urlparse(request.path).path)
+    if "gated" in path:
+        return 403, {"error": "gated"}, {"X-Error-Code": "GatedRepo"}
+    if "/tree/" in path:
+        folder = path.partition(COMMIT)[2].strip("/")
+        is_deep = "recursive=true" in request.path.lower()
+        return 200, [f for f in listing if f["path"].rpartition("/")[0] == folder or is_deep], {}
+    if "/paths-info/" in path:
+        return 200, [f for f in listing if f["path"] in re.split(r'[=&"]', unquote(_body.decode()))], {}
+    if path.startswith("/api/datasets/"):
+        return 200, {"id": "lab/gigaspeech", "sha": COMMIT, "siblings": [{"rfilename": name} for name in files]}, {}
+    if (data := files.get(path.partition(COMMIT + "/")[2])) is None:
+        return 404, b"", {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": COMMIT}
+    headers = {"X-Repo-Commit": COMMIT, "ETag": f'"{len(data)}"', "Accept-Ranges": "bytes"}
+    if wanted := re.fullmatch(r"bytes=(\d+)-(\d+)", request.headers.get("Range", "")):
+        return 206, data[int(wanted[1]) : int(wanted[2]) + 1], headers
+    return 200, data, headers
+
+
+@pytest.mark.slow
+def test_a_hub_name_is_streamed_and_a_gated_one_says_how_to_get_access(tmp_path):
+    (tmp_path / "times.ctm").write_text("POD2_S1 1 0.5 0.5 give\nPOD2_S1 1 1.0 0.75 up\n")
+    with serving(hub) as url:
+        environment = os.environ | {"HF_ENDPOINT": url, "HF_HOME": str(tmp_path / "hf"), "HF_UPDATE_DOWNLOAD_COUNTS": "0"}
+        flags = ["--subset", "XS", "--aligner", "times.ctm", "--out", "run"]
+        done = cli("align", "--corpus", "lab/gigaspeech", *flags, env=environment)
+        gated = cli("count", "--corpus", "lab/gated", "--out", "counts.csv", env=environment)
+    assert done.returncode == 0, done.stderr
+    assert read_csv(tmp_path / "run/words.csv")["end"].tolist() == [1.0, 1.75]
+    assert "Accept its terms at https://huggingface.co/datasets/lab/gated" in gated.stderr
