@@ -14,7 +14,8 @@ if __name__ == "__main__":
             subprocess.run(
                 ["make", "-C", checkout, "install", f"PYTHON={sys.executable}"], check=True
             )
-        os.execv(checkout / ".venv/bin/python", [checkout / ".venv/bin/python", *sys.argv])
+        python = str(checkout / ".venv/bin/python")
+        os.execv(python, [python, *sys.argv])
 
     from speechprobe.commands.app import main
 

@@ -7,7 +7,9 @@ import pandas as pd
 
 
 def ordinary_logits(folder: Path) -> pd.Series:
-    logits = pd.read_parquet(folder / "logits.parquet").query("control == 'none' and variant == 'none'")
+    logits = pd.read_parquet(folder / "logits.parquet").query(
+        "control == 'none' and variant == 'none'"
+    )
     logits["model"] = logits["model"].str.split("/").str[-1]
     return logits.set_index(["model", "component", "experiment", "layer", "item"])["logit"]
 
@@ -15,7 +17,9 @@ def ordinary_logits(folder: Path) -> pd.Series:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", type=Path, nargs=2)
-    pair = pd.concat([*map(ordinary_logits, parser.parse_args().runs)], axis=1, join="inner", keys=["a", "b"])
+    pair = pd.concat(
+        [*map(ordinary_logits, parser.parse_args().runs)], axis=1, join="inner", keys=["a", "b"]
+    )
     rows = [
         (*labels, len(own), own["a"].corr(own["b"]), (own["a"] - own["b"]).abs().max())
         for labels, own in pair.groupby(pair.index.names[:-1])

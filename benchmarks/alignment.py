@@ -33,7 +33,9 @@ def boundary_scores(found: np.ndarray, reference: np.ndarray) -> dict[str, float
     }
 
 
-def compare(aligners: dict[str, Aligner], references: list[Reference], snr: float | None) -> list[dict]:
+def compare(
+    aligners: dict[str, Aligner], references: list[Reference], snr: float | None
+) -> list[dict]:
     """The aligners take turns on each clip, so that a change in the machine's speed hits both."""
     rng = np.random.default_rng(0)
     rows = {name: [] for name in aligners}
@@ -49,13 +51,20 @@ def compare(aligners: dict[str, Aligner], references: list[Reference], snr: floa
                 words = aligner.align(reference.segment.text, samples)
                 rows[name] += [
                     (text == TARGET, word.start, word.end, *times)
-                    for text, word, times in zip(reference.words, words, reference.times, strict=True)
+                    for text, word, times in zip(
+                        reference.words, words, reference.times, strict=True
+                    )
                 ]
             except UnusableError:
                 refused[name] += 1
             seconds[name] += time.perf_counter() - start
     return [
-        {"aligner": name, **scores, "refused": refused[name], "s_per_audio_s": seconds[name] / audio}
+        {
+            "aligner": name,
+            **scores,
+            "refused": refused[name],
+            "s_per_audio_s": seconds[name] / audio,
+        }
         for name, own in rows.items()
         for scores in summarise(own)
     ]
@@ -65,7 +74,10 @@ def summarise(rows: list[tuple]) -> list[dict]:
     """Rows are: whether the word is the target, its start and end, and the reference's."""
     table = np.array(rows)
     parts = {"all": table, TARGET: table[table[:, 0] == 1]}
-    return [{"which": name, **boundary_scores(part[:, 1:3], part[:, 3:5])} for name, part in parts.items()]
+    return [
+        {"which": name, **boundary_scores(part[:, 1:3], part[:, 3:5])}
+        for name, part in parts.items()
+    ]
 
 
 def score_run(words: Path, references: list[Reference]) -> list[dict]:
@@ -73,7 +85,9 @@ def score_run(words: Path, references: list[Reference]) -> list[dict]:
     rows = [
         (text == TARGET, *own, *times)
         for r in references
-        for text, own, times in zip(r.words, found[r.segment.id][["start", "end"]].to_numpy(), r.times, strict=True)
+        for text, own, times in zip(
+            r.words, found[r.segment.id][["start", "end"]].to_numpy(), r.times, strict=True
+        )
     ]
     return summarise(rows)
 
@@ -86,14 +100,18 @@ def main() -> None:
     arguments = parser.parse_args()
     references = [reference for reference in read_references(arguments.data) if reference.held_out]
     references = references[:: arguments.every]
-    print(f"{len(references)} segments of {len({r.segment.recording for r in references})} recordings")
+    print(
+        f"{len(references)} segments of {len({r.segment.recording for r in references})} recordings"
+    )
     if arguments.words:
         print(pd.DataFrame(score_run(arguments.words, references)).round(3).to_string(index=False))
         return
     folder = locate_model(ALIGNER_MODEL).download()
     names = ["ctc", "whisperx"] if find_spec("whisperx") else ["ctc"]
     aligners = {name: get_aligner(name, folder, Hardware("cpu")) for name in names}
-    print(pd.DataFrame(compare(aligners, references, arguments.snr)).round(3).to_string(index=False))
+    print(
+        pd.DataFrame(compare(aligners, references, arguments.snr)).round(3).to_string(index=False)
+    )
 
 
 if __name__ == "__main__":

@@ -21,7 +21,9 @@ VIEWS = [View("encoder"), View("decoder")]
 
 def vectors(reader: Reader, passages: list[Passage]) -> np.ndarray:
     readings = read_within_memory(reader, passages, VIEWS)
-    return np.stack([reading.vectors for reading in sorted(readings, key=lambda r: (int(r.id), r.view))])
+    return np.stack(
+        [reading.vectors for reading in sorted(readings, key=lambda r: (int(r.id), r.view))]
+    )
 
 
 def difference(found: np.ndarray, expected: np.ndarray) -> float:
@@ -34,11 +36,18 @@ def main() -> None:
     rng = np.random.default_rng(0)
     text = "And then she picked up the pen and wrote it all down."
     passages = [
-        Passage(text, (Target(str(n), 20, 22, 1.2, 1.35),), rng.normal(0, 0.1, 64_000).astype(np.float32))
+        Passage(
+            text,
+            (Target(str(n), 20, 22, 1.2, 1.35),),
+            rng.normal(0, 0.1, 64_000).astype(np.float32),
+        )
         for n in range(CLIPS)
     ]
     sizes = {"layers": 12, "attention_heads": 12, "ffn_dim": 3072}
-    config = WhisperConfig(d_model=768, **{f"{part}_{k}": v for part in ("encoder", "decoder") for k, v in sizes.items()})
+    config = WhisperConfig(
+        d_model=768,
+        **{f"{part}_{k}": v for part in ("encoder", "decoder") for k, v in sizes.items()},
+    )
     print(torch.cuda.get_device_name())
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -46,18 +55,28 @@ def main() -> None:
         AutoTokenizer.from_pretrained(parser.parse_args().tokenizer).save_pretrained(folder)
         on_cpu = vectors(get_reader(Recipe("whisper"), folder, Hardware("cpu")), passages[:4])
         for dtype, batch in (("float32", 1), ("float32", 32), ("float16", 32), ("bfloat16", 32)):
-            reader = get_reader(Recipe("whisper", dtype), folder, Hardware("cuda", batch_size=batch))
+            reader = get_reader(
+                Recipe("whisper", dtype), folder, Hardware("cuda", batch_size=batch)
+            )
             vectors(reader, passages[:32])
             start = time.perf_counter()
             found = vectors(reader, passages)
             rate = CLIPS / (time.perf_counter() - start)
-            print(f"{dtype}, batch {batch}: {rate:.0f} clips a second, {difference(found, on_cpu):.1e} from the CPU's")
+            print(
+                f"{dtype}, batch {batch}: {rate:.0f} clips a second,"
+                f" {difference(found, on_cpu):.1e} from the CPU's"
+            )
 
         reader = get_reader(Recipe("whisper"), folder, Hardware("cuda", batch_size=CLIPS))
         torch.cuda.empty_cache()
-        torch.cuda.set_per_process_memory_fraction(3e9 / torch.cuda.get_device_properties(0).total_memory)
+        torch.cuda.set_per_process_memory_fraction(
+            3e9 / torch.cuda.get_device_properties(0).total_memory
+        )
         error = difference(vectors(reader, passages), on_cpu)
-        print(f"Held to 3 GB, the batch fell from {CLIPS} to {reader.batch_size}: {error:.1e} from the CPU's")
+        print(
+            f"Held to 3 GB, the batch fell from {CLIPS} to {reader.batch_size}: {error:.1e} from"
+            " the CPU's"
+        )
 
 
 if __name__ == "__main__":

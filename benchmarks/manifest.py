@@ -19,7 +19,13 @@ def generate(text_corpus: Path, folder: Path, segments: int) -> None:
     """Stretches of real prose, nearly all different, so that no tagging is saved on repeats."""
     rng = random.Random(0)
     documents = open_corpus(str(text_corpus)).entries()
-    words = [w for d in documents if "#" in d.id and d.id.startswith(("100en", "eltec")) for s in split_sentences(d.text) for w in WORD.findall(s.upper())]
+    words = [
+        w
+        for d in documents
+        if "#" in d.id and d.id.startswith(("100en", "eltec"))
+        for s in split_sentences(d.text)
+        for w in WORD.findall(s.upper())
+    ]
     places = [index for index, word in enumerate(words) if word == "UP"]
 
     def transcript() -> str:
@@ -37,11 +43,19 @@ def generate(text_corpus: Path, folder: Path, segments: int) -> None:
         for number in range(segments // SEGMENTS_PER_RECORDING):
             aid = f"POD{number:010d}"
             rows = [
-                {"sid": f"{aid}_S{i:07d}", "speaker": "N/A", "begin_time": 5.0 * i, "end_time": 5.0 * i + 4.3}
+                {
+                    "sid": f"{aid}_S{i:07d}",
+                    "speaker": "N/A",
+                    "begin_time": 5.0 * i,
+                    "end_time": 5.0 * i + 4.3,
+                }
                 | {"text_raw": "", "text_tn": transcript(), "subsets": ["{XL}", "{L}"]}
                 for i in range(SEGMENTS_PER_RECORDING)
             ]
-            stream.write("," * bool(number) + json.dumps({"aid": aid, "path": "audio.opus", "segments": rows}))
+            stream.write(
+                "," * bool(number)
+                + json.dumps({"aid": aid, "path": "audio.opus", "segments": rows})
+            )
         stream.write("]}")
 
 

@@ -23,12 +23,25 @@ def main() -> None:
     costs = {}
     for items in (arguments.items, 10 * arguments.items):
         rng = random.Random(0)
-        texts = prepositions + [f"They {rng.choice(phrases)} {number} times." for number in range(items)]
+        texts = prepositions + [
+            f"They {rng.choice(phrases)} {number} times." for number in range(items)
+        ]
         with tempfile.TemporaryDirectory() as scratch:
             corpus, out = Path(scratch, "corpus.jsonl"), Path(scratch, "run")
             corpus.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
-            flags = ["--min-per-phrase", 5, "--max-per-phrase", items, "--experiment", "standalone", "--control", "none"]
-            cost = run_cli("probe", "--corpus", corpus, "--model", arguments.model, "--out", out, *flags)
+            flags = [
+                "--min-per-phrase",
+                5,
+                "--max-per-phrase",
+                items,
+                "--experiment",
+                "standalone",
+                "--control",
+                "none",
+            ]
+            cost = run_cli(
+                "probe", "--corpus", corpus, "--model", arguments.model, "--out", out, *flags
+            )
             stored = sum(file.stat().st_size for file in (out / "store/vectors").rglob("*.parquet"))
         costs[items] = f"{cost}, with {stored / 1e9:.2f} GB of vectors"
     for items, summary in costs.items():

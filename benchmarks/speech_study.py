@@ -60,7 +60,9 @@ def cut_clips(data: Path) -> pd.DataFrame:
             near = np.flatnonzero(np.abs(times.mean(axis=1) - times[index].mean()) < 2.2)
             start, end = audio.start + times[near[0], 0], audio.start + times[near[-1], 1]
             text = " ".join(reference.words[near[0] : near[-1] + 1])
-            rows.append((f"clip{len(rows)}", reference.segment.recording, audio.path, start, end, text))
+            rows.append(
+                (f"clip{len(rows)}", reference.segment.recording, audio.path, start, end, text)
+            )
     return pd.DataFrame(rows, columns=["id", "recording", "audio", "start", "end", "text"])
 
 
@@ -77,7 +79,16 @@ def make_corpus(data: Path, scratch: Path, phrases: int) -> Path:
 
 
 def run_ours(who: str, corpus: Path, out: Path, **more: str):
-    settings = Settings.checked({"corpus": str(corpus), "model": MODEL, "device": "cpu", "control": "none", **SAMPLE, **more})
+    settings = Settings.checked(
+        {
+            "corpus": str(corpus),
+            "model": MODEL,
+            "device": "cpu",
+            "control": "none",
+            **SAMPLE,
+            **more,
+        }
+    )
     run = Run(Folder(out), settings)
     with Workers(settings) as workers:
         with timed(who, "read, tag, sample"):
@@ -88,9 +99,17 @@ def run_ours(who: str, corpus: Path, out: Path, **more: str):
             stores, keys = extract_pass(run, study, next(plan_passes(run)), workers)
         with timed(who, "probe and fit"):
             probe_models(run, study, workers)
-            analyze_results(run, study, current_results(run.folder.store, study, 0)[0], last_layer_only=True)
+            analyze_results(
+                run, study, current_results(run.folder.store, study, 0)[0], last_layer_only=True
+            )
     vectors = {
-        view.component: dict(zip(keys, np.stack([store.layer([*keys.values()], n) for n in range(12)], 1), strict=True))
+        view.component: dict(
+            zip(
+                keys,
+                np.stack([store.layer([*keys.values()], n) for n in range(12)], 1),
+                strict=True,
+            )
+        )
         for view, store in stores.items()
     }
     return selection, study, vectors
@@ -112,13 +131,19 @@ def run_baseline(segments, items: list[Item]):
         whisper = PlainWhisper(locate_model(MODEL).download())
         for item in items:
             [word] = [word for word in times[item.segment.id] if word.char_start == item.char_start]
-            vectors[item.id] = whisper.vectors(load_audio(item.segment.audio), item.segment.text, word)
+            vectors[item.id] = whisper.vectors(
+                load_audio(item.segment.audio), item.segment.text, word
+            )
     with timed("baseline", "probe and fit"):
         training = [item for item in items if item.split == "train"]
         labels = np.array([item.role != "negative" for item in training])
         for component in ("encoder", "decoder"):
             for layer in range(12):
-                fit_probe(Examples(np.stack([vectors[item.id][component][layer] for item in training]), labels))
+                fit_probe(
+                    Examples(
+                        np.stack([vectors[item.id][component][layer] for item in training]), labels
+                    )
+                )
     return times, vectors
 
 
@@ -130,7 +155,12 @@ def encoder_share(study) -> float:
         rate, start = matrix_rate("cpu"), time.perf_counter()
         word = study.time_of(item)
         target = Target(item.id, item.char_start, item.char_end, word.start, word.end)
-        list(reader.read([Passage(item.segment.text, (target,), load_audio(item.segment.audio))], [View("encoder")]))
+        list(
+            reader.read(
+                [Passage(item.segment.text, (target,), load_audio(item.segment.audio))],
+                [View("encoder")],
+            )
+        )
         shares.append(ENCODER_FLOPS / (time.perf_counter() - start) / rate)
     print(f"Matrix rate: {rate / 1e9:.0f} GFLOP/s")
     return float(np.median(shares))
@@ -139,7 +169,8 @@ def encoder_share(study) -> float:
 def write_ctm(times: dict[str, list[TimedWord]], segments, path: Path) -> None:
     texts = {segment.id: segment.text for segment in segments}
     lines = [
-        f"{id} 1 {word.start} {word.end - word.start:.6f} {texts[id][word.char_start : word.char_end]}\n"
+        f"{id} 1 {word.start} {word.end - word.start:.6f}"
+        f" {texts[id][word.char_start : word.char_end]}\n"
         for id, words in times.items()
         for word in words
     ]
@@ -157,17 +188,30 @@ def main() -> None:
         run_ours("ours, trim", corpus, scratch / "trim", window="trim")
         times, plain = run_baseline(selection.segments, choose_items(selection.quotas, {}))
         write_ctm(times, selection.segments, scratch / "times.ctm")
-        _, _, ours = run_ours("check", corpus, scratch / "check", aligner=str(scratch / "times.ctm"))
+        _, _, ours = run_ours(
+            "check", corpus, scratch / "check", aligner=str(scratch / "times.ctm")
+        )
     del seconds["check"]
 
     table = pd.DataFrame(seconds)
     table.loc["whole"] = table.sum()
     table.loc["times as fast"] = table.loc["whole", "baseline"] / table.loc["whole"]
     length = np.mean([timing.duration for timing in study.timings.values()])
-    print(f"{len(selection.segments)} segments; {len(study.timings)} sampled, of {length:.1f} s; {len(study.items)} items")
+    print(
+        f"{len(selection.segments)} segments; {len(study.timings)} sampled, of {length:.1f} s;"
+        f" {len(study.items)} items"
+    )
     print(table.round(1))
-    errors = [np.linalg.norm(v - plain[id][part]) / np.linalg.norm(v) for part, own in ours.items() for id, v in own.items() if id in plain]
-    print(f"Under the baseline's boundaries, {len(errors)} vectors differ by at most {max(errors):.1e}")
+    errors = [
+        np.linalg.norm(v - plain[id][part]) / np.linalg.norm(v)
+        for part, own in ours.items()
+        for id, v in own.items()
+        if id in plain
+    ]
+    print(
+        f"Under the baseline's boundaries, {len(errors)} vectors differ by at most"
+        f" {max(errors):.1e}"
+    )
     print(f"Encoder extraction reaches {encoder_share(study):.0%} of the matrix rate")
 
 

@@ -18,8 +18,15 @@ def simulate() -> pd.DataFrame:
     verb = together + np.exp(rng.normal(12, 2, PHRASES)).astype(int) + 1
     phrase, item, layer = (axis.ravel() for axis in np.indices((PHRASES, ITEMS, LAYERS)))
     slope = -0.3 * layer / LAYERS
-    logit = slope * np.log(together)[phrase] + rng.normal(0, 2, PHRASES)[phrase] + rng.normal(8, 1.5, len(layer))
-    columns = {"item": phrase * ITEMS + item, "phrase": pd.Categorical.from_codes(phrase, [f"v{i} up" for i in range(PHRASES)])}
+    logit = (
+        slope * np.log(together)[phrase]
+        + rng.normal(0, 2, PHRASES)[phrase]
+        + rng.normal(8, 1.5, len(layer))
+    )
+    columns = {
+        "item": phrase * ITEMS + item,
+        "phrase": pd.Categorical.from_codes(phrase, [f"v{i} up" for i in range(PHRASES)]),
+    }
     counts = {"phrase_count": together[phrase], "verb_count": verb[phrase]}
     return pd.DataFrame({**columns, "layer": layer, "logit": logit.round(4), **counts})
 

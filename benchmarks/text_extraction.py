@@ -55,8 +55,15 @@ def main() -> None:
     parser.add_argument("--model", default="EleutherAI/pythia-70m")
     arguments = parser.parse_args()
     documents = islice(open_corpus(str(arguments.data / "text/corpus")).entries(), 0, None, 5)
-    found = {s.text: next(occurrences(fold(s.text), "up"), None) for s in scan_corpus(documents, False, "up", 0).segments}
-    passages = [Passage(text, (Target(str(i), *use[0]),)) for i, (text, use) in enumerate(found.items()) if use]
+    found = {
+        s.text: next(occurrences(fold(s.text), "up"), None)
+        for s in scan_corpus(documents, False, "up", 0).segments
+    }
+    passages = [
+        Passage(text, (Target(str(i), *use[0]),))
+        for i, (text, use) in enumerate(found.items())
+        if use
+    ]
     passages = random.Random(0).sample(passages, SENTENCES)
 
     folder = locate_model(arguments.model).download()

@@ -52,6 +52,8 @@ def load_audio(span: AudioSpan) -> NDArray[np.float32]:
 
 def _sample_range(source: soundfile.SoundFile, span: AudioSpan) -> tuple[int, int]:
     rate = source.samplerate
+    if not np.isfinite([span.start, span.end or 0]).all():
+        raise UnusableError("segment's times are impossible", f"{span.start} to {span.end} s")
     first = to_samples(span.start, rate)
     last = source.frames if span.end is None else to_samples(span.end, rate)
     # libsndfile opens a WAV file that was cut short, and tells of it only in its log.

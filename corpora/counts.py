@@ -16,7 +16,7 @@ from corpora.numbers import read_numbers
 from corpora.parallel import map_on_cores
 from corpora.records import Drop, Segment
 from corpora.sentences import unwrap
-from corpora.tables import columns_of, read_table
+from corpora.tables import columns_of, first_line_where, read_table
 from corpora.words import WORD, fold, occurrences
 
 COUNT_COLUMNS = ["phrase", "phrase_count", "verb_count"]
@@ -78,7 +78,9 @@ def _count_batch(texts: list[str], targets: Sequence[str]) -> tuple[dict[str, in
     text = "\n".join(fold(unwrap(text)) for text in texts)
     words: dict[str, int] = defaultdict(int)
     # No word spans white space, so the slow pattern need only see each distinct chunk once.
-    chunks = pc.value_counts(pc.ascii_split_whitespace(pa.array([text], pa.large_string())).flatten())
+    chunks = pc.value_counts(
+        pc.ascii_split_whitespace(pa.array([text], pa.large_string())).flatten()
+    )
     for chunk, count in zip(*(column.to_pylist() for column in chunks.flatten()), strict=True):
         for word in (chunk,) if chunk.isalpha() else WORD.findall(chunk):
             words[word] += count
@@ -106,7 +108,7 @@ def read_counts(path: Path) -> pd.DataFrame:
         }
     ).drop_duplicates()
     if (repeated := table["phrase"].duplicated()).any():
-        line = repeated.idxmax()
+        line = first_line_where(repeated)
         raise InputError(
             f"{path}, line {line}: '{table['phrase'][line]}' is listed again with other counts. "
             "Keep one row for each phrase; letter case is ignored."

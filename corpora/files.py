@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import json
+import os
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ from corpora.records import Drop
 
 MAX_NAME_LENGTH = 180
 UTF8 = "utf-8-sig"  # also reads the byte order mark that Windows programs write
+
+_SIGNS_OF_A_RUN = ("store/lock", "store/read", "run.json", "data/begun")
 
 
 def digest(*parts: object) -> str:
@@ -48,12 +51,18 @@ def suffix_of(path: Path) -> str:
 
 
 def files_under(folder: Path) -> list[Path]:
-    """All files below a folder, except hidden ones such as macOS's `._` companions."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and not any(p.startswith(".") for p in path.relative_to(folder).parts)
-    )
+    """All files below a folder, except hidden ones and those of our own runs inside it."""
+    files, visited = [], set()
+    for root, folders, names in os.walk(folder, followlinks=True):
+        here = Path(root)
+        is_ours = here != folder and any((here / sign).exists() for sign in _SIGNS_OF_A_RUN)
+        if is_ours or here.resolve() in visited:
+            folders.clear()
+            continue
+        visited.add(here.resolve())
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        files += [here / name for name in names if name[0] != "." and (here / name).is_file()]
+    return sorted(files)
 
 
 @contextmanager

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from corpora.errors import InputError
+from corpora.tables import first_line_where
 
 _MISSING = ["", "na", "nan", "n/a", "#n/a", "null", "none", ".", "-", "#num!", "#div/0!"]
 _SPACING = "[ '’\u00a0\u202f]"
@@ -32,7 +32,7 @@ def read_numbers(cells: pd.Series, path: Path, whole: bool = False) -> pd.Series
         fits = _fits(given, decimal, grouping)
         if fits.all():
             values = given.str.replace(grouping, "").str.replace(decimal, ".").astype(float)
-            fits = values == np.floor(values) if whole else fits
+            fits = values % 1 == 0 if whole else fits
         if fits.all():
             readings.append(values)
         wrong.append(given.index[~fits.to_numpy(bool)])
@@ -42,7 +42,7 @@ def read_numbers(cells: pd.Series, path: Path, whole: bool = False) -> pd.Series
         kind = "whole number" if whole else "number"
         raise InputError(f"{path}, line {line}: '{cells[line]}' in '{cells.name}' is not a {kind}.")
     if len(readings) == 2 and not readings[0].equals(readings[1]):
-        line = (readings[0] != readings[1]).idxmax()
+        line = first_line_where(readings[0] != readings[1])
         raise InputError(
             f"{path}, line {line}: '{cells[line]}' in '{cells.name}' could mean "
             f"{readings[0][line]:g} or {readings[1][line]:g}. Save the column with decimal "

@@ -248,7 +248,7 @@ def _with_reserve(size: int) -> int:
 
 
 def _leakage_groups(candidates: list[_Candidate]) -> list[str]:
-    """Recordings. A text that is mostly one document has no voice to leak and splits by sentence."""
+    """Recordings. A text that is mostly one document has no voice to leak: it goes by sentence."""
     recordings = [candidate.segment.recording for candidate in candidates]
     is_text = all(candidate.segment.audio is None for candidate in candidates)
     if is_text and max(Counter(recordings).values(), default=0) > len(candidates) / 2:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 def power_spectra(
     samples: NDArray[np.float32], window: int, hop: int, size: int
 ) -> NDArray[np.float64]:
-    """(frame, frequency) of whole Hann windows. librosa's own would compile for half a minute first."""
+    """(frame, frequency) of Hann windows. librosa's would first compile for half a minute."""
     frames = sliding_window_view(samples, window)[::hop] * np.hanning(window)
     return np.asarray(np.abs(np.fft.rfft(frames, size)) ** 2)
 

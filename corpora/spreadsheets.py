@@ -16,7 +16,7 @@ def as_text(cell: str) -> str:
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     guarded = {
-        name: cells.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
+        str(name): cells.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
         for name, cells in table.items()
         if not pd.api.types.is_numeric_dtype(cells)
     }

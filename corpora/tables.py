@@ -49,6 +49,11 @@ def find_column(names: Iterable[str], choices: Sequence[str]) -> str | None:
     return next((spelled[column_name(c)] for c in choices if column_name(c) in spelled), None)
 
 
+def first_line_where(applies: pd.Series) -> int:
+    """The line of a table's first row that has some fault."""
+    return int(applies.index[applies.to_numpy(bool)][0])
+
+
 def columns_of(path: Path, likely: Columns, encoding: str = UTF8) -> list[str]:
     """The names in the row that best matches the `likely` columns."""
     if suffix_of(path) == ".parquet":
@@ -64,7 +69,9 @@ def read_table(path: Path, needed: Columns, encoding: str = UTF8) -> pd.DataFram
     return pd.concat(chunks)
 
 
-def table_chunks(path: Path, needed: Columns, rows: int = _CHUNK_ROWS, encoding: str = UTF8) -> Iterator[pd.DataFrame]:
+def table_chunks(
+    path: Path, needed: Columns, rows: int = _CHUNK_ROWS, encoding: str = UTF8
+) -> Iterator[pd.DataFrame]:
     names = columns_of(path, needed, encoding)
     renames = {}
     for column, others in needed.items():
@@ -121,7 +128,10 @@ def _find_header(path: Path, needed: Columns, encoding: str) -> _Header:
             if not any(names) or (separator == " " and not 1 < found == len(needed)):
                 continue
             if (rank := (found, len(names) > 1)) > best_rank:
-                best, best_rank = _Header(number, separator, line.startswith('"'), names, encoding), rank
+                best, best_rank = (
+                    _Header(number, separator, line.startswith('"'), names, encoding),
+                    rank,
+                )
     if best is None:
         raise InputError(f"{path} is empty.")
     return best

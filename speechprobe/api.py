@@ -38,19 +38,25 @@ class Results:
         if not path.exists():
             tables = ", ".join(sorted(file.stem for file in self.folder.glob("*.csv")))
             raise InputError(f"{self.folder} has no table '{name}'. It has: {tables}.")
-        return pd.read_csv(path, dtype=dict.fromkeys(_TEXT_COLUMNS, str), keep_default_na=False, na_values=[""])
+        return pd.read_csv(
+            path, dtype=dict.fromkeys(_TEXT_COLUMNS, str), keep_default_na=False, na_values=[""]
+        )
 
 
 def run(study: PathName | None = None, *, until: Step = "run", **settings: Any) -> Results:
     """Run a study, as the command named by `until` does: align, probe, analyze, report or run."""
     if until not in ("align", "probe", "analyze", "report", "run"):
-        raise InputError(f"There is no step '{until}'. Choose align, probe, analyze, report or run.")
+        raise InputError(
+            f"There is no step '{until}'. Choose align, probe, analyze, report or run."
+        )
     return Results(perform(until, gather_settings(Path(study) if study else None, settings)).folder)
 
 
 def predict(study: PathName | None = None, **settings: Any) -> Results:
     """Predict human responses from vectors, as the `predict` command does."""
-    return Results(predict_responses(gather_settings(Path(study) if study else None, settings)).folder)
+    return Results(
+        predict_responses(gather_settings(Path(study) if study else None, settings)).folder
+    )
 
 
 def word_vectors(
@@ -68,4 +74,6 @@ def word_vectors(
     if isinstance(texts, str) or isinstance(audio, str | PathLike):
         raise InputError("Give `texts` and `audio` as lists, even for one sentence.")
     checked = Settings.checked(gather_settings(None, {"model": [model], **settings}))
-    return read_words(texts, None if audio is None else [Path(file) for file in audio], word, checked)
+    return read_words(
+        texts, None if audio is None else [Path(file) for file in audio], word, checked
+    )

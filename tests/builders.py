@@ -18,10 +18,34 @@ from speechprobe.study.hub import locate_model
 ROOT = Path(__file__).resolve().parents[1]
 CLI = [sys.executable, str(ROOT / "cli.py")]
 SENTENCES = (ROOT / "scripts/sample_sentences.txt").read_text("utf-8").splitlines()[1:]
-HOST_WORDS = (
-    "cup soup group supper puppy upper update upset support supply pupil couple super abrupt "
-    "occupy erupt rupture syrup upon upward upright upstairs duplicate stupid cupboard suppose"
-).split()
+HOST_WORDS = [
+    "cup",
+    "soup",
+    "group",
+    "supper",
+    "puppy",
+    "upper",
+    "update",
+    "upset",
+    "support",
+    "supply",
+    "pupil",
+    "couple",
+    "super",
+    "abrupt",
+    "occupy",
+    "erupt",
+    "rupture",
+    "syrup",
+    "upon",
+    "upward",
+    "upright",
+    "upstairs",
+    "duplicate",
+    "stupid",
+    "cupboard",
+    "suppose",
+]
 
 
 def cli(*arguments, **options):
@@ -41,7 +65,9 @@ def split_entries(path, **options):
     from corpora.opening import ReadOptions
 
     entries = list(open_corpus(str(path), ReadOptions(**options)).entries())
-    return [e for e in entries if isinstance(e, Segment)], [e for e in entries if isinstance(e, Drop)]
+    return [e for e in entries if isinstance(e, Segment)], [
+        e for e in entries if isinstance(e, Drop)
+    ]
 
 
 @cache
@@ -56,7 +82,7 @@ def write_text_corpus(path, extra=()):
 
 
 def write_speech_corpus(folder):
-    """Part of the built-in sample, with evenly spaced word times in times.ctm to spare the aligner."""
+    """Part of the built-in sample, with even word times in times.ctm to spare the aligner."""
     wanted = {*SENTENCES[0:50:5], *SENTENCES[1:50:5], *SENTENCES[2:50:5], *SENTENCES[-70:-50]}
     shutil.copytree(SAMPLE_FOLDER, folder, dirs_exist_ok=True)
     manifest = json.loads((folder / "GigaSpeech.json").read_text("utf-8"))
@@ -68,7 +94,10 @@ def write_speech_corpus(folder):
     for id, segment in segments.items():
         spans = word_spans(segment.text)
         step = round((segment.audio.end - segment.audio.start - 0.2) / len(spans), 2) - 0.01
-        lines += [f"{id} 1 {0.1 + i * step:.2f} {step:.2f} {segment.text[a:b]}\n" for i, (a, b) in enumerate(spans)]
+        lines += [
+            f"{id} 1 {0.1 + i * step:.2f} {step:.2f} {segment.text[a:b]}\n"
+            for i, (a, b) in enumerate(spans)
+        ]
     (folder / "times.ctm").write_text("".join(lines), "utf-8")
     return folder
 
@@ -79,7 +108,11 @@ def save_language_model(folder, config=None, seed=99):
 
     tokenizer = AutoTokenizer.from_pretrained(hub_folder("EleutherAI/pythia-70m"))
     config = config or GPTNeoXConfig(
-        hidden_size=32, num_hidden_layers=3, num_attention_heads=2, intermediate_size=64, initializer_range=0.1
+        hidden_size=32,
+        num_hidden_layers=3,
+        num_attention_heads=2,
+        intermediate_size=64,
+        initializer_range=0.1,
     )
     config.vocab_size = len(tokenizer)
     torch.manual_seed(seed)
@@ -92,10 +125,18 @@ def save_small_whisper(folder, **changes):
     import torch
     from transformers import AutoTokenizer, WhisperConfig, WhisperModel
 
-    sizes = {"d_model": 16, "encoder_layers": 3, "decoder_layers": 3, "encoder_ffn_dim": 32, "decoder_ffn_dim": 32}
+    sizes = {
+        "d_model": 16,
+        "encoder_layers": 3,
+        "decoder_layers": 3,
+        "encoder_ffn_dim": 32,
+        "decoder_ffn_dim": 32,
+    }
     heads = {"encoder_attention_heads": 1, "decoder_attention_heads": 1}
     torch.manual_seed(0)
-    WhisperModel(WhisperConfig(**{**sizes, **heads, "init_std": 0.2, **changes})).save_pretrained(folder)
+    WhisperModel(WhisperConfig(**{**sizes, **heads, "init_std": 0.2, **changes})).save_pretrained(
+        folder
+    )
     AutoTokenizer.from_pretrained(hub_folder("openai/whisper-tiny")).save_pretrained(folder)
     return folder
 
@@ -106,10 +147,16 @@ def planted_logits(seed=0, phrases=40, items=5, layers=1, freq=-0.5, predic=0.0,
     together = np.exp(rng.uniform(2, 8, phrases)).astype(int)
     verb = together + np.exp(rng.uniform(3, 9, phrases)).astype(int)
     phrase, item, layer = (axis.ravel() for axis in np.indices((phrases, items, layers)))
-    table = pd.DataFrame({"item": [f"i{n}" for n in phrase * items + item], "phrase": [f"v{n} up" for n in phrase]})
+    table = pd.DataFrame(
+        {"item": [f"i{n}" for n in phrase * items + item], "phrase": [f"v{n} up" for n in phrase]}
+    )
     table = table.assign(layer=layer, phrase_count=together[phrase], verb_count=verb[phrase])
     table["freq"] = np.log(table["phrase_count"])
     table["predic"] = np.log(table["phrase_count"] / (table["verb_count"] - table["phrase_count"]))
-    z = (table[["freq", "predic"]] - table[["freq", "predic"]].mean()) / table[["freq", "predic"]].std()
+    z = (table[["freq", "predic"]] - table[["freq", "predic"]].mean()) / table[
+        ["freq", "predic"]
+    ].std()
     signal = (freq * z["freq"] + predic * z["predic"]) * (layer + 1) / layers
-    return table.assign(logit=4 + signal + rng.normal(0, phrase_sd, phrases)[phrase] + rng.normal(size=len(table)))
+    return table.assign(
+        logit=4 + signal + rng.normal(0, phrase_sd, phrases)[phrase] + rng.normal(size=len(table))
+    )

@@ -8,11 +8,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextmanager
 def serving(answer):
-    """`answer(request, body)` gives a status, a body as bytes or JSON, and headers. Yields the URL."""
+    """`answer(request, body)` gives a status, bytes or JSON, and headers. Yields the URL."""
 
     class Handler(BaseHTTPRequestHandler):
         def respond(self):
-            status, body, headers = answer(self, self.rfile.read(int(self.headers.get("Content-Length", 0))))
+            status, body, headers = answer(
+                self, self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            )
             data = body if isinstance(body, bytes) else json.dumps(body).encode()
             self.send_response(status)
             for name, value in {"Content-Length": len(data), **headers}.items():

@@ -39,25 +39,40 @@ def times(words):
 @pytest.mark.slow
 @pytest.mark.parametrize(("snr", "limit_ms"), [(None, 20), (10, 30)])
 def test_boundaries_on_held_out_voices(shared, aligner, snr, limit_ms):
-    held_out = [reference for reference in read_references(shared) if reference.held_out and "up" in reference.words]
+    held_out = [
+        reference
+        for reference in read_references(shared)
+        if reference.held_out and "up" in reference.words
+    ]
     for row in compare({"ctc": aligner}, sorted(held_out, key=lambda r: len(r.words))[:10], snr):
         assert row["refused"] == 0
         assert row["error_ms"] <= limit_ms
 
 
 def test_a_stereo_copy_at_another_rate_gets_the_same_times(shared, aligner, tmp_path):
-    segment = min(split_entries(shared / "speech/librispeech")[0], key=lambda segment: len(segment.text))
+    segment = min(
+        split_entries(shared / "speech/librispeech")[0], key=lambda segment: len(segment.text)
+    )
     original = load_audio(segment.audio)
     copy = librosa.resample(original, orig_sr=16_000, target_sr=44_100)
     soundfile.write(tmp_path / "copy.wav", np.column_stack([copy, 0.5 * copy]), 44_100)
     again = aligner.align(segment.text, load_audio(AudioSpan(str(tmp_path / "copy.wav"))))
-    np.testing.assert_allclose(times(again), times(aligner.align(segment.text, original)), atol=0.02)
+    np.testing.assert_allclose(
+        times(again), times(aligner.align(segment.text, original)), atol=0.02
+    )
 
 
 def test_numbers_keep_their_span_and_marks_are_no_words(aligner, samples):
     text = "The sun came up ? at 5."
     words = aligner.align(text, samples)
-    assert [text[word.char_start : word.char_end] for word in words] == ["The", "sun", "came", "up", "at", "5"]
+    assert [text[word.char_start : word.char_end] for word in words] == [
+        "The",
+        "sun",
+        "came",
+        "up",
+        "at",
+        "5",
+    ]
     np.testing.assert_array_equal(times(words), times(aligner.align(TEXT, samples)))
 
 
@@ -66,7 +81,9 @@ def test_a_pause_is_not_part_of_a_word_even_across_chunks(aligner, samples, monk
     pause = np.random.default_rng(0).normal(0, 1e-4, 24_000).astype(np.float32)
     alone = times(aligner.align(TEXT, samples))
     twice = times(aligner.align(f"{TEXT} {TEXT}", np.concatenate([samples, pause, samples])))
-    np.testing.assert_allclose(twice, np.vstack([alone, alone + len(samples) / 16_000 + 1.5]), atol=0.06)
+    np.testing.assert_allclose(
+        twice, np.vstack([alone, alone + len(samples) / 16_000 + 1.5]), atol=0.06
+    )
 
 
 @pytest.mark.parametrize(

@@ -22,14 +22,19 @@ def test_any_rate_and_stereo_give_the_same_samples(tmp_path, rate):
 
 def test_one_channel_can_be_read_alone(tmp_path):
     soundfile.write(tmp_path / "a.wav", np.column_stack([tone(16_000), np.zeros(16_000)]), 16_000)
-    assert [load_audio(AudioSpan(str(tmp_path / "a.wav"), channel=c)).any() for c in (0, 1)] == [True, False]
+    assert [load_audio(AudioSpan(str(tmp_path / "a.wav"), channel=c)).any() for c in (0, 1)] == [
+        True,
+        False,
+    ]
 
 
 def test_seeking_in_opus_equals_decoding_and_slicing(shared):
     segments, _ = split_entries(shared / "speech/gigaspeech-layout")
     span = max((segment.audio for segment in segments), key=lambda audio: audio.start)
     whole, rate = soundfile.read(span.path, dtype="float32")
-    np.testing.assert_allclose(load_audio(span), whole[round(span.start * rate) : round(span.end * rate)], atol=1e-4)
+    np.testing.assert_allclose(
+        load_audio(span), whole[round(span.start * rate) : round(span.end * rate)], atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,10 @@ def command(monkeypatch, capsys):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, speechprobe.commands.app; sys.exit(bool({'torch', 'pandas', 'numpy'} & set(sys.modules)))"
+    code = (
+        "import sys, speechprobe.commands.app; sys.exit(bool({'torch', 'pandas', 'numpy'} &"
+        " set(sys.modules)))"
+    )
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
 
 
@@ -34,7 +37,16 @@ def test_bare_commands_continue_the_users_run(command, speech_corpus, small_whis
     (tmp_path / "runs/sample").mkdir(parents=True)
     sample = {"format_version": 1, "kind": "study", "settings": {"corpus": "sample"}}
     (tmp_path / "runs/sample/run.json").write_text(json.dumps(sample))
-    flags = ["--aligner", speech_corpus / "times.ctm", "--min-per-phrase", 2, "--model", small_whisper, "--control", "none"]
+    flags = [
+        "--aligner",
+        speech_corpus / "times.ctm",
+        "--min-per-phrase",
+        2,
+        "--model",
+        small_whisper,
+        "--control",
+        "none",
+    ]
     assert not command("align", "--corpus", speech_corpus, *flags)[0]
     for component in ("encoder", "decoder"):
         status, printed = command("probe", "--component", component)
@@ -73,7 +85,9 @@ def test_bare_commands_continue_the_users_run(command, speech_corpus, small_whis
     ],
 )
 def test_a_mistake_gets_one_line(command, text_corpus, small_whisper, small_lm, arguments, message):
-    status, _ = command(*arguments.format(text=text_corpus, whisper=small_whisper, lm=small_lm).split())
+    status, _ = command(
+        *arguments.format(text=text_corpus, whisper=small_whisper, lm=small_lm).split()
+    )
     assert message in status
     assert "\n" not in status
 
@@ -85,23 +99,39 @@ def test_a_folder_of_other_files_is_left_alone(command, tmp_path):
 
 def test_count_writes_its_file_and_what_it_left_out(command, tmp_path):
     (tmp_path / "a.jsonl").write_text('{"text": "Give up, give in, give."}\n{broken\n')
-    assert not command("count", "--corpus", "a.jsonl", "--target", "up", "--target", "in", "--out", "c.csv")[0]
-    assert (tmp_path / "c.csv").read_text() == "phrase,phrase_count,verb_count\ngive in,1,3\ngive up,1,3\n"
+    assert not command(
+        "count", "--corpus", "a.jsonl", "--target", "up", "--target", "in", "--out", "c.csv"
+    )[0]
+    assert (
+        tmp_path / "c.csv"
+    ).read_text() == "phrase,phrase_count,verb_count\ngive in,1,3\ngive up,1,3\n"
     assert read_csv(tmp_path / "c-dropped.csv")["id"].tolist() == ["a.jsonl:2"]
 
 
-def test_fetch_leaves_a_study_able_to_run_offline(command):
+def test_fetch_gets_the_tagger_and_aligner_too(command):
     status, printed = command("fetch", "--model", "openai/whisper-tiny")
     assert not status
-    assert all(f"{name}: " in printed for name in ("en_core_web_sm", "whisper-tiny", "wav2vec2-base-960h"))
+    assert all(
+        f"{name}: " in printed for name in ("en_core_web_sm", "whisper-tiny", "wav2vec2-base-960h")
+    )
 
 
 def test_flags_override_a_study_file_whose_paths_are_its_own(command, tmp_path):
     (tmp_path / "lab/texts").mkdir(parents=True)
     study = tmp_path / "lab/study.toml"
-    study.write_text('\ufeffCorpus = "texts"\nmin-per-phrase = 3\nseed = 1\nmodel = ["a/b@step1", {name = "c/d", counts = "texts"}]\n')
+    study.write_text(
+        '\ufeffCorpus = "texts"\nmin-per-phrase = 3\nseed = 1\nmodel = ["a/b@step1", {name = "c/d",'
+        ' counts = "texts"}]\n'
+    )
     settings = Settings.checked(gather_settings(study, {"seed": 2, "target": None}))
-    assert (settings.corpus, settings.min_per_phrase, settings.seed) == (str(tmp_path / "lab/texts"), 3, 2)
-    assert [(m.name, m.revision, m.counts) for m in settings.model] == [("a/b", "step1", None), ("c/d", None, settings.corpus)]
+    assert (settings.corpus, settings.min_per_phrase, settings.seed) == (
+        str(tmp_path / "lab/texts"),
+        3,
+        2,
+    )
+    assert [(m.name, m.revision, m.counts) for m in settings.model] == [
+        ("a/b", "step1", None),
+        ("c/d", None, settings.corpus),
+    ]
     study.write_text("min_per_phrases = 3")
     assert "Did you mean 'min_per_phrase'?" in command("run", study)[0]

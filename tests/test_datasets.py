@@ -17,7 +17,10 @@ from tests.builders import cli, read_csv
 from tests.serving import serving
 
 COMMIT = "c" * 40
-CARD = b"---\nconfigs:\n- config_name: xs\n  data_files:\n  - split: train\n    path: xs/train.parquet\n---\n"
+CARD = (
+    b"---\nconfigs:\n- config_name: xs\n  data_files:\n  - split: train\n    path:"
+    b" xs/train.parquet\n---\n"
+)
 
 
 def gigaspeech_parquet():
@@ -55,7 +58,10 @@ def test_local_parquet_is_not_cut_again_and_only_wanted_audio_is_unpacked(tmp_pa
 
 def hub(request, _body):
     files = {"README.md": CARD, "xs/train.parquet": gigaspeech_parquet()}
-    listing = [{"type": "file", "path": name, "size": len(data), "oid": COMMIT} for name, data in files.items()]
+    listing = [
+        {"type": "file", "path": name, "size": len(data), "oid": COMMIT}
+        for name, data in files.items()
+    ]
     listing.append({"type": "directory", "path": "xs", "oid": COMMIT})
     path = unquote(urlparse(request.path).path)
     if "gated" in path:
@@ -65,9 +71,21 @@ def hub(request, _body):
         is_deep = "recursive=true" in request.path.lower()
         return 200, [f for f in listing if f["path"].rpartition("/")[0] == folder or is_deep], {}
     if "/paths-info/" in path:
-        return 200, [f for f in listing if f["path"] in re.split(r'[=&"]', unquote(_body.decode()))], {}
+        return (
+            200,
+            [f for f in listing if f["path"] in re.split(r'[=&"]', unquote(_body.decode()))],
+            {},
+        )
     if path.startswith("/api/datasets/"):
-        return 200, {"id": "lab/gigaspeech", "sha": COMMIT, "siblings": [{"rfilename": name} for name in files]}, {}
+        return (
+            200,
+            {
+                "id": "lab/gigaspeech",
+                "sha": COMMIT,
+                "siblings": [{"rfilename": name} for name in files],
+            },
+            {},
+        )
     if (data := files.get(path.partition(COMMIT + "/")[2])) is None:
         return 404, b"", {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": COMMIT}
     headers = {"X-Repo-Commit": COMMIT, "ETag": f'"{len(data)}"', "Accept-Ranges": "bytes"}
@@ -80,7 +98,11 @@ def hub(request, _body):
 def test_a_hub_name_is_streamed_and_a_gated_one_says_how_to_get_access(tmp_path):
     (tmp_path / "times.ctm").write_text("POD2_S1 1 0.5 0.5 give\nPOD2_S1 1 1.0 0.75 up\n")
     with serving(hub) as url:
-        environment = os.environ | {"HF_ENDPOINT": url, "HF_HOME": str(tmp_path / "hf"), "HF_UPDATE_DOWNLOAD_COUNTS": "0"}
+        environment = os.environ | {
+            "HF_ENDPOINT": url,
+            "HF_HOME": str(tmp_path / "hf"),
+            "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+        }
         flags = ["--subset", "XS", "--aligner", "times.ctm", "--out", "run"]
         done = cli("align", "--corpus", "lab/gigaspeech", *flags, env=environment)
         gated = cli("count", "--corpus", "lab/gated", "--out", "counts.csv", env=environment)

@@ -1,4 +1,4 @@
-"""After each fault, a run either ends with the tables of an unbroken one or stops with a clear message."""
+"""After a fault, a run ends with the tables of an unbroken one, or stops with a clear message."""
 
 import json
 import os
@@ -44,9 +44,15 @@ main()
 @pytest.fixture(scope="module")
 def study(tmp_path_factory, speech_corpus, small_whisper):
     path = tmp_path_factory.mktemp("faults") / "study.toml"
-    settings = {"corpus": speech_corpus, "aligner": speech_corpus / "times.ctm", "model": small_whisper}
+    settings = {
+        "corpus": speech_corpus,
+        "aligner": speech_corpus / "times.ctm",
+        "model": small_whisper,
+    }
     lines = [f'{name} = "{value}"' for name, value in settings.items()]
-    path.write_text("\n".join([*lines, "min_per_phrase = 2", 'control = "none"', 'window = "trim"']))
+    path.write_text(
+        "\n".join([*lines, "min_per_phrase = 2", 'control = "none"', 'window = "trim"'])
+    )
     return path
 
 
@@ -57,7 +63,9 @@ def unbroken(study):
 
 def assert_same_tables(results, expected):
     for name in TABLES:
-        pd.testing.assert_frame_equal(results.table(name), expected.table(name), atol=1e-3, rtol=1e-3)
+        pd.testing.assert_frame_equal(
+            results.table(name), expected.table(name), atol=1e-3, rtol=1e-3
+        )
 
 
 def shards(folder, step="*"):
@@ -78,10 +86,25 @@ def test_being_stopped_in_each_step_loses_no_finished_work(study, unbroken, tmp_
         ("store/statistics", 2, "SIGKILL"),
         ("figures/", 2, "SIGKILL"),
     ]
-    endings = {"SIGKILL": (-signal.SIGKILL, ""), "SIGINT": (130, "Finished work is kept"), "ENOSPC": (1, "Free some disk space")}
+    endings = {
+        "SIGKILL": (-signal.SIGKILL, ""),
+        "SIGINT": (130, "Finished work is kept"),
+        "ENOSPC": (1, "Free some disk space"),
+    }
     for place, write, fault in faults:
         step = "run" if place == "figures/" else "probe"
-        command = [sys.executable, "-c", INTERRUPTER, place, str(write), fault, step, study, "--out", out]
+        command = [
+            sys.executable,
+            "-c",
+            INTERRUPTER,
+            place,
+            str(write),
+            fault,
+            step,
+            study,
+            "--out",
+            out,
+        ]
         done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
         assert done.returncode == endings[fault][0], (place, done.stderr)
         assert endings[fault][1] in done.stderr
@@ -90,12 +113,16 @@ def test_being_stopped_in_each_step_loses_no_finished_work(study, unbroken, tmp_
         finished = shards(out)
     results = speechprobe.run(until="analyze", out=out)
     assert shards(out) == finished
-    assert_same_tables(results, speechprobe.run(until="analyze", out=shutil.copytree(unbroken.folder, "whole")))
+    assert_same_tables(
+        results, speechprobe.run(until="analyze", out=shutil.copytree(unbroken.folder, "whole"))
+    )
 
 
 def test_truncated_shards_are_redone(unbroken, tmp_path):
     out = shutil.copytree(unbroken.folder, tmp_path / "run")
-    damaged = [next(iter(shards(out, step))) for step in ("read", "tag", "align", "vectors", "statistics")]
+    damaged = [
+        next(iter(shards(out, step))) for step in ("read", "tag", "align", "vectors", "statistics")
+    ]
     for file in [*damaged, *out.glob("store/results/*")]:
         os.truncate(file, 200)
     intact = {file: time for file, time in shards(out).items() if file not in damaged}
@@ -121,7 +148,12 @@ def test_a_change_between_runs_gives_what_a_fresh_run_would(study, speech_corpus
         soundfile.write(file, np.roll(samples, 800), rate, "OPUS", format="OGG")
     elif change == "transcript":
         manifest = json.loads((corpus / "GigaSpeech.json").read_text())
-        [row] = [row for own in manifest["audios"] for row in own["segments"] if row["sid"] == item["segment"]]
+        [row] = [
+            row
+            for own in manifest["audios"]
+            for row in own["segments"]
+            if row["sid"] == item["segment"]
+        ]
         row["text_tn"] = row["text_tn"].replace(" ", " <COMMA> ", 1)
         (corpus / "GigaSpeech.json").write_text(json.dumps(manifest))
     settings = {"corpus": corpus, "decoder_input": "bare" if change == "setting" else "full"}
@@ -145,11 +177,22 @@ def test_a_job_array_gives_the_same_tables_and_gaps_are_refused(study, unbroken)
 
 def test_two_dask_workers_give_the_same_tables_even_if_one_dies(study, unbroken, tmp_path):
     distributed = pytest.importorskip("distributed")
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=2, **options) as cluster, distributed.Client(cluster) as client:
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    }
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=2, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
         victim = next(iter(client.run(os.getpid).values()))
-        command = subprocess.Popen([*CLI, "probe", study, "--out", "run", "--scheduler", cluster.scheduler_address])
-        while command.poll() is None and not (shards(tmp_path / "run", "align") and any(client.processing().values())):
+        command = subprocess.Popen(
+            [*CLI, "probe", study, "--out", "run", "--scheduler", cluster.scheduler_address]
+        )
+        while command.poll() is None and not (
+            shards(tmp_path / "run", "align") and any(client.processing().values())
+        ):
             time.sleep(0.02)
         assert command.poll() is None
         os.kill(victim, signal.SIGKILL)

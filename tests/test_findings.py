@@ -13,9 +13,19 @@ KEY = Key("m", "r", "encoder", "standalone")
 
 
 def finding(slopes, positives=1_000, accuracy=0.99, **options):
-    parts = {"probes": [KEY.label(pd.DataFrame([{"layer": 0, "positives": positives, "accuracy": accuracy, "converged": True}]))]}
+    parts = {
+        "probes": [
+            KEY.label(
+                pd.DataFrame(
+                    [{"layer": 0, "positives": positives, "accuracy": accuracy, "converged": True}]
+                )
+            )
+        ]
+    }
     for control, slope in slopes.items():
-        for name, table in analyze_logits(planted_logits(phrases=80, freq=slope), Plan(depth="last layer")).items():
+        for name, table in analyze_logits(
+            planted_logits(phrases=80, freq=slope), Plan(depth="last layer")
+        ).items():
             parts.setdefault(name, []).append(KEY._replace(control=control).label(table))
     tables = {name: pd.concat(own, ignore_index=True) for name, own in parts.items()}
     tables["ranges"] = ranges(tables["effects"])
@@ -25,7 +35,9 @@ def finding(slopes, positives=1_000, accuracy=0.99, **options):
 
 def test_an_effect_is_stated_with_its_interval_and_the_controls_not_run():
     found = finding({"none": -1, "shuffled": 0})
-    assert found.statements[0].startswith("In more frequent phrases, up is less like standalone up: -")
+    assert found.statements[0].startswith(
+        "In more frequent phrases, up is less like standalone up: -"
+    )
     assert "95% interval" in found.statements[0]
     assert found.statements[0].endswith("It holds under every check that was run.")
     assert found.statements[1].startswith("There is no credible effect of predictability")
@@ -34,7 +46,12 @@ def test_an_effect_is_stated_with_its_interval_and_the_controls_not_run():
 
 @pytest.mark.parametrize(
     ("control", "slope", "doubt"),
-    [("acoustic", -1, "log-mel"), ("shuffled", 3, "shuffled labels"), ("resampled", 1, "training set"), ("dimensions", 0, "common width")],
+    [
+        ("acoustic", -1, "log-mel"),
+        ("shuffled", 3, "shuffled labels"),
+        ("resampled", 1, "training set"),
+        ("dimensions", 0, "common width"),
+    ],
 )
 def test_a_failed_control_qualifies_the_statement(control, slope, doubt):
     statement = finding({"none": -1, control: slope}).statements[0]

@@ -28,7 +28,9 @@ def test_four_layers_and_a_weak_effect_agree_with_mgcv():
     smooth = fit_gam(pd.read_csv(REFERENCE / "four_layers.csv"), "freq")
     assert smooth.edf == pytest.approx(expected["edf"], abs=0.1)
     assert smooth.p == pytest.approx(expected["p"], rel=0.25)
-    np.testing.assert_allclose(smooth.contrast(3, 7, np.arange(4.0)), [expected["estimate"], expected["se"]], atol=0.01)
+    np.testing.assert_allclose(
+        smooth.contrast(3, 7, np.arange(4.0)), [expected["estimate"], expected["se"]], atol=0.01
+    )
 
 
 def test_a_planted_contrast_is_recovered():

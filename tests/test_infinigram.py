@@ -31,8 +31,13 @@ def service(asked, fail=lambda query: None):
 def test_a_failure_is_retried_and_is_never_a_count(tmp_path, failure):
     asked = []
     with service(asked, lambda _: failure if len(asked) < 3 else None) as url:
-        assert InfiniGram(tmp_path, url=url, pause=0).counts(["go up"]).to_numpy().tolist() == [["go up", 95, 98]]
-    with service(asked, lambda _: failure) as url, pytest.raises(InputError, match="no count for 'do up' in 2 tries"):
+        assert InfiniGram(tmp_path, url=url, pause=0).counts(["go up"]).to_numpy().tolist() == [
+            ["go up", 95, 98]
+        ]
+    with (
+        service(asked, lambda _: failure) as url,
+        pytest.raises(InputError, match="no count for 'do up' in 2 tries"),
+    ):
         InfiniGram(tmp_path, url=url, pause=0, attempts=2).counts(["do up"])
 
 

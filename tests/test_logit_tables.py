@@ -11,7 +11,9 @@ COLUMNS = ["item", "phrase", "layer", "logit", "phrase_count", "verb_count"]
 
 
 def analyze(path, **settings):
-    return speechprobe.run(until="analyze", logits=path, out=f"{path}-run", control="none", **settings)
+    return speechprobe.run(
+        until="analyze", logits=path, out=f"{path}-run", control="none", **settings
+    )
 
 
 def slopes(results):
@@ -22,17 +24,24 @@ def test_excel_r_and_parquet_give_the_same_results():
     table = planted_logits(layers=3)[COLUMNS].round(4)
     table.to_csv("clean.csv.gz", index=False)
     table.to_parquet("clean.parquet")
-    excel = table.rename(columns=lambda name: name.replace("_", " ").title()).to_csv(sep=";", decimal=",", lineterminator="\r\n")
+    excel = table.rename(columns=lambda name: name.replace("_", " ").title()).to_csv(
+        sep=";", decimal=",", lineterminator="\r\n"
+    )
     with open("excel.csv", "w", encoding="utf-8-sig", newline="") as stream:  # noqa: PTH123
-        stream.write(f"Logits, final\r\n;;\r\n{excel};;;;;;\r\n")
+        stream.write(f"Logits, final\r\n;;\r\n{excel};;;;;;\r\n;;Total;2;9999;9999;99999\r\n")
     expected, *others = (analyze(name) for name in ("clean.csv.gz", "clean.parquet", "excel.csv"))
     for results in others:
         for name in ("effects", "smooths", "contrasts"):
-            pd.testing.assert_frame_equal(results.table(name).drop(columns="model"), expected.table(name).drop(columns="model"))
+            pd.testing.assert_frame_equal(
+                results.table(name).drop(columns="model"),
+                expected.table(name).drop(columns="model"),
+            )
 
 
 def test_keys_are_fitted_apart_and_unkeyed_mixtures_are_refused():
-    both = pd.concat([planted_logits(freq=slope).assign(model=name) for name, slope in (("007", -2), ("b", 2))])
+    both = pd.concat(
+        [planted_logits(freq=slope).assign(model=name) for name, slope in (("007", -2), ("b", 2))]
+    )
     both.to_csv("both.csv")
     found = slopes(analyze("both.csv"))
     assert dict(zip(found["model"], found["mean"].round(), strict=True)) == {"007": -2, "b": 2}
@@ -49,16 +58,26 @@ def test_rows_without_finite_predictors_are_dropped_with_their_reasons():
     table.to_csv("t.csv")
     results = analyze("t.csv")
     reasons = results.table("dropped")["reason"].value_counts()
-    assert reasons.filter(like="never occurs without").item() == reasons["phrase is not in the counts"] == 5
+    assert (
+        reasons.filter(like="never occurs without").item()
+        == reasons["phrase is not in the counts"]
+        == 5
+    )
     assert slopes(results)["items"].item() == 200 - reasons.sum() == 189
 
 
 def test_what_cannot_be_fitted_leaves_the_other_results(tmp_path):
     planted_logits(layers=2).assign(pitch=lambda rows: np.cos(rows.index)).to_csv("t.csv")
-    formulas = ["logit ~ freq + (freq|phrase)", "logit ~ loudness + (1|phrase)", "logit ~ pitch + (1|phrase)"]
+    formulas = [
+        "logit ~ freq + (freq|phrase)",
+        "logit ~ loudness + (1|phrase)",
+        "logit ~ pitch + (1|phrase)",
+    ]
     results = analyze("t.csv", formula=formulas, save_draws=True)
     causes = " ".join(results.table("problems")["cause"])
-    assert all(cause in causes for cause in ("random slopes", "no column 'loudness'", "too few layers"))
+    assert all(
+        cause in causes for cause in ("random slopes", "no column 'loudness'", "too few layers")
+    )
     assert {"freq", "pitch"} <= set(results.table("effects")["term"])
     assert results.table("smooths").empty
     assert len(list(results.folder.glob("draws/*.nc"))) == 2
@@ -75,7 +94,10 @@ def test_subtracting_twins_cancels_what_they_share_whatever_their_scale():
     trained = planted_logits(phrases=100, freq=-1)
 
     def twins(base):
-        return [base.assign(logit=9 * base["logit"] + rng.normal(size=len(base))).sample(frac=1) for _ in range(3)]
+        return [
+            base.assign(logit=9 * base["logit"] + rng.normal(size=len(base))).sample(frac=1)
+            for _ in range(3)
+        ]
 
     same = subtract_twins(trained, twins(trained))["differences"].set_index("term").loc["freq"]
     assert abs(same["mean"]) < 0.02

@@ -32,28 +32,45 @@ def reference_rows(shared):
 
 
 def assert_agrees(posterior, reference):
-    ours, theirs = posterior.summary().set_index("term"), pd.DataFrame(json.loads(reference.read_text())).set_index("term")
+    ours, theirs = (
+        posterior.summary().set_index("term"),
+        pd.DataFrame(json.loads(reference.read_text())).set_index("term"),
+    )
     assert set(ours.index) == set(theirs.index)
-    distance, ratio = (ours["mean"] - theirs["mean"]).abs() / theirs["sd"], (ours["sd"] / theirs["sd"] - 1).abs()
-    print(f"means within {distance.max():.3f} SDs, SDs within {ratio.max():.1%}, ESS {ours['ess'].min():.0f}")
+    distance, ratio = (
+        (ours["mean"] - theirs["mean"]).abs() / theirs["sd"],
+        (ours["sd"] / theirs["sd"] - 1).abs(),
+    )
+    print(
+        f"means within {distance.max():.3f} SDs, SDs within {ratio.max():.1%}, ESS"
+        f" {ours['ess'].min():.0f}"
+    )
     assert distance.max() < 0.2
     assert ratio.max() < 0.1
     assert ours["ess"].min() >= 4_000
 
 
 def test_it_agrees_with_brms(shared):
-    assert_agrees(fit_mixed_model(design(reference_rows(shared).query("layer == 5"))), shared / "stats/brms.json")
+    assert_agrees(
+        fit_mixed_model(design(reference_rows(shared).query("layer == 5"))),
+        shared / "stats/brms.json",
+    )
 
 
 def test_crossed_intercepts_and_covariates_agree_with_brms():
-    assert_agrees(fit_mixed_model(design(pd.read_csv(REFERENCE / "crossed.csv"), CROSSED)), REFERENCE / "crossed.json")
+    assert_agrees(
+        fit_mixed_model(design(pd.read_csv(REFERENCE / "crossed.csv"), CROSSED)),
+        REFERENCE / "crossed.json",
+    )
 
 
 def test_integrating_the_intercepts_out_equals_dense_algebra():
     rng = np.random.default_rng(0)
     columns, ratios = rng.normal(size=(60, 3)), np.array([[0.3, 2.0, 0.01]])
     factors = [rng.permutation(np.arange(60) % levels) for levels in (4, 17, 7)]
-    covariance = np.eye(60) + sum(ratio * (f[:, None] == f) for ratio, f in zip(ratios[0], factors, strict=True))
+    covariance = np.eye(60) + sum(
+        ratio * (f[:, None] == f) for ratio, f in zip(ratios[0], factors, strict=True)
+    )
     [products], [log_determinant] = RandomIntercepts(columns, factors).at(ratios)
     np.testing.assert_allclose(products, columns.T @ np.linalg.solve(covariance, columns))
     assert log_determinant == pytest.approx(np.linalg.slogdet(covariance)[1])
@@ -64,8 +81,12 @@ def test_intervals_cover_planted_effects_and_rarely_find_absent_ones(monkeypatch
     monkeypatch.setattr(mixed, "_DRAWS", 500)
     covered, false_alarms, trials = 0, 0, 300
     for seed in range(trials):
-        posterior = fit_mixed_model(design(planted_logits(seed, phrases=60, phrase_sd=seed % 3 / 2)), seed)
-        (low, high), (null_low, null_high) = (np.quantile(posterior.of(t), [0.025, 0.975]) for t in ("freq", "predic"))
+        posterior = fit_mixed_model(
+            design(planted_logits(seed, phrases=60, phrase_sd=seed % 3 / 2)), seed
+        )
+        (low, high), (null_low, null_high) = (
+            np.quantile(posterior.of(t), [0.025, 0.975]) for t in ("freq", "predic")
+        )
         covered += low < -0.5 < high
         false_alarms += not null_low < 0 < null_high
     print(f"coverage {covered / trials:.3f}, false alarms {false_alarms / trials:.3f}")
@@ -96,7 +117,11 @@ def test_a_fit_that_has_not_converged_is_not_a_result(monkeypatch):
         ("logit ~ log(predic) + (1|phrase)", {}, "above zero"),
         (PAPER_FORMULA, {"freq": 2.0}, "'freq' is constant"),
         (PAPER_FORMULA, {"predic": lambda rows: 2 * rows["freq"]}, "collinear"),
-        (PAPER_FORMULA, {"phrase": lambda rows: rows["phrase"].str[:2].str.replace(r"[4-9]", "", regex=True)}, "too few phrases"),
+        (
+            PAPER_FORMULA,
+            {"phrase": lambda rows: rows["phrase"].str[:2].str.replace(r"[4-9]", "", regex=True)},
+            "too few phrases",
+        ),
         (PAPER_FORMULA, {"logit": lambda rows: rows["freq"]}, "does not vary within"),
     ],
 )
@@ -106,7 +131,9 @@ def test_what_cannot_be_fitted_names_its_cause(formula, change, cause):
 
 
 def test_terms_are_named_and_incomplete_rows_are_listed():
-    rows = planted_logits().assign(duration=np.r_[np.nan, np.linspace(0.1, 0.3, 199)], take=np.arange(200) % 2)
+    rows = planted_logits().assign(
+        duration=np.r_[np.nan, np.linspace(0.1, 0.3, 199)], take=np.arange(200) % 2
+    )
     built = design(rows, "logit ~ (1|phrase) + log(Duration) * factor(take)")
     assert built.terms == ["Intercept", "log(duration)", "take[1]", "log(duration):take[1]"]
     assert built.incomplete.tolist() == [0]

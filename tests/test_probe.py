@@ -14,8 +14,12 @@ def examples(seed, size=400):
 
 def test_the_probe_is_scikit_learns_standardised_logistic_regression():
     training, test = examples(0), examples(1)
-    reference = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1_000)).fit(training.vectors, training.labels)
-    np.testing.assert_allclose(fit_probe(training).logits(test.vectors), reference.decision_function(test.vectors))
+    reference = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1_000)).fit(
+        training.vectors, training.labels
+    )
+    np.testing.assert_allclose(
+        fit_probe(training).logits(test.vectors), reference.decision_function(test.vectors)
+    )
 
     projection = random_projection(20, 5, seed=0)
     narrow = [reference[0].transform(own.vectors) @ projection for own in (training, test)]
@@ -24,7 +28,9 @@ def test_the_probe_is_scikit_learns_standardised_logistic_regression():
 
 
 def test_only_shuffled_labels_bring_accuracy_to_chance():
-    trained = list(train_probes(examples(0), examples(1), {"shuffled", "resampled", "dimensions"}, 0, 16, True))
+    trained = list(
+        train_probes(examples(0), examples(1), {"shuffled", "resampled", "dimensions"}, 0, 16, True)
+    )
     assert len(trained) == 2 + 2 * REPEATS
     for own in trained:
         assert 0.4 < own.accuracy < 0.6 if own.control == "shuffled" else own.accuracy > 0.9

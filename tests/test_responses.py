@@ -22,16 +22,26 @@ def test_natural_stories_is_put_in_reading_order(shared):
     dataset = open_responses(shared / "reading/naturalstories")
     found = responses(dataset, "mean_rt")
     assert (len(dataset.stimuli), len(found), found[0][0]) == (10, 10_256, "If")
-    assert found[sum(len(s.spans) for s in dataset.stimuli[:8]) + 343] == ("'Admiral", pytest.approx(426.092, abs=1e-3))
+    assert found[sum(len(s.spans) for s in dataset.stimuli[:8]) + 343] == (
+        "'Admiral",
+        pytest.approx(426.092, abs=1e-3),
+    )
 
 
 def test_provo_survives_its_mojibake_and_merged_words(shared):
     dataset = open_responses(shared / "reading/provo")
-    table = pd.read_csv(shared / "reading/provo/derived_word_measures.tsv.gz", sep="\t", quoting=3).query("total > 0")
+    table = pd.read_csv(
+        shared / "reading/provo/derived_word_measures.tsv.gz", sep="\t", quoting=3
+    ).query("total > 0")
     found = responses(dataset, "total")
     assert "doesn't" in dataset.stimuli[26].text
     for word, text, number in (("writing.", 55, 60), ("betting", 36, 25), ("moneylender", 55, 36)):
-        assert (word, pytest.approx(table.query(f"text_id == {text} and word_number == {number}")["total"].mean())) in found
+        assert (
+            word,
+            pytest.approx(
+                table.query(f"text_id == {text} and word_number == {number}")["total"].mean()
+            ),
+        ) in found
     assert dataset.ledger.entered == 4 * 230_412
     assert all(block.means.min() > 0 for [block] in dataset.measures.values())
 
@@ -42,18 +52,24 @@ def stories(folder, rows):
 
 
 def test_natural_stories_by_reader_and_a_shifted_word(tmp_path):
-    stories(tmp_path, 'a\t1\t2\t300\tnull\nb\t1\t2\t500\tnull\na\t1\t1\t250\t"If\nb\t1\t3\tNA\twere\n')
+    stories(
+        tmp_path, 'a\t1\t2\t300\tnull\nb\t1\t2\t500\tnull\na\t1\t1\t250\t"If\nb\t1\t3\tNA\twere\n'
+    )
     dataset = open_responses(tmp_path)
     assert responses(dataset, "rt") == [('"If', 250), ("null", 400)]
     assert (dataset.measures["rt"][0].scatter[1, 0], dataset.ledger.reasons.total()) == (20_000, 1)
     stories(tmp_path, "a\t1\t2\t300\twere\n")
-    with pytest.raises(InputError, match="text 1, word 2: the responses have 'were' where the text has 'null'"):
+    with pytest.raises(
+        InputError, match="text 1, word 2: the responses have 'were' where the text has 'null'"
+    ):
         open_responses(tmp_path)
 
 
 def test_natural_stories_scans(tmp_path):
     stories(tmp_path, "")
-    (tmp_path / "word_onsets.tsv").write_text("item\tzone\tword\tonset\n1\t1\tIf\t0.6\n1\t2\tnull\t1\n1\t3\twere\tNA\n")
+    (tmp_path / "word_onsets.tsv").write_text(
+        "item\tzone\tword\tonset\n1\t1\tIf\t0.6\n1\t2\tnull\t1\n1\t3\twere\tNA\n"
+    )
     (tmp_path / "scans.csv").write_text(
         "UID,Run,Session,Network,Story,ROI,T_1,T_2,T_3\n7,1,a,Lang,Boar,LIFG,1,2,3\n8,1,a,Lang,boar,LIFG,3,4,\n"
     )
@@ -61,7 +77,9 @@ def test_natural_stories_scans(tmp_path):
         open_responses(tmp_path / "scans.csv")
     dataset = open_responses(tmp_path / "scans.csv", first_scan=2)
     assert dataset.measures["lang"][0].means.ravel().tolist() == [2, 3, 3]
-    np.testing.assert_allclose(dataset.mixing.toarray()[2], [*haemodynamic_response(np.array([5.4, 5.0])), 0])
+    np.testing.assert_allclose(
+        dataset.mixing.toarray()[2], [*haemodynamic_response(np.array([5.4, 5.0])), 0]
+    )
 
 
 def test_the_haemodynamic_response_has_the_stated_shape():
@@ -73,8 +91,14 @@ def test_the_haemodynamic_response_has_the_stated_shape():
 
 
 def test_provo_as_published(tmp_path):
-    header = "Participant_ID,Text_ID,Word_Number,Word,IA_ID,IA_LABEL,IA_SKIP,IA_FIRST_RUN_DWELL_TIME,IA_REGRESSION_PATH_DURATION,IA_DWELL_TIME\n"
-    rows = "a,1,NA,NA,1,It ,0,200,200,200\na,1,2,doesnÕt,2,doesnÕt ,1,150,400,150\na,1,4,stop,3,stop.,1,NA,NA,0\n"
+    header = (
+        "Participant_ID,Text_ID,Word_Number,Word,IA_ID,IA_LABEL,IA_SKIP,"
+        "IA_FIRST_RUN_DWELL_TIME,IA_REGRESSION_PATH_DURATION,IA_DWELL_TIME\n"
+    )
+    rows = (
+        "a,1,NA,NA,1,It ,0,200,200,200\na,1,2,doesnÕt,2,doesnÕt"
+        " ,1,150,400,150\na,1,4,stop,3,stop.,1,NA,NA,0\n"
+    )
     (tmp_path / "Provo_Corpus-Eyetracking_Data.csv").write_text(header + rows, "latin-1")
     dataset = open_responses(tmp_path)
     assert responses(dataset, "first_pass") == [("It", 200)]
@@ -83,10 +107,22 @@ def test_provo_as_published(tmp_path):
 
 def test_dundee(tmp_path):
     words = ["Café", "owners", "are", "glad."]
-    (tmp_path / "tx01wrdp.dat").write_text("".join(f"{w} {'0 ' * 11}{n} 0\n" for n, w in enumerate(words, 1)), "latin-1")
-    fixations = [("Café", 1, 100), ("Café", 1, 50), ("are", 3, 200), ("owners", 2, 90), ("*Blink", -99, 70), ("are", 3, 60), ("glad.", 4, 0)]
+    (tmp_path / "tx01wrdp.dat").write_text(
+        "".join(f"{w} {'0 ' * 11}{n} 0\n" for n, w in enumerate(words, 1)), "latin-1"
+    )
+    fixations = [
+        ("Café", 1, 100),
+        ("Café", 1, 50),
+        ("are", 3, 200),
+        ("owners", 2, 90),
+        ("*Blink", -99, 70),
+        ("are", 3, 60),
+        ("glad.", 4, 0),
+    ]
     lines = "".join(f"{word} 1 1 1 1 1 {n} {ms} 0\n" for word, n, ms in fixations)
-    (tmp_path / "sa01ma1p.dat").write_text("WORD TEXT LINE OLEN WLEN XPOS WNUM FDUR OBLP\n" + lines, "latin-1")
+    (tmp_path / "sa01ma1p.dat").write_text(
+        "WORD TEXT LINE OLEN WLEN XPOS WNUM FDUR OBLP\n" + lines, "latin-1"
+    )
     dataset = open_responses(tmp_path)
     assert responses(dataset, "first_pass") == [("Café", 150), ("are", 200)]
     assert responses(dataset, "go_past") == [("Café", 150), ("are", 350)]
@@ -96,8 +132,15 @@ def test_dundee(tmp_path):
 @given(st.lists(st.tuples(st.integers(0, 8), st.integers(1, 500))))
 def test_reading_measures_share_out_the_same_time(fixations):
     measures = reading_measures(fixations)
-    assert measures["go_past"].total() == measures["total"].total() == sum(ms for word, ms in fixations if word)
-    assert all(time <= min(measures["go_past"][w], measures["total"][w]) for w, time in measures["first_pass"].items())
+    assert (
+        measures["go_past"].total()
+        == measures["total"].total()
+        == sum(ms for word, ms in fixations if word)
+    )
+    assert all(
+        time <= min(measures["go_past"][w], measures["total"][w])
+        for w, time in measures["first_pass"].items()
+    )
 
 
 def write_pereira(folder, subject, images, sentences, passages):
@@ -107,16 +150,33 @@ def write_pereira(folder, subject, images, sentences, passages):
         return array
 
     atlases = cells("visual", "languageLH", "languageRH")
-    columns = cells(cells(np.array([1, 2]), np.array([6])), cells(np.array([3, 4]), np.array([4])), cells(np.array([5, 3]), np.array([5])))
+    columns = cells(
+        cells(np.array([1, 2]), np.array([6])),
+        cells(np.array([3, 4]), np.array([4])),
+        cells(np.array([5, 3]), np.array([5])),
+    )
     (folder / subject).mkdir()
-    data = {"examples_passagesentences": images, "keySentences": cells(*sentences), "labelsPassageForEachSentence": passages}
-    savemat(folder / subject / "data_243sentences.mat", {**data, "meta": {"atlases": atlases, "roiColumns": columns}})
+    data = {
+        "examples_passagesentences": images,
+        "keySentences": cells(*sentences),
+        "labelsPassageForEachSentence": passages,
+    }
+    savemat(
+        folder / subject / "data_243sentences.mat",
+        {**data, "meta": {"atlases": atlases, "roiColumns": columns}},
+    )
 
 
 def test_pereira_keeps_language_voxels_and_last_words(tmp_path):
     images = np.arange(18.0).reshape(3, 6)
     for subject in ("P01", "M02"):
-        write_pereira(tmp_path, subject, images, ["Bees hum.", "They make good honey.", "Rain falls."], [1, 1, 2])
+        write_pereira(
+            tmp_path,
+            subject,
+            images,
+            ["Bees hum.", "They make good honey.", "Rain falls."],
+            [1, 1, 2],
+        )
     dataset = open_responses(tmp_path)
     assert responses(dataset, "243sentences") == [("hum.", 2), ("honey.", 8), ("falls.", 14)]
     assert dataset.measures["243sentences"][0].means[0].tolist() == [2, 3, 4] * 2
@@ -127,8 +187,14 @@ def test_a_tidy_table_leaves_out_skips_and_refuses_gaps(tmp_path):
     table = "Subject;Text;Position;Word;RT\n1;a;2;NA;200,5\n1;a;1;So;0\n2;a;1;So;300\n2;a;2;NA;\n"
     (tmp_path / "t.csv").write_text(table)
     dataset = open_responses(tmp_path / "t.csv")
-    assert (responses(dataset, "response"), dataset.ledger.reasons.total()) == ([("So", 300), ("NA", 200.5)], 2)
-    for row, message in (("2;a;4;on;100", "no row for the word before 'on'"), ("3;a;1;No;100", "'No' here and 'So' above")):
+    assert (responses(dataset, "response"), dataset.ledger.reasons.total()) == (
+        [("So", 300), ("NA", 200.5)],
+        2,
+    )
+    for row, message in (
+        ("2;a;4;on;100", "no row for the word before 'on'"),
+        ("3;a;1;No;100", "'No' here and 'So' above"),
+    ):
         (tmp_path / "t.csv").write_text(table + row)
         with pytest.raises(InputError, match=message):
             open_responses(tmp_path / "t.csv")

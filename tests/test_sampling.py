@@ -13,7 +13,9 @@ from corpora.scanning import scan_corpus
 from corpora.tagging import Use
 from corpora.words import occurrences
 
-RULES = SamplingRules("up", "preposition", min_per_phrase=3, max_per_phrase=6, positives=1_000, subwords=True)
+RULES = SamplingRules(
+    "up", "preposition", min_per_phrase=3, max_per_phrase=6, positives=1_000, subwords=True
+)
 VERBS = ["set", "pick", "give", "look"]
 HOSTS = ["setup", "pickups", *(f"cup{letter}" for letter in "abcdefghijklmnop")]
 
@@ -24,17 +26,27 @@ def corpus(seed, size=150):
     pieces = [*(f"{verb} up" for verb in VERBS), "way up", "way up", "it up", *rng.sample(HOSTS, 3)]
     segments = []
     for number in range(size):
-        words = [*rng.choices([*pieces, rng.choice(HOSTS)], k=rng.randint(1, 2)), *rng.choices("abcdefg", k=2)]
-        segments.append(Segment(f"s{number}", f"r{rng.randrange(12)}", " ".join(words), AudioSpan("a.wav")))
+        words = [
+            *rng.choices([*pieces, rng.choice(HOSTS)], k=rng.randint(1, 2)),
+            *rng.choices("abcdefg", k=2),
+        ]
+        segments.append(
+            Segment(f"s{number}", f"r{rng.randrange(12)}", " ".join(words), AudioSpan("a.wav"))
+        )
     uses = {}
     for text in {segment.text for segment in segments}:
         before = [(span, text[slice(*word)]) for span, word in occurrences(text, "up")]
-        uses[text] = [Use(*span, f"{word} up" if word in VERBS else None, word == "way") for span, word in before]
+        uses[text] = [
+            Use(*span, f"{word} up" if word in VERBS else None, word == "way")
+            for span, word in before
+        ]
     return segments, uses
 
 
 @settings(max_examples=30)
-@given(st.integers(0, 10_000), st.sampled_from(["preposition", "any"]), st.sampled_from([10, 1_000]))
+@given(
+    st.integers(0, 10_000), st.sampled_from(["preposition", "any"]), st.sampled_from([10, 1_000])
+)
 def test_splits_never_leak_and_every_word_is_accounted_for(seed, standalone, positives):
     segments, uses = corpus(seed)
     rules = replace(RULES, standalone=standalone, positives=positives, seed=seed)
@@ -63,14 +75,19 @@ def test_splits_never_leak_and_every_word_is_accounted_for(seed, standalone, pos
     tagged, sampled = sample.ledgers
     assert tagged.kept == sampled.entered
     assert account_for(sample.quotas, {}, "reserve").entered == len(everything)
-    assert draw_sample(random.Random(1).sample(segments, len(segments)), uses, rules).quotas == sample.quotas
+    assert (
+        draw_sample(random.Random(1).sample(segments, len(segments)), uses, rules).quotas
+        == sample.quotas
+    )
 
 
 def test_training_takes_four_fifths_or_the_limit():
     segments = [Segment(f"s{n}", f"r{n}", f"way up {n} x", AudioSpan("a.wav")) for n in range(100)]
     uses = {segment.text: [Use(4, 6, None, True)] for segment in segments}
     for positives, expected in ((1_000, (80, 20)), (60, (60, 40)), (10, (10, 10))):
-        items = choose_items(draw_sample(segments, uses, replace(RULES, positives=positives)).quotas, {})
+        items = choose_items(
+            draw_sample(segments, uses, replace(RULES, positives=positives)).quotas, {}
+        )
         sizes = Counter(item.split for item in items if item.role == "standalone")
         assert (sizes["train"], sizes["validation"]) == expected
 
@@ -86,7 +103,10 @@ def test_the_reserve_replaces_a_failed_pair():
 
 
 def test_the_subword_experiment_leaves_the_first_ones_items_alone():
-    both, first = (choose_items(draw_sample(*corpus(3), replace(RULES, subwords=s)).quotas, {}) for s in (True, False))
+    both, first = (
+        choose_items(draw_sample(*corpus(3), replace(RULES, subwords=s)).quotas, {})
+        for s in (True, False)
+    )
     assert [item for item in both if item.experiment == "standalone"] == first != both
 
 

@@ -25,13 +25,17 @@ def test_gigaspeech(shared):
     assert {segment.speaker for segment in segments} == {None}
     assert segments[0].text.startswith("He shivered as he glanced")
     assert (segments[0].audio.start, segments[0].audio.end) == (1.0, 14.74)
-    segments, drops = split_entries(shared / "speech/gigaspeech-layout/GigaSpeech.json", subset="xs")
+    segments, drops = split_entries(
+        shared / "speech/gigaspeech-layout/GigaSpeech.json", subset="xs"
+    )
     assert len(segments) + sum(drop.reason == "not speech" for drop in drops) in range(162, 169)
     assert len(segments) + len(drops) == 559
 
 
 def test_a_cut_off_gigaspeech_manifest_and_a_wrong_subset_are_named(tmp_path):
-    (tmp_path / "GigaSpeech.json").write_bytes((SAMPLE_FOLDER / "GigaSpeech.json").read_bytes()[:9_000])
+    (tmp_path / "GigaSpeech.json").write_bytes(
+        (SAMPLE_FOLDER / "GigaSpeech.json").read_bytes()[:9_000]
+    )
     with pytest.raises(InputError, match="not a whole GigaSpeech manifest"):
         split_entries(tmp_path)
     with pytest.raises(InputError, match="Choose from XS"):
@@ -62,7 +66,10 @@ def test_kaldi_commands_are_never_run(tmp_path, wav, shared):
     for name, content in files.items():
         (tmp_path / "data" / name).write_text(content)
     segments, drops = split_entries(tmp_path / "data")
-    assert [(s.audio, s.speaker) for s in segments] == [(AudioSpan(wav, 0.1, 0.5), "007"), (AudioSpan(wav, 0.5), None)]
+    assert [(s.audio, s.speaker) for s in segments] == [
+        (AudioSpan(wav, 0.1, 0.5), "007"),
+        (AudioSpan(wav, 0.5), None),
+    ]
     assert [drop.id for drop in drops] == ["u2", "u4"]
     assert not (tmp_path / "ran").exists()
     segments, drops = split_entries(shared / "formats/kaldi/mini_librispeech")
@@ -72,20 +79,28 @@ def test_kaldi_commands_are_never_run(tmp_path, wav, shared):
 
 def test_lhotse(shared, tmp_path, wav):
     [segment], _ = split_entries(shared / "formats/lhotse/libri/cuts.json")
-    assert (segment.text, segment.speaker, segment.audio.end) == ("Example of text", "libri-spk1", 10)
+    assert (segment.text, segment.speaker, segment.audio.end) == (
+        "Example of text",
+        "libri-spk1",
+        10,
+    )
     [segment], drops = split_entries(shared / "formats/lhotse/supervision.json")
     assert (segment.audio.start, len(drops)) == (0.1, 3)
     assert not split_entries(shared / "formats/lhotse/mini_librispeech/lhotse")[0]
 
     recording = {"id": "r", "sources": [{"type": "file", "channels": [0, 1], "source": "a.wav"}]}
     row = {"id": "s", "start": 0.25, "duration": 0.25, "channel": 1, "text": "up"}
-    (tmp_path / "cuts.jsonl").write_text(json.dumps({"id": "c", "start": 0.5, "recording": recording, "supervisions": [row]}))
+    (tmp_path / "cuts.jsonl").write_text(
+        json.dumps({"id": "c", "start": 0.5, "recording": recording, "supervisions": [row]})
+    )
     assert split_entries(tmp_path)[0][0].audio == AudioSpan(wav, 0.75, 1.0, 1)
 
 
 def test_common_voice(tmp_path):
     (tmp_path / "clips").mkdir()
-    (tmp_path / "validated.tsv").write_text('client_id\tpath\tsentence\nabc\tx.mp3\t"Give up, he said.\n')
+    (tmp_path / "validated.tsv").write_text(
+        'client_id\tpath\tsentence\nabc\tx.mp3\t"Give up, he said.\n'
+    )
     (tmp_path / "dev.tsv").write_text("client_id\tpath\tsentence\nabc\ty.mp3\tNever.\n")
     [segment], _ = split_entries(tmp_path)
     assert (segment.text, segment.speaker) == ('"Give up, he said.', "abc")
@@ -97,9 +112,27 @@ def test_common_voice(tmp_path):
     ("name", "content"),
     [
         ("m.csv", "id,audio,text,start,end,speaker\n007,a.wav,Give up.,0.25,0.75,NA\n"),
-        ("m.csv", "Session 1\n\nID;File Name;Transcript;Start;Duration;Speaker\n007;a.wav;Give up.;0,25;0,5;NA\n;;;;;\n"),
-        ("m.tsv", "id\tpath\tsentence\tonset\toffset\tspeaker\n007\t.\\a.wav\tGive up.\t00:00.25\t0:00:00,75\tNA\n"),
-        ("m.jsonl", '{"id": "007", "audio_filepath": "a.wav", "text": "Give up.", "offset": 0.25, "duration": 0.5, "speaker": "NA"}\n'),
+        (
+            "m.csv",
+            (
+                "Session 1\n\nID;File Name;Transcript;Start;Duration;Speaker\n007;a.wav;Give"
+                " up.;0,25;0,5;NA\n;;;;;\n"
+            ),
+        ),
+        (
+            "m.tsv",
+            (
+                "id\tpath\tsentence\tonset\toffset\tspeaker\n007\t.\\a.wav\tGive"
+                " up.\t00:00.25\t0:00:00,75\tNA\n"
+            ),
+        ),
+        (
+            "m.jsonl",
+            (
+                '{"id": "007", "audio_filepath": "a.wav", "text": "Give up.", "offset": 0.25,'
+                ' "duration": 0.5, "speaker": "NA"}\n'
+            ),
+        ),
     ],
 )
 def test_manifests(tmp_path, wav, name, content):
@@ -111,15 +144,24 @@ def test_manifests(tmp_path, wav, name, content):
 
 
 def test_subtitles_cut_a_recording(tmp_path, wav):
-    (tmp_path / "a.srt").write_text("1\n00:00:01,000 --> 00:00:02,500\n<i>Give</i>\nup.\n\n2\n01:00:00,000 --> 01:00:01,000\nNever again.\n")
+    (tmp_path / "a.srt").write_text(
+        "1\n00:00:01,000 --> 00:00:02,500\n<i>Give</i>\nup.\n\n2\n01:00:00,000 -->"
+        " 01:00:01,000\nNever again.\n"
+    )
     segments, _ = split_entries(tmp_path)
-    assert [(s.text, s.audio.start, s.audio.end) for s in segments] == [("Give up.", 1, 2.5), ("Never again.", 3600, 3601)]
+    assert [(s.text, s.audio.start, s.audio.end) for s in segments] == [
+        ("Give up.", 1, 2.5),
+        ("Never again.", 3600, 3601),
+    ]
 
 
 def test_a_word_tier_is_cut_at_pauses_and_loses_no_word(tmp_path, wav):
     text = " ".join(f"W{n}x" for n in range(200))
     starts = [0.4 * n + n // 40 for n in range(200)]
-    words = [TimedWord(*span, round(t, 2), round(t + 0.3, 2)) for span, t in zip(word_spans(text), starts, strict=True)]
+    words = [
+        TimedWord(*span, round(t, 2), round(t + 0.3, 2))
+        for span, t in zip(word_spans(text), starts, strict=True)
+    ]
     (tmp_path / "a.TextGrid").write_text(format_textgrid(text, words, 90))
     segments, _ = split_entries(tmp_path)
     assert " ".join(segment.text for segment in segments) == text

@@ -22,10 +22,25 @@ def finished(tmp_path_factory, speech_corpus, small_whisper, small_lm):
     """Whisper's encoder, then its decoder beside a text model: three views of each item."""
     folder = tmp_path_factory.mktemp("study")
     corpus = shutil.copytree(speech_corpus, folder / "corpus <b>")
-    settings = {"corpus": corpus, "aligner": corpus / "times.ctm", "min_per_phrase": 2, "out": folder / "run"}
-    speechprobe.run(until="probe", model=small_whisper, component="encoder", boundary_analysis=True, **settings)
-    formula = ["logit ~ freq + speech_rate + pause_after + (1|phrase) + (1|speaker)", f"logit ~ {SCRIPT}"]
-    return speechprobe.run(out=folder / "run", model=[small_whisper, small_lm], component=["decoder", "text"], formula=formula)
+    settings = {
+        "corpus": corpus,
+        "aligner": corpus / "times.ctm",
+        "min_per_phrase": 2,
+        "out": folder / "run",
+    }
+    speechprobe.run(
+        until="probe", model=small_whisper, component="encoder", boundary_analysis=True, **settings
+    )
+    formula = [
+        "logit ~ freq + speech_rate + pause_after + (1|phrase) + (1|speaker)",
+        f"logit ~ {SCRIPT}",
+    ]
+    return speechprobe.run(
+        out=folder / "run",
+        model=[small_whisper, small_lm],
+        component=["decoder", "text"],
+        formula=formula,
+    )
 
 
 @pytest.fixture
@@ -34,8 +49,12 @@ def copy(finished, tmp_path):
 
 
 def test_one_word_has_three_views_and_its_covariates(finished):
-    logits = finished.table("logits").query("control == 'none' and variant == 'none' and layer == 2")
-    assert set(logits.groupby("item")["component"].agg(frozenset)) == {frozenset({"encoder", "decoder", "text"})}
+    logits = finished.table("logits").query(
+        "control == 'none' and variant == 'none' and layer == 2"
+    )
+    assert set(logits.groupby("item")["component"].agg(frozenset)) == {
+        frozenset({"encoder", "decoder", "text"})
+    }
     wide = logits.pivot_table("logit", "item", "component")
     pairs = finished.table("agreement").set_index(["component", "other_component"])["r_items"]
     assert pairs["encoder", "text"] == pytest.approx(wide["encoder"].corr(wide["text"]))
@@ -53,7 +72,9 @@ def test_the_unshifted_variant_is_the_ordinary_run(finished):
     assert "boundaries" in set(finished.table("ranges")["over"])
 
 
-def test_a_corrected_textgrid_renews_only_its_own_vectors(finished, copy, monkeypatch, small_whisper):
+def test_a_corrected_textgrid_renews_only_its_own_vectors(
+    finished, copy, monkeypatch, small_whisper
+):
     item = finished.table("items").query("split == 'test'").iloc[0]
     grid = copy / "textgrids" / f"{item['segment']}.TextGrid"
     edited = grid.read_text().replace(f"= {item['start']}\n", f"= {item['start'] + 0.06:.2f}\n")
@@ -71,12 +92,19 @@ def test_a_corrected_textgrid_renews_only_its_own_vectors(finished, copy, monkey
     settings = {"model": small_whisper, "control": "none", "boundary_analysis": False}
     results = speechprobe.run(until="probe", out=copy, aligner=copy / "textgrids", **settings)
     assert read == [item["item"]]
-    assert results.table("items").set_index("item")["start"][item["item"]] == pytest.approx(item["start"] + 0.06)
+    assert results.table("items").set_index("item")["start"][item["item"]] == pytest.approx(
+        item["start"] + 0.06
+    )
 
 
 def test_bad_audio_is_dropped_and_the_reserve_steps_in(speech_corpus, tmp_path):
     corpus = shutil.copytree(speech_corpus, tmp_path / "corpus")
-    settings = {"corpus": corpus, "aligner": corpus / "times.ctm", "min_per_phrase": 2, "max_per_phrase": 2}
+    settings = {
+        "corpus": corpus,
+        "aligner": corpus / "times.ctm",
+        "min_per_phrase": 2,
+        "max_per_phrase": 2,
+    }
     before = speechprobe.run(until="align", **settings).table("items").query("split == 'test'")
     (corpus / "audio" / f"{before['recording'].iloc[0]}.opus").write_bytes(b"")
     results = speechprobe.run(until="align")
@@ -90,12 +118,16 @@ def test_bad_audio_is_dropped_and_the_reserve_steps_in(speech_corpus, tmp_path):
 
 
 def test_a_corpus_too_small_to_probe_is_still_aligned_once(shared, monkeypatch):
-    results = speechprobe.run(until="align", corpus=shared / "speech/folder-48k-stereo", max_documents=2)
+    results = speechprobe.run(
+        until="align", corpus=shared / "speech/folder-48k-stereo", max_documents=2
+    )
     assert results.table("words")["word"].tolist().count("up") == 2
     assert len(list(results.folder.glob("textgrids/*.TextGrid"))) == 2
     monkeypatch.setattr(aligning, "get_aligner", lambda *_: pytest.fail("a model was loaded"))
-    pd.testing.assert_frame_equal(speechprobe.run(until="align").table("words"), results.table("words"))
-    with pytest.raises(speechprobe.InputError, match="a probe needs 10. Try --standalone any"):
+    pd.testing.assert_frame_equal(
+        speechprobe.run(until="align").table("words"), results.table("words")
+    )
+    with pytest.raises(speechprobe.InputError, match=r"a probe needs 10\. Try --standalone any"):
         speechprobe.run(until="probe", model="openai/whisper-tiny")
 
 
@@ -104,7 +136,11 @@ def test_stored_vectors_equal_a_plain_pass_of_whisper_tiny(speech_corpus, tmp_pa
     from speechprobe.study.run import Run
     from speechprobe.study.settings import Settings
 
-    settings = Settings(corpus=str(speech_corpus), aligner=str(speech_corpus / "times.ctm"), model="openai/whisper-tiny")
+    settings = Settings(
+        corpus=str(speech_corpus),
+        aligner=str(speech_corpus / "times.ctm"),
+        model="openai/whisper-tiny",
+    )
     run = Run(Folder(tmp_path), settings)
     with Workers(settings) as workers:
         study = steps.align_items(run, steps.select_items(run), workers)
@@ -114,8 +150,12 @@ def test_stored_vectors_equal_a_plain_pass_of_whisper_tiny(speech_corpus, tmp_pa
     segments = {segment.id: segment for segment in split_entries(speech_corpus)[0]}
     for item in study.items:
         segment, word = segments[item.segment.id], study.time_of(item)
-        for component, expected in plain.vectors(load_audio(segment.audio), segment.text, word).items():
-            stored = [stores[View(component)].layer([keys[item.id]], layer)[0] for layer in range(4)]
+        for component, expected in plain.vectors(
+            load_audio(segment.audio), segment.text, word
+        ).items():
+            stored = [
+                stores[View(component)].layer([keys[item.id]], layer)[0] for layer in range(4)
+            ]
             np.testing.assert_allclose(stored, expected, atol=2e-3, rtol=1e-3)
 
 
@@ -123,7 +163,10 @@ def test_stored_vectors_equal_a_plain_pass_of_whisper_tiny(speech_corpus, tmp_pa
 def test_the_report_works_offline_in_a_browser(finished, width):
     require(chromium := shutil.which("chromium"), "Chromium")
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=quiet) as browser:
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium, args=quiet) as browser,
+    ):
         page, requests, errors = browser.new_page(viewport={"width": width, "height": 800}), [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))
@@ -140,4 +183,6 @@ def test_the_report_works_offline_in_a_browser(finished, width):
     assert all(url.startswith(("file:", "data:")) for url in requests)
     assert "data:audio" not in (finished.folder / "report.html").read_text("utf-8")
     names = {"effects", "slopes", "surfaces", "contrasts", "accuracy", "boundaries", "views"}
-    assert {file.name for file in (finished.folder / "figures").iterdir()} == {f"{n}.{s}" for n in names for s in ("png", "pdf")}
+    assert {file.name for file in (finished.folder / "figures").iterdir()} == {
+        f"{n}.{s}" for n in names for s in ("png", "pdf")
+    }

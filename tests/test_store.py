@@ -5,7 +5,10 @@ from corpora.errors import InputError
 from corpora.records import Drop
 from speechprobe.backend.store import RecordStore, VectorStore
 
-VECTORS = {key: np.random.default_rng(n).normal(size=(3, 200)).astype(np.float32) for n, key in enumerate("abc")}
+VECTORS = {
+    key: np.random.default_rng(n).normal(size=(3, 200)).astype(np.float32)
+    for n, key in enumerate("abc")
+}
 
 
 @pytest.fixture
@@ -17,7 +20,9 @@ def store(tmp_path):
 
 
 def test_layers_come_back_in_the_order_asked_for(store):
-    np.testing.assert_array_equal(store.layer(["b", "a", "c"], 2), [VECTORS[key][2] for key in "bac"])
+    np.testing.assert_array_equal(
+        store.layer(["b", "a", "c"], 2), [VECTORS[key][2] for key in "bac"]
+    )
     assert store.survey("abx") == (3, {"x": "no token"})
 
 
@@ -33,7 +38,9 @@ def test_a_truncated_shard_counts_as_missing(store):
 
 
 def test_a_flipped_bit_is_never_served(store):
-    shard = next(file for file in store.folder.iterdir() if VECTORS["b"][1].tobytes() in file.read_bytes())
+    shard = next(
+        file for file in store.folder.iterdir() if VECTORS["b"][1].tobytes() in file.read_bytes()
+    )
     data = bytearray(shard.read_bytes())
     data[data.index(VECTORS["b"][1].tobytes()) + 7] ^= 1
     shard.write_bytes(data)

@@ -37,15 +37,24 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
 
 
 def test_a_quotation_mark_in_a_tsv_is_text(tmp_path):
-    assert read(tmp_path, 'word\tcount\n"Oh\t1\nno"\t2\n"so"\t3\n') == [['"Oh', "1"], ['no"', "2"], ['"so"', "3"]]
+    assert read(tmp_path, 'word\tcount\n"Oh\t1\nno"\t2\n"so"\t3\n') == [
+        ['"Oh', "1"],
+        ['no"', "2"],
+        ['"so"', "3"],
+    ]
 
 
-@given(st.lists(st.text('ab,;"\n|é', min_size=1).map(lambda t: f"x{t}x"), min_size=1), st.sampled_from(",;|"))
+@given(
+    st.lists(st.text('ab,;"\n|é', min_size=1).map(lambda t: f"x{t}x"), min_size=1),
+    st.sampled_from(",;|"),
+)
 def test_cells_survive_any_separator(words, separator):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         with path.open("w", newline="", encoding="utf-8") as stream:
-            csv.writer(stream, delimiter=separator).writerows([NEEDED, *([word, 1] for word in words)])
+            csv.writer(stream, delimiter=separator).writerows(
+                [NEEDED, *([word, 1] for word in words)]
+            )
         assert read_table(path, NEEDED)["word"].tolist() == words
 
 
@@ -72,7 +81,9 @@ def numbers(*cells, whole=False):
 def test_a_column_settles_its_own_separators():
     assert numbers("1,234", "-0,5", "1E-3") == [1.234, -0.5, 0.001]
     assert numbers("1,234", "1,234.5", "−2") == [1234, 1234.5, -2]
-    assert numbers("1.318", "616", whole=True) == numbers("1,318", "616.0", whole=True) == [1318, 616]
+    assert (
+        numbers("1.318", "616", whole=True) == numbers("1,318", "616.0", whole=True) == [1318, 616]
+    )
     assert numbers("1e+05", "1 200", whole=True) == [100_000, 1200]
 
 
@@ -84,5 +95,7 @@ def test_ambiguous_and_wrong_numbers_are_refused():
 
 
 def test_text_never_becomes_a_spreadsheet_formula(tmp_path):
-    write_csv(pd.DataFrame({"text": ["=1+1", "@x", "plain"], "number": [-1, 2, 3]}), tmp_path / "t.csv")
+    write_csv(
+        pd.DataFrame({"text": ["=1+1", "@x", "plain"], "number": [-1, 2, 3]}), tmp_path / "t.csv"
+    )
     assert (tmp_path / "t.csv").read_text() == "text,number\n'=1+1,-1\n'@x,2\nplain,3\n"

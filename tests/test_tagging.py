@@ -12,7 +12,10 @@ def tags(text, target="up"):
 def test_each_use_gets_its_own_tag():
     text = "They Picked up the pace on the walk up the hill."
     uses = tags(text)
-    assert [(use.phrase, use.is_preposition) for use in uses] == [("picked up", False), (None, True)]
+    assert [(use.phrase, use.is_preposition) for use in uses] == [
+        ("picked up", False),
+        (None, True),
+    ]
     assert [text[use.char_start : use.char_end] for use in uses] == ["up", "up"]
 
 
@@ -30,7 +33,9 @@ def treebank(folder):
     for file in sorted(folder.glob("*.conllu")):
         for block in file.read_text("utf-8").strip().split("\n\n"):
             lines = block.splitlines()
-            text = next(line.removeprefix("# text = ") for line in lines if line.startswith("# text = "))
+            text = next(
+                line.removeprefix("# text = ") for line in lines if line.startswith("# text = ")
+            )
             tokens = [line.split("\t") for line in lines if line.split("\t")[0].isdigit()]
             gold, position, previous = set(), 0, None
             for _, form, _, upos, *_ in tokens:

@@ -29,17 +29,28 @@ def test_every_format_gives_the_same_documents(tmp_path):
     for file in tmp_path.iterdir():
         assert [document.text for document in split_entries(file)[0]] == DOCUMENTS, file
     (tmp_path / "README.txt").write_text("Not part of the corpus.")
+    (tmp_path / "runs/one").mkdir(parents=True)
+    (tmp_path / "runs/one/run.json").write_text("{}")
+    (tmp_path / "runs/one/items.csv").write_text("text\nOur own output.\n")
     assert [document.text for document in split_entries(tmp_path)[0]] == DOCUMENTS * 5
 
 
 def test_a_broken_line_is_dropped_with_its_place(tmp_path):
-    (tmp_path / "a.jsonl").write_text('{"text": "a"}\n\n{"text": \n{"text": null}\n{"text": "\\ud83d b"}\n')
+    (tmp_path / "a.jsonl").write_text(
+        '{"text": "a"}\n\n{"text": \n{"text": null}\n{"text": "\\ud83d b"}\n'
+    )
     documents, drops = split_entries(tmp_path)
     assert [document.text for document in documents] == ["a", "? b"]
-    assert [(d.id, d.reason) for d in drops] == [("a.jsonl:3", "broken JSON line"), ("a.jsonl:4", "line has no text")]
+    assert [(d.id, d.reason) for d in drops] == [
+        ("a.jsonl:3", "broken JSON line"),
+        ("a.jsonl:4", "line has no text"),
+    ]
 
 
-@pytest.mark.parametrize(("name", "content"), [("a.jsonl", '{"title": "a", "story": "b"}'), ("a.csv", "title,story\na,b")])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.jsonl", '{"title": "a", "story": "b"}'), ("a.csv", "title,story\na,b")],
+)
 def test_a_missing_text_column_lists_the_columns(tmp_path, name, content):
     (tmp_path / name).write_text(content)
     with pytest.raises(InputError, match="title, story"):
@@ -53,7 +64,9 @@ def count(*documents):
 
 
 def test_counts_are_case_folded_and_stop_at_punctuation():
-    assert count("Pick up, PICK UP. Pick, up! pick-up pick", "up pick upward") == {"pick up": (2, 5)}
+    assert count("Pick up, PICK UP. Pick, up! pick-up pick", "up pick upward") == {
+        "pick up": (2, 5)
+    }
 
 
 @given(st.lists(texts, max_size=4))
@@ -72,7 +85,9 @@ def test_counts_equal_a_plain_walk_over_the_words(documents):
 def test_workers_give_the_same_counts(monkeypatch, text_corpus):
     alone = count_phrases(open_corpus(str(text_corpus)).entries(), ["up"])
     monkeypatch.setattr(counting, "_BATCH_CHARACTERS", 500)
-    pd.testing.assert_frame_equal(count_phrases(open_corpus(str(text_corpus)).entries(), ["up"]).table, alone.table)
+    pd.testing.assert_frame_equal(
+        count_phrases(open_corpus(str(text_corpus)).entries(), ["up"]).table, alone.table
+    )
 
 
 @pytest.mark.slow
@@ -84,7 +99,9 @@ def test_the_packaged_counts_are_the_reference_corpus_counted(shared):
 
 
 def test_a_counts_file_may_not_contradict_itself(tmp_path):
-    (tmp_path / "c.csv").write_text("Phrase;Phrase count;Verb count\nPick  Up;1.200;5.500\npick up;1200;5500\n")
+    (tmp_path / "c.csv").write_text(
+        "Phrase;Phrase count;Verb count\nPick  Up;1.200;5.500\npick up;1200;5500\n"
+    )
     assert read_counts(tmp_path / "c.csv").to_numpy().tolist() == [["pick up", 1200, 5500]]
     (tmp_path / "c.csv").write_text("phrase,phrase_count,verb_count\nPick up,1,5\npick up,2,5\n")
     with pytest.raises(InputError, match="line 3: 'pick up' is listed again"):

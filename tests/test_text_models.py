@@ -25,7 +25,11 @@ SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
 CONFIGS = {
     "opt": lambda: transformers.OPTConfig(**SIZES, ffn_dim=64, word_embed_proj_dim=32),
     "gpt-neo": lambda: transformers.GPTNeoConfig(
-        hidden_size=32, num_layers=2, num_heads=2, attention_types=[[["global", "local"], 1]], window_size=4
+        hidden_size=32,
+        num_layers=2,
+        num_heads=2,
+        attention_types=[[["global", "local"], 1]],
+        window_size=4,
     ),
     "olmo-3": lambda: transformers.Olmo3Config(**SIZES, intermediate_size=64, sliding_window=4),
 }
@@ -39,7 +43,10 @@ def read(reader, passages):
     return {id: vectors for _, id, vectors in reader.read(passages, [View("text")])}
 
 
-@pytest.mark.parametrize("name", ["EleutherAI/pythia-70m", "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M", *CONFIGS])
+@pytest.mark.parametrize(
+    "name",
+    ["EleutherAI/pythia-70m", "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M", *CONFIGS],
+)
 def test_batched_and_cut_short_equals_a_plain_pass(tmp_path, name):
     folder = save_language_model(tmp_path, CONFIGS[name]()) if name in CONFIGS else hub_folder(name)
     network, tokenizer = load_language_model(folder)
@@ -50,7 +57,9 @@ def test_batched_and_cut_short_equals_a_plain_pass(tmp_path, name):
     for text in TEXTS:
         encoded = tokenizer(text, return_tensors="pt")
         with torch.no_grad():
-            states = torch.cat(model(encoded["input_ids"], output_hidden_states=True).hidden_states[1:])
+            states = torch.cat(
+                model(encoded["input_ids"], output_hidden_states=True).hidden_states[1:]
+            )
         for target in every_word(text).targets:
             expected = states[:, encoded.char_to_token(target.char_end - 1)].numpy()
             assert np.linalg.norm(ours[target.id] - expected) < 1e-3 * np.linalg.norm(expected)
@@ -69,7 +78,9 @@ def test_the_token_that_holds_the_target_is_read_inside_a_word(loaded):
 
 
 def test_a_word_that_shares_its_token_is_dropped(loaded):
-    [vectors] = read(TextReader(*loaded), [Passage("the dog 's bone", (Target("s", 9, 10),))]).values()
+    [vectors] = read(
+        TextReader(*loaded), [Passage("the dog 's bone", (Target("s", 9, 10),))]
+    ).values()
     [shared] = read(TextReader(*loaded), [Passage("the dog's bone", (Target("s", 8, 9),))]).values()
     assert isinstance(vectors, np.ndarray)
     assert isinstance(shared, Drop)
@@ -94,19 +105,29 @@ def test_a_text_longer_than_the_context_is_windowed(tmp_path):
 
 def test_twins_follow_their_seed_and_a_device_map_changes_nothing(small_lm, loaded):
     def vectors(**options):
-        return read(TextReader(*load_language_model(small_lm, **options)), [every_word("Up")])["Up:0"]
+        return read(TextReader(*load_language_model(small_lm, **options)), [every_word("Up")])[
+            "Up:0"
+        ]
 
-    np.testing.assert_array_equal(vectors(untrained_seed=5), vectors(untrained_seed=5, device_map="auto"))
+    np.testing.assert_array_equal(
+        vectors(untrained_seed=5), vectors(untrained_seed=5, device_map="auto")
+    )
     np.testing.assert_array_equal(vectors(), vectors(device_map="auto"))
     assert not np.allclose(vectors(untrained_seed=5), vectors(untrained_seed=6))
 
 
 def test_models_that_would_mislead_are_refused(tmp_path, small_lm, monkeypatch):
     with pytest.raises(InputError, match="reads later words"):
-        load_language_model(save_language_model(tmp_path / "bert", transformers.BertConfig(**SIZES, intermediate_size=8)))
+        load_language_model(
+            save_language_model(
+                tmp_path / "bert", transformers.BertConfig(**SIZES, intermediate_size=8)
+            )
+        )
 
     (tmp_path / "remote").mkdir()
-    (tmp_path / "remote/config.json").write_text('{"model_type": "mine", "auto_map": {"AutoConfig": "mine.Config"}}')
+    (tmp_path / "remote/config.json").write_text(
+        '{"model_type": "mine", "auto_map": {"AutoConfig": "mine.Config"}}'
+    )
     (tmp_path / "remote/mine.py").write_text("open('ran', 'w')")
     with pytest.raises(InputError, match="--trust-remote-code"):
         load_language_model(tmp_path / "remote")

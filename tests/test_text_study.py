@@ -1,6 +1,8 @@
 import json
+import os
 import random
 import shutil
+from urllib.parse import urlparse
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,8 @@ from speechprobe.backend.keys import KEY_COLUMNS
 from speechprobe.study import extracting
 from speechprobe.study.forecast import forecast
 from speechprobe.study.settings import gather_settings
-from tests.builders import save_language_model, write_text_corpus
+from tests.builders import cli, save_language_model, write_text_corpus
+from tests.serving import serving
 
 ODD = ["=SUM(A1) and then she picked up the pen.", "He looked up <script>alert(1)</script> null."]
 
@@ -20,9 +23,13 @@ ODD = ["=SUM(A1) and then she picked up the pen.", "He looked up <script>alert(1
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory, small_lm):
     folder = tmp_path_factory.mktemp("study")
-    corpus = write_text_corpus(folder / "corpus.jsonl", [*ODD, *(f"They shored up wall {n}." for n in range(5))])
+    corpus = write_text_corpus(
+        folder / "corpus.jsonl", [*ODD, *(f"They shored up wall {n}." for n in range(5))]
+    )
     settings = {"min_per_phrase": 5, "control": "untrained", "twins": 2, "projection_width": 8}
-    return speechprobe.run(until="analyze", corpus=corpus, model=small_lm, out=folder / "run", **settings)
+    return speechprobe.run(
+        until="analyze", corpus=corpus, model=small_lm, out=folder / "run", **settings
+    )
 
 
 @pytest.fixture
@@ -36,10 +43,27 @@ def forbid_models(monkeypatch):
 
 def test_both_experiments_run_with_every_control(finished):
     effects = finished.table("effects")
-    assert list(effects.columns[:15]) == [*KEY_COLUMNS, "formula", "layer", "term", "mean", "sd", "q2.5", "q97.5", "p_gt_0"]
+    assert list(effects.columns[:15]) == [
+        *KEY_COLUMNS,
+        "formula",
+        "layer",
+        "term",
+        "mean",
+        "sd",
+        "q2.5",
+        "q97.5",
+        "p_gt_0",
+    ]
     for experiment in ("standalone", "subword"):
         own = effects[effects["experiment"] == experiment]
-        assert set(own["control"]) == {"none", "untrained", "shuffled", "permuted", "resampled", "dimensions"}
+        assert set(own["control"]) == {
+            "none",
+            "untrained",
+            "shuffled",
+            "permuted",
+            "resampled",
+            "dimensions",
+        }
         assert set(own.query("control == 'none'")["layer"]) == {0, 1, 2}
     assert finished.table("differences")["twins"].unique().tolist() == [2]
     logits = finished.table("logits")
@@ -71,16 +95,26 @@ def test_logits_are_a_plain_probe_on_plain_vectors(finished, small_lm):
     from textprobe.loading import load_language_model
 
     network, tokenizer = load_language_model(small_lm)
-    items = finished.table("items").query("experiment == 'standalone' and not text.str.startswith(\"'\")")
+    items = finished.table("items").query(
+        "experiment == 'standalone' and not text.str.startswith(\"'\")"
+    )
 
     def vector(row):
         encoded = tokenizer(row.text, return_tensors="pt")
-        return network(encoded["input_ids"]).last_hidden_state[0, encoded.char_to_token(row.char_end - 1)].tolist()
+        return (
+            network(encoded["input_ids"])
+            .last_hidden_state[0, encoded.char_to_token(row.char_end - 1)]
+            .tolist()
+        )
 
     vectors, is_training = np.array([*map(vector, items.itertuples())]), items["split"] == "train"
-    probe = make_pipeline(StandardScaler(), LogisticRegression()).fit(vectors[is_training], items["role"][is_training] != "negative")
+    probe = make_pipeline(StandardScaler(), LogisticRegression()).fit(
+        vectors[is_training], items["role"][is_training] != "negative"
+    )
     expected = pd.Series(probe.decision_function(vectors), items["item"])
-    ours = finished.table("logits").query("control == 'none' and experiment == 'standalone' and layer == 2")
+    ours = finished.table("logits").query(
+        "control == 'none' and experiment == 'standalone' and layer == 2"
+    )
     ours = ours[ours["item"].isin(expected.index)]
     np.testing.assert_allclose(ours["logit"], expected[ours["item"]], atol=1e-3)
 
@@ -89,15 +123,23 @@ def test_a_rerun_and_new_counts_load_no_model(finished, copy, monkeypatch):
     forbid_models(monkeypatch)
     again = speechprobe.run(until="probe", out=copy)
     pd.testing.assert_frame_equal(again.table("effects"), finished.table("effects"))
-    counts = finished.table("phrases")[["phrase", "phrase_count", "verb_count"]].drop_duplicates("phrase")
+    counts = finished.table("phrases")[["phrase", "phrase_count", "verb_count"]].drop_duplicates(
+        "phrase"
+    )
     counts.assign(verb_count=counts["verb_count"] * 2).to_csv("counts.csv")
-    logits = speechprobe.run(until="probe", out=copy, counts="counts.csv").table("logits").query("control == 'none'")
+    logits = (
+        speechprobe.run(until="probe", out=copy, counts="counts.csv")
+        .table("logits")
+        .query("control == 'none'")
+    )
     assert set(logits["verb_count"]) == set(counts["verb_count"] * 2)
 
 
 def test_a_second_model_adds_rows_and_new_items_withdraw_the_old_ones(copy, tmp_path, small_lm):
     other = save_language_model(tmp_path / "other", seed=1)
-    results = speechprobe.run(until="probe", out=copy, model=other, control="none", experiment="standalone")
+    results = speechprobe.run(
+        until="probe", out=copy, model=other, control="none", experiment="standalone"
+    )
     assert set(results.table("effects")["model"]) == {str(small_lm), str(other)}
     assert len(results.table("agreement")) == 1
     results = speechprobe.run(until="probe", out=copy, max_per_phrase=4)
@@ -109,17 +151,31 @@ def test_a_second_model_adds_rows_and_new_items_withdraw_the_old_ones(copy, tmp_
 
 def test_the_sample_ignores_the_order_of_the_corpus(text_corpus, tmp_path):
     lines = text_corpus.read_text("utf-8").splitlines(keepends=True)
-    (tmp_path / "shuffled.jsonl").write_text("".join(random.Random(0).sample(lines, len(lines))), "utf-8")
-    first, second = (speechprobe.run(until="align", corpus=c, min_per_phrase=2, max_per_phrase=3) for c in (text_corpus, "shuffled.jsonl"))
+    (tmp_path / "shuffled.jsonl").write_text(
+        "".join(random.Random(0).sample(lines, len(lines))), "utf-8"
+    )
+    first, second = (
+        speechprobe.run(until="align", corpus=c, min_per_phrase=2, max_per_phrase=3)
+        for c in (text_corpus, "shuffled.jsonl")
+    )
     pd.testing.assert_frame_equal(first.table("items"), second.table("items"))
     with pytest.raises(InputError, match="several runs: runs/corpus-"):
         speechprobe.run(until="probe")
 
 
 def test_another_target_in_one_long_document(text_corpus, tmp_path, small_lm):
-    text = " ".join(json.loads(line)["text"] for line in text_corpus.read_text("utf-8").splitlines())
-    (tmp_path / "one.jsonl").write_text(json.dumps({"text": text.replace(" up", " down").replace("Up ", "Down ")}))
-    settings = {"target": "Down", "min_per_phrase": 3, "control": "none", "experiment": "standalone"}
+    text = " ".join(
+        json.loads(line)["text"] for line in text_corpus.read_text("utf-8").splitlines()
+    )
+    (tmp_path / "one.jsonl").write_text(
+        json.dumps({"text": text.replace(" up", " down").replace("Up ", "Down ")})
+    )
+    settings = {
+        "target": "Down",
+        "min_per_phrase": 3,
+        "control": "none",
+        "experiment": "standalone",
+    }
     results = speechprobe.run(until="probe", corpus="one.jsonl", model=small_lm, **settings)
     assert set(results.table("items").query("role != 'negative'")["word"].str.lower()) == {"down"}
     assert "looked down" in set(results.table("logits")["phrase"])
@@ -128,7 +184,95 @@ def test_another_target_in_one_long_document(text_corpus, tmp_path, small_lm):
 def test_a_dry_run_counts_the_items_and_loads_no_model(finished, monkeypatch, small_lm):
     forbid_models(monkeypatch)
     corpus = json.loads((finished.folder / "run.json").read_text())["settings"]["corpus"]
-    lines = list(forecast(gather_settings(None, {"corpus": corpus, "model": small_lm, "min_per_phrase": 5})))
+    lines = list(
+        forecast(gather_settings(None, {"corpus": corpus, "model": small_lm, "min_per_phrase": 5}))
+    )
     assert f"{(finished.table('items')['split'] == 'test').sum()} test items" in lines[0]
     assert "a verdict needs 100" in lines[1]
     assert [line.split()[0] for line in lines[2:]] == ["Time", "Disk:"]
+
+
+@pytest.mark.slow
+def test_hub_revisions_are_swept_and_run_offline_once_fetched(text_corpus, small_lm, tmp_path):
+    untrained = save_language_model(tmp_path / "step0", seed=1)
+    commits = {"step0": "a" * 40, "step1000": "b" * 40}
+    folders = {"a" * 40: untrained, "b" * 40: small_lm}
+
+    def hub(request, _body):
+        path = urlparse(request.path).path
+        commit = next(own for name, own in commits.items() if f"/{name}" in path or own in path)
+        files = {file.name: file for file in folders[commit].iterdir()}
+        if "/tree/" in path:
+            return (
+                200,
+                [
+                    {"type": "file", "path": n, "size": f.stat().st_size, "oid": commit}
+                    for n, f in files.items()
+                ],
+                {},
+            )
+        if path.startswith("/api/"):
+            return (
+                200,
+                {
+                    "id": "lab/pythia",
+                    "sha": commit,
+                    "siblings": [{"rfilename": name} for name in files],
+                },
+                {},
+            )
+        name = path.rpartition("/")[2]
+        return (
+            200,
+            files[name].read_bytes(),
+            {"X-Repo-Commit": commit, "ETag": f'"{commit[:6]}{name}"'},
+        )
+
+    flags = [
+        "--model",
+        "lab/pythia",
+        "--revision",
+        "step0",
+        "--revision",
+        "step1000",
+        "--aligner",
+        "none",
+    ]
+    with serving(hub) as url:
+        environment = os.environ | {"HF_ENDPOINT": url, "HF_HOME": str(tmp_path / "hf")}
+        done = cli("fetch", *flags, env=environment)
+    assert done.returncode == 0, done.stderr
+    flags += [
+        "--control",
+        "none",
+        "--control",
+        "untrained",
+        "--untrained-revision",
+        "step0",
+        "--experiment",
+        "standalone",
+    ]
+    done = cli(
+        "probe",
+        "--corpus",
+        text_corpus,
+        "--min-per-phrase",
+        5,
+        "--out",
+        "run",
+        *flags,
+        env=environment | {"HF_HUB_OFFLINE": "1"},
+    )
+    assert done.returncode == 0, done.stderr
+    logits = (
+        speechprobe.Results(tmp_path / "run")
+        .table("logits")
+        .pivot_table("logit", ["item", "layer"], ["revision", "control"])
+    )
+    assert logits.columns.tolist() == [
+        ("step0", "none"),
+        ("step1000", "none"),
+        ("step1000", "untrained"),
+    ]
+    np.testing.assert_array_equal(logits["step0", "none"], logits["step1000", "untrained"])
+    assert not np.allclose(logits["step0", "none"], logits["step1000", "none"])

@@ -17,7 +17,10 @@ from speechprobe.align.imported import ImportedTimes, match_to_transcript
 from tests.conftest import require
 
 TEXT = "She’s gone up, 780 times."
-WORDS = [TimedWord(*span, round(0.58 + 0.3 * i, 3), round(0.857 + 0.3 * i, 3)) for i, span in enumerate(word_spans(TEXT))]
+WORDS = [
+    TimedWord(*span, round(0.58 + 0.3 * i, 3), round(0.857 + 0.3 * i, 3))
+    for i, span in enumerate(word_spans(TEXT))
+]
 SEGMENT = Segment("../a/b", "r", TEXT, AudioSpan("r.wav", 10, 13))
 
 
@@ -32,13 +35,19 @@ def test_every_public_file_opens_and_agrees_with_the_textgrid_library(shared):
     for file in files:
         ours = read_tiers(file)
         try:
-            theirs = [tier for tier in textgrid.TextGrid.fromFile(str(file)) if isinstance(tier, textgrid.IntervalTier)]
+            theirs = [
+                tier
+                for tier in textgrid.TextGrid.fromFile(str(file))
+                if isinstance(tier, textgrid.IntervalTier)
+            ]
         except Exception:  # noqa: BLE001
             continue
         compared += 1
         for own, other in zip(ours, theirs, strict=True):
             marks = [(i.minTime, " ".join(i.mark.split())) for i in other]
-            assert all((pytest.approx(i.start, abs=1e-4), i.text) in marks for i in own.intervals[:20]), file
+            assert all(
+                (pytest.approx(i.start, abs=1e-4), i.text) in marks for i in own.intervals[:20]
+            ), file
     assert compared >= 36
 
 
@@ -49,7 +58,10 @@ def test_several_candidate_tiers_are_listed(shared):
     assert choose_tier(path, "Michael").name == "michael"
 
 
-@given(st.lists(st.text('a"= 1!é[', min_size=1).map(lambda text: f"x{text}x"), min_size=1, max_size=6), st.sampled_from(["utf-8", "utf-16"]))
+@given(
+    st.lists(st.text('a"= 1!é[', min_size=1).map(lambda text: f"x{text}x"), min_size=1, max_size=6),
+    st.sampled_from(["utf-8", "utf-16"]),
+)
 def test_any_label_survives_writing_and_reading(labels, encoding):
     text, words = "", []
     for index, label in enumerate(labels):
@@ -58,7 +70,10 @@ def test_any_label_survives_writing_and_reading(labels, encoding):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "a").write_text(format_textgrid(text, words, len(labels)), encoding)
         intervals = choose_tier(Path(folder, "a")).intervals
-    assert intervals == [Interval(w.start, w.end, " ".join(label.split())) for w, label in zip(words, labels, strict=True)]
+    assert intervals == [
+        Interval(w.start, w.end, " ".join(label.split()))
+        for w, label in zip(words, labels, strict=True)
+    ]
 
 
 def test_praat_opens_ours_and_its_copies_give_the_same_times(tmp_path):
@@ -88,7 +103,9 @@ def test_a_recordings_times_are_moved_to_the_segment_and_none_is_guessed(tmp_pat
     spoken = ["x", "she", "'s", "<unk>", "UP", "seven", "hundred", "eighty", "times"]
     lines = [f"r 1 {9.75 + 0.25 * n} 0.25 {word} 0.9\n" for n, word in enumerate(spoken)]
     (tmp_path / "all.ctm").write_text(";; a comment\n" + "".join(lines))
-    found = {TEXT[w.char_start : w.char_end]: (w.start, w.end) for w in imported(tmp_path / "all.ctm")}
+    found = {
+        TEXT[w.char_start : w.char_end]: (w.start, w.end) for w in imported(tmp_path / "all.ctm")
+    }
     assert found == {"She’s": (0, 0.5), "up": (0.75, 1), "780": (1, 1.75), "times": (1.75, 2)}
 
 

@@ -21,8 +21,16 @@ from textprobe.checkpoints import list_checkpoints, tokens_at_revision
 from textprobe.training.presets import PRESETS
 from textprobe.training.trainer import Schedule, _arguments
 
-SHORT = {"preset": "tiny", "tokens_per_step": 512, "tokens": 512 * 24, "checkpoint_tokens": 512 * 6, "device": "cpu"}
-FLAGS = [part for name, value in SHORT.items() for part in (f"--{name.replace('_', '-')}", str(value))]
+SHORT = {
+    "preset": "tiny",
+    "tokens_per_step": 512,
+    "tokens": 512 * 24,
+    "checkpoint_tokens": 512 * 6,
+    "device": "cpu",
+}
+FLAGS = [
+    part for name, value in SHORT.items() for part in (f"--{name.replace('_', '-')}", str(value))
+]
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +38,10 @@ def corpus(tmp_path_factory):
     """The sample's sentences, among enough made-up words to fill a vocabulary."""
     rng = random.Random(0)
     words = ["".join(rng.choices("abcdefghijklmnoqrstvwxyz", k=6)) for _ in range(4_000)]
-    extra = [" ".join(rng.choices(words, k=60) + ["and so they picked it, and looked, and went on"] * 8) for _ in range(300)]
+    extra = [
+        " ".join(rng.choices(words, k=60) + ["and so they picked it, and looked, and went on"] * 8)
+        for _ in range(300)
+    ]
     return write_text_corpus(tmp_path_factory.mktemp("training") / "corpus.jsonl", extra)
 
 
@@ -46,15 +57,27 @@ def record(folder):
 
 @pytest.mark.parametrize(
     ("name", "shape", "tokens", "rate", "millions"),
-    [("125m", (768, 12, 12, 3072), 819_200, 3e-4, 92), ("350m", (1024, 16, 24, 4096), 409_600, 1e-4, 312), ("1.3b", (2048, 32, 24, 8192), 204_800, 1e-4, 1_227)],
+    [
+        ("125m", (768, 12, 12, 3072), 819_200, 3e-4, 92),
+        ("350m", (1024, 16, 24, 4096), 409_600, 1e-4, 312),
+        ("1.3b", (2048, 32, 24, 8192), 204_800, 1e-4, 1_227),
+    ],
 )
 def test_the_papers_presets(tmp_path, name, shape, tokens, rate, millions):
     with torch.device("meta"):
         model = OPTForCausalLM(PRESETS[name].config())
     decoder = model.model.decoder
     block = decoder.layers[0]
-    assert (block.fc1.in_features, block.self_attn.num_heads, len(decoder.layers), block.fc1.out_features) == shape
-    assert (decoder.embed_tokens.num_embeddings, model.config.max_position_embeddings) == (8_192, 1_024)
+    assert (
+        block.fc1.in_features,
+        block.self_attn.num_heads,
+        len(decoder.layers),
+        block.fc1.out_features,
+    ) == shape
+    assert (decoder.embed_tokens.num_embeddings, model.config.max_position_embeddings) == (
+        8_192,
+        1_024,
+    )
     assert block.do_layer_norm_before
     assert decoder.project_in is decoder.project_out is None
     assert round(model.num_parameters() / 1e6) == millions
@@ -96,8 +119,13 @@ def test_a_killed_run_resumes_to_the_same_weights(corpus, trained, tmp_path):
     assert process.wait() == -signal.SIGKILL
     assert "perplexity" not in record(tmp_path / "model")
     train_model({**SHORT, "corpus": str(corpus), "out": "model"})
-    assert record(tmp_path / "model")["validation_loss"] == pytest.approx(record(trained)["validation_loss"], abs=1e-5)
-    ours, whole = (load_file(list_checkpoints(f)[512 * 24] / "model.safetensors") for f in (tmp_path / "model", trained))
+    assert record(tmp_path / "model")["validation_loss"] == pytest.approx(
+        record(trained)["validation_loss"], abs=1e-5
+    )
+    ours, whole = (
+        load_file(list_checkpoints(f)[512 * 24] / "model.safetensors")
+        for f in (tmp_path / "model", trained)
+    )
     torch.testing.assert_close(ours, whole, atol=1e-4, rtol=0)
 
 
@@ -107,14 +135,29 @@ def test_two_processes_train_together(corpus, trained, tmp_path, monkeypatch):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
-    subprocess.run([*launcher, CLI[1], "train", "--corpus", corpus, "--out", "model", *FLAGS], check=True)
-    assert record(tmp_path / "model")["validation_loss"] == pytest.approx(record(trained)["validation_loss"], abs=0.02)
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    subprocess.run(
+        [*launcher, CLI[1], "train", "--corpus", corpus, "--out", "model", *FLAGS], check=True
+    )
+    assert record(tmp_path / "model")["validation_loss"] == pytest.approx(
+        record(trained)["validation_loss"], abs=0.02
+    )
 
 
 @pytest.mark.slow
-def test_faults_stop_training_and_overwrite_nothing(corpus, trained, text_corpus, tmp_path, monkeypatch):
-    before = {file: file.stat().st_mtime_ns for file in trained.rglob("*.*") if file.suffix != ".lock"}
+def test_faults_stop_training_and_overwrite_nothing(
+    corpus, trained, text_corpus, tmp_path, monkeypatch
+):
+    before = {
+        file: file.stat().st_mtime_ns for file in trained.rglob("*.*") if file.suffix != ".lock"
+    }
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/counts.csv").write_text("mine")
     for change, message in (
@@ -135,10 +178,16 @@ def test_faults_stop_training_and_overwrite_nothing(corpus, trained, text_corpus
 
 @pytest.mark.slow
 def test_a_sweep_probes_every_checkpoint_with_the_models_own_counts(trained, text_corpus):
-    results = speechprobe.run(corpus=text_corpus, model=trained, min_per_phrase=5, experiment="standalone", control="none")
+    results = speechprobe.run(
+        corpus=text_corpus, model=trained, min_per_phrase=5, experiment="standalone", control="none"
+    )
     logits = results.table("logits")
-    assert logits["revision"].unique().tolist() == [path.name for path in list_checkpoints(trained).values()]
+    assert logits["revision"].unique().tolist() == [
+        path.name for path in list_checkpoints(trained).values()
+    ]
     assert logits.groupby("revision")["item"].agg(frozenset).nunique() == 1
     counts = read_csv(trained / "counts.csv").set_index("phrase")
-    assert (logits["verb_count"].to_numpy() == counts["verb_count"][logits["phrase"]].to_numpy()).all()
+    assert (
+        logits["verb_count"].to_numpy() == counts["verb_count"][logits["phrase"]].to_numpy()
+    ).all()
     assert (results.folder / "figures/sweep.png").exists()

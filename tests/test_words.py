@@ -9,7 +9,26 @@ from corpora.transcripts import clean_transcript, utterance
 from corpora.words import fold, occurrences, word_spans
 from speechprobe.align.spelling import spoken_form
 
-PIECES = ["up", "Up", "pick", "İ", "cup", " ", " ", "-", "--", "'", "’", ",", ".", "\n", "7", "_", "$", "%"]
+PIECES = [
+    "up",
+    "Up",
+    "pick",
+    "İ",
+    "cup",
+    " ",
+    " ",
+    "-",
+    "--",
+    "'",
+    "’",
+    ",",
+    ".",
+    "\n",
+    "7",
+    "_",
+    "$",
+    "%",
+]
 texts = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
 
 
@@ -27,7 +46,15 @@ def test_occurrences_are_exactly_the_words_that_spell_the_target(text):
 
 @pytest.mark.parametrize(
     ("text", "count"),
-    [("up-to-date", 0), ("a set-up", 0), ("up's", 0), ("up’s", 0), ("Up!", 1), ("_up_", 1), ("up--and up", 2)],
+    [
+        ("up-to-date", 0),
+        ("a set-up", 0),
+        ("up's", 0),
+        ("up’s", 0),
+        ("Up!", 1),
+        ("_up_", 1),
+        ("up--and up", 2),
+    ],
 )
 def test_compounds_and_clitics_are_not_the_word(text, count):
     assert len(list(occurrences(fold(text), "up"))) == count
@@ -36,7 +63,10 @@ def test_compounds_and_clitics_are_not_the_word(text, count):
 @pytest.mark.parametrize(
     ("raw", "clean"),
     [
-        ("HE LOOKED <PERIOD> UP AHEAD <COMMA> I'M SURE <QUESTIONMARK>", "He looked. Up ahead, I'm sure?"),
+        (
+            "HE LOOKED <PERIOD> UP AHEAD <COMMA> I'M SURE <QUESTIONMARK>",
+            "He looked. Up ahead, I'm sure?",
+        ),
         ("PICK <NOISE> UP <EXCLAMATIONPOINT>", "Pick, up!"),
         ("<SIL> GIVE UP", "Give up"),
         ("NASA gave  up <script>", "NASA gave up <script>"),

@@ -46,7 +46,12 @@ def test_a_slurm_job_is_one_worker_with_all_its_cores():
     pytest.importorskip("dask_jobqueue")
     from speechprobe.study.cluster import slurm_cluster
 
-    options = {"cores": 8, "memory": "16GB", "queue": "speech", "scheduler_options": {"host": "127.0.0.1"}}
+    options = {
+        "cores": 8,
+        "memory": "16GB",
+        "queue": "speech",
+        "scheduler_options": {"host": "127.0.0.1"},
+    }
     with slurm_cluster(options) as cluster:
         script = cluster.job_script()
     assert all(part in script for part in ("-p speech", "--cpus-per-task=8", "--no-nanny"))

@@ -33,7 +33,8 @@ def load_language_model(
     except (ValueError, OSError, TypeError) as error:
         if "trust_remote_code" in str(error):
             raise InputError(
-                f"The model at {folder} runs code of its own. If you trust it, add --trust-remote-code."
+                f"The model at {folder} runs code of its own. If you trust it, add"
+                " --trust-remote-code."
             ) from error
         raise InputError(
             f"{folder} is not a causal language model with a tokenizer ({first_line(error)})."
@@ -81,14 +82,14 @@ def _check_memory(needed: int) -> None:
     available = psutil.virtual_memory().available
     if needed > available:
         raise InputError(
-            f"The model needs {needed / 1e9:.1f} GB of memory and {available / 1e9:.1f} GB is free. "
-            + MEMORY_ADVICE
+            f"The model needs {needed / 1e9:.1f} GB of memory and {available / 1e9:.1f} GB is"
+            " free. " + MEMORY_ADVICE
         )
 
 
 @torch.inference_mode()
 def _check_causal(network: Any, folder: Path) -> None:
-    """transformers also loads BERT as a causal model, and cutting its input would change its states."""
+    """transformers also loads BERT as causal, but cutting its input would change its states."""
     tokens = torch.tensor([[5, 6, 7], [5, 8, 9]], device=network.device)
     first, second = network(input_ids=tokens, use_cache=False).last_hidden_state[:, 0].float()
     if (first - second).norm() > 1e-3 * first.norm():

@@ -42,11 +42,14 @@ class TextReader:
     @property
     def size(self) -> Size:
         """Without the output head, which no vector depends on."""
-        return Size(self.network.num_parameters(), self.network.config.get_text_config().num_hidden_layers)
+        return Size(
+            self.network.num_parameters(), self.network.config.get_text_config().num_hidden_layers
+        )
 
     def read(self, passages: Sequence[Passage], views: Sequence[View]) -> Iterator[Reading]:
         [view] = views
-        rows, drops = [], []
+        rows: list[_Row] = []
+        drops: list[Drop] = []
         for passage in passages:
             rows += self._rows(passage, drops)
         yield from (Reading(view, drop.id, drop) for drop in drops)

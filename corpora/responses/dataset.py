@@ -45,7 +45,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Units are words or sentences. Rows are the units, or scans where there is a `mixing` of units."""
+    """Units are words or sentences. Rows are the units, or scans if there is a `mixing`."""
 
     name: str
     stimuli: list[Stimulus]
@@ -78,13 +78,19 @@ def series_dataset(
         raise InputError(f"There are scans of the text '{min(unknown)}', but no words.")
     times = scans[["text", "time"]].drop_duplicates()
     own = [np.sort(times["time"][times["text"] == id].to_numpy(float)) for id in texts]
-    rows = pd.MultiIndex.from_tuples([(id, t) for id, ts in zip(texts, own, strict=True) for t in ts])
+    rows = pd.MultiIndex.from_tuples(
+        [(id, t) for id, ts in zip(texts, own, strict=True) for t in ts]
+    )
     scans = scans.assign(row=rows.get_indexer(pd.MultiIndex.from_frame(scans[["text", "time"]])))
-    mixing = sparse.block_diag([convolution(ts, onsets[id]) for id, ts in zip(texts, own, strict=True)], "csr")
+    mixing = sparse.block_diag(
+        [convolution(ts, onsets[id]) for id, ts in zip(texts, own, strict=True)], "csr"
+    )
     # The constant becomes the rate of words once it is convolved.
     baseline = np.column_stack([_positions(texts), np.ones(mixing.shape[1])])
     row_texts = np.repeat(np.arange(len(texts)), [len(ts) for ts in own])
-    return Dataset(name, stimuli_of(texts), baseline, row_texts, _measures(scans, ledger), ledger, mixing)
+    return Dataset(
+        name, stimuli_of(texts), baseline, row_texts, _measures(scans, ledger), ledger, mixing
+    )
 
 
 def stimuli_of(texts: Texts) -> list[Stimulus]:
@@ -106,7 +112,9 @@ def texts_of_units(texts: Texts) -> NDArray[np.intp]:
     return np.repeat(np.arange(len(texts)), [len(units) for units in texts.values()])
 
 
-def split_into_blocks(counts: Floats, means: Floats, scatter: Floats, rows: NDArray[np.intp]) -> Iterator[Block]:
+def split_into_blocks(
+    counts: Floats, means: Floats, scatter: Floats, rows: NDArray[np.intp]
+) -> Iterator[Block]:
     """From (row, region) arrays in which a count of zero marks a missing response."""
     alike = defaultdict(list)
     for region, column in enumerate(counts.T):
@@ -114,18 +122,29 @@ def split_into_blocks(counts: Floats, means: Floats, scatter: Floats, rows: NDAr
     for regions in alike.values():
         seen = counts[:, regions[0]] > 0
         if seen.any():
-            own = np.ix_(seen, regions)
-            yield Block(rows[seen], counts[seen, regions[0]].astype(float), means[own], scatter[own])
+            own = np.ix_(np.flatnonzero(seen), np.array(regions))
+            yield Block(
+                rows[seen], counts[seen, regions[0]].astype(float), means[own], scatter[own]
+            )
 
 
 def _positions(texts: Texts) -> Floats:
     return np.concatenate([np.arange(len(units), dtype=float) for units in texts.values()])
 
 
-def _unit_dataset(name: str, texts: Texts, responses: pd.DataFrame, ledger: Ledger, baseline: Floats) -> Dataset:
+def _unit_dataset(
+    name: str, texts: Texts, responses: pd.DataFrame, ledger: Ledger, baseline: Floats
+) -> Dataset:
     starts = dict(zip(texts, accumulate(map(len, texts.values()), initial=0), strict=False))
     responses = responses.assign(row=responses["text"].map(starts).astype(int) + responses["index"])
-    return Dataset(name, stimuli_of(texts), baseline, texts_of_units(texts), _measures(responses, ledger), ledger)
+    return Dataset(
+        name,
+        stimuli_of(texts),
+        baseline,
+        texts_of_units(texts),
+        _measures(responses, ledger),
+        ledger,
+    )
 
 
 def _without_skips(responses: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
@@ -136,21 +155,29 @@ def _without_skips(responses: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     return drop_responses(responses, is_time & (values == 0), "word was skipped", ledger)
 
 
-def drop_responses(responses: pd.DataFrame, unwanted: pd.Series, reason: str, ledger: Ledger) -> pd.DataFrame:
+def drop_responses(
+    responses: pd.DataFrame, unwanted: pd.Series, reason: str, ledger: Ledger
+) -> pd.DataFrame:
     """The index names the line that each response came from."""
     dropped = responses[unwanted.to_numpy(bool)]
-    ledger.drop_all((f"{measure}, line {line}" for line, measure in dropped["measure"].items()), reason)
+    ledger.drop_all(
+        (f"{measure}, line {line}" for line, measure in dropped["measure"].items()), reason
+    )
     return responses[~unwanted.to_numpy(bool)]
 
 
 def _measures(responses: pd.DataFrame, ledger: Ledger) -> dict[str, list[Block]]:
     is_missing = ~np.isfinite(responses["response"])
-    responses = drop_responses(responses, is_missing, "response is missing, or the word was skipped", ledger)
+    responses = drop_responses(
+        responses, is_missing, "response is missing, or the word was skipped", ledger
+    )
     ledger.kept = len(responses)
     if responses.empty:
         raise InputError(f"No response can be used ({ledger.summary()}).")
     measures = {}
-    for measure, own in responses.assign(region=responses.get("region", "")).groupby("measure", sort=False):
+    for measure, own in responses.assign(region=responses.get("region", "")).groupby(
+        "measure", sort=False
+    ):
         cells = own.groupby(["row", "region"])["response"]
         counts, means = cells.size().unstack(fill_value=0), cells.mean().unstack()
         scatter = cells.var(ddof=0).unstack() * counts

@@ -30,17 +30,30 @@ def read_dundee(files: dict[str, Path]) -> Dataset:
     ledger, parts = Ledger("read: dundee", "responses"), []
     for name, path in sorted(files.items()):
         if match := _FIXATION_FILE.fullmatch(name):
-            rows = [(word, 0 if word[0] == "*" else max(n, 0), ms) for word, n, ms in _fields(path, 6, 7, header=True)]
-            labels = dict(enumerate(texts.get(match[1], ()), 1)) | {n: word for word, n, _ in rows if n}
+            rows = [
+                (word, 0 if word[0] == "*" else max(n, 0), ms)
+                for word, n, ms in _fields(path, 6, 7, header=True)
+            ]
+            labels = dict(enumerate(texts.get(match[1], ()), 1)) | {
+                n: word for word, n, _ in rows if n
+            }
             responses = [
                 (match[1], number, word, measure, times[number])
-                for measure, times in reading_measures([(n, ms) for _, n, ms in rows if ms > 0]).items()
+                for measure, times in reading_measures(
+                    [(n, ms) for _, n, ms in rows if ms > 0]
+                ).items()
                 for number, word in labels.items()
             ]
-            table = pd.DataFrame(responses, columns=["text", "position", "word", "measure", "response"])
-            parts.append(match_words(table.set_axis(table["position"].to_numpy()), texts, path, ledger))
+            table = pd.DataFrame(
+                responses, columns=["text", "position", "word", "measure", "response"]
+            )
+            parts.append(
+                match_words(table.set_axis(table["position"].to_numpy()), texts, path, ledger)
+            )
     if not parts:
-        raise InputError("The Dundee texts have no fixation files, such as sa01ma1p.dat, beside them.")
+        raise InputError(
+            "The Dundee texts have no fixation files, such as sa01ma1p.dat, beside them."
+        )
     return word_dataset("dundee", texts, pd.concat(parts), ledger)
 
 
@@ -73,4 +86,6 @@ def _fields(path: Path, *numbers: int, header: bool = False) -> Iterator[tuple[A
             try:
                 yield fields[0], *(int(fields[number]) for number in numbers)
             except (IndexError, ValueError) as error:
-                raise InputError(f"{path}, line {line_number}, is not in Dundee's layout.") from error
+                raise InputError(
+                    f"{path}, line {line_number}, is not in Dundee's layout."
+                ) from error

@@ -16,7 +16,9 @@ def haemodynamic_response(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
         shape, time = 8 * np.log(2) * (peak / width) ** 2, np.maximum(seconds, 0) / peak
         return np.asarray((time * np.exp(1 - time)) ** shape)
 
-    return np.where(seconds < _LASTS_SECONDS, bump(*_PEAK) - _UNDERSHOOT_WEIGHT * bump(*_UNDERSHOOT), 0)
+    return np.where(
+        seconds < _LASTS_SECONDS, bump(*_PEAK) - _UNDERSHOOT_WEIGHT * bump(*_UNDERSHOOT), 0
+    )
 
 
 def convolution(scans: NDArray[np.float64], onsets: NDArray[np.float64]) -> sparse.csr_array:

@@ -10,6 +10,7 @@ from corpora.errors import InputError
 from corpora.ledger import Ledger
 from corpora.numbers import read_numbers
 from corpora.responses.dataset import Texts, drop_responses
+from corpora.tables import first_line_where
 
 
 def natural_order(name: str) -> list[object]:
@@ -20,8 +21,11 @@ def numbered(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
     """The table with `position` as whole numbers, which every row must have."""
     positions = read_numbers(cells["position"], path, whole=True)
     if (lacking := positions.isna() | (cells["text"] == "") | (cells["word"] == "")).any():
-        raise InputError(f"{path}, line {lacking.idxmax()}, lacks its text, position or word.")
-    return cells.assign(position=positions.astype(int))
+        raise InputError(
+            f"{path}, line {first_line_where(lacking)}, lacks its text, position or word."
+        )
+    words = cells["word"].str.normalize("NFC")
+    return cells.assign(position=positions.astype(int), word=words)
 
 
 def texts_from(words: pd.DataFrame, path: Path) -> dict[str, list[str]]:
@@ -29,36 +33,46 @@ def texts_from(words: pd.DataFrame, path: Path) -> dict[str, list[str]]:
     distinct = words[["text", "position", "word"]].drop_duplicates()
     if (clash := distinct.duplicated(["text", "position"])).any():
         text, position, word = distinct[clash].iloc[0]
-        other = distinct["word"][(distinct["text"] == text) & (distinct["position"] == position)].iloc[0]
+        other = distinct["word"][
+            (distinct["text"] == text) & (distinct["position"] == position)
+        ].iloc[0]
         raise InputError(
-            f"{path}, line {clash.idxmax()}: word {position} of text {text} is '{word}' here and '{other}' above."
+            f"{path}, line {first_line_where(clash)}: word {position} of text {text} is '{word}'"
+            f" here and '{other}' above."
         )
     texts = {}
     for id, own in distinct.sort_values("position").groupby("text"):
         steps = own["position"].diff().fillna(max(own["position"].iloc[0], 1))
         if (steps != 1).any():
             raise InputError(
-                f"{path} has no row for the word before '{own['word'][(steps != 1).idxmax()]}' in text {id}. "
-                "The model reads whole texts, so list every word, with an empty response if it has none."
+                f"{path} has no row for the word before"
+                f" '{own['word'][first_line_where(steps != 1)]}' in text {id}. The model reads"
+                " whole texts, so list every word, with an empty response if it has none."
             )
         texts[str(id)] = list(own["word"])
     return {id: texts[id] for id in sorted(texts, key=natural_order)}
 
 
 def match_words(responses: pd.DataFrame, texts: Texts, path: Path, ledger: Ledger) -> pd.DataFrame:
-    """Adds `index`, the place in its text of the word that each response's `position` and `word` name."""
+    """Adds `index`: the place in its text of the word that `position` and `word` name."""
     labels = responses[["text", "position", "word"]].drop_duplicates().sort_values("position")
     places = []
     for id, own in labels.groupby("text"):
         if id not in texts:
-            raise InputError(f"{path} has responses to the text '{id}', which is not among the texts.")
+            raise InputError(
+                f"{path} has responses to the text '{id}', which is not among the texts."
+            )
         places.append(own.assign(index=_walk(texts[str(id)], own, f"{path}, text {id}")))
-    matched = responses.merge(pd.concat(places), "left", ["text", "position", "word"]).set_axis(responses.index)
-    return drop_responses(matched, matched["index"] < 0, "a mark that is no word of the text", ledger)
+    matched = responses.merge(pd.concat(places), "left", ["text", "position", "word"]).set_axis(
+        responses.index
+    )
+    return drop_responses(
+        matched, matched["index"] < 0, "a mark that is no word of the text", ledger
+    )
 
 
 def _walk(words: Sequence[str], labels: pd.DataFrame, where: str) -> list[int]:
-    """Only two differences may move the count: a mark that stands alone, and words joined by a dash."""
+    """Only a mark that stands alone, or words joined by a dash, may move the count."""
     letters, offset = [_letters(word) for word in words], -1
     found: dict[int, tuple[str, int]] = {}
     indices = []
@@ -76,7 +90,10 @@ def _walk(words: Sequence[str], labels: pd.DataFrame, where: str) -> list[int]:
             end = next((end for end in ends if "".join(letters[index : end + 1]) == wanted), None)
             if end is None or position in found:
                 there = f"'{words[index]}'" if 0 <= index < len(words) else "no word"
-                raise InputError(f"{where}, word {position}: the responses have '{label}' where the text has {there}.")
+                raise InputError(
+                    f"{where}, word {position}: the responses have '{label}' where the text has"
+                    f" {there}."
+                )
             offset, index = end - position, end
         found[position] = wanted, index
         indices.append(index)
@@ -91,5 +108,6 @@ def stack_measures(words: pd.DataFrame, measures: Mapping[str, str], path: Path)
     """One row for each word and measure. `measures` maps each measure's name to its column."""
     labels = words[["text", "position", "word"]]
     return pd.concat(
-        labels.assign(measure=name, response=read_numbers(words[column], path)) for name, column in measures.items()
+        labels.assign(measure=name, response=read_numbers(words[column], path))
+        for name, column in measures.items()
     )

@@ -9,8 +9,8 @@ from corpora.responses.dataset import Dataset
 from corpora.tables import columns_of
 
 _LAYOUTS = (
-    "Natural Stories (all_stories.tok), Provo, Dundee (tx01wrdp.dat), Pereira (data_243sentences.mat), "
-    "a tidy table, or a folder with words.csv and scans.csv"
+    "Natural Stories (all_stories.tok), Provo, Dundee (tx01wrdp.dat), Pereira"
+    " (data_243sentences.mat), a tidy table, or a folder with words.csv and scans.csv"
 )
 
 

@@ -6,12 +6,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
 from corpora.errors import InputError, first_line
 from corpora.ledger import Ledger
-from corpora.responses.dataset import Dataset, Floats, sentence_baseline, split_into_blocks, stimuli_of, texts_of_units
+from corpora.responses.dataset import (
+    Dataset,
+    Floats,
+    sentence_baseline,
+    split_into_blocks,
+    stimuli_of,
+    texts_of_units,
+)
 
 DATA_FILE = re.compile(r"data_(\d+)sentences\.mat")
 
@@ -25,7 +33,10 @@ def read_pereira(paths: list[Path]) -> Dataset:
         passages, voxels = _read_subject(path, experiment)
         for id, sentences in passages.items():
             if texts.setdefault(id, sentences) != sentences:
-                raise InputError(f"{path} has other sentences in passage {id} than an earlier subject: {sentences[0]}")
+                raise InputError(
+                    f"{path} has other sentences in passage {id} than an earlier subject:"
+                    f" {sentences[0]}"
+                )
         if images[experiment] and len(voxels) != len(images[experiment][0]):
             raise InputError(f"{path} has another number of sentences than an earlier subject.")
         images[experiment].append(voxels)
@@ -35,12 +46,22 @@ def read_pereira(paths: list[Path]) -> Dataset:
         values = np.hstack(subjects)
         seen = np.isfinite(values)
         ledger.kept += int(seen.sum())
-        gaps = (f"{experiment}, sentence {row + 1}, voxel {voxel + 1}" for row, voxel in np.argwhere(~seen))
+        gaps = (
+            f"{experiment}, sentence {row + 1}, voxel {voxel + 1}"
+            for row, voxel in np.argwhere(~seen)
+        )
         ledger.drop_all(gaps, "response is missing")
         rows = np.arange(first, first + len(values))
         measures[experiment] = list(split_into_blocks(seen, values, np.zeros_like(values), rows))
         first += len(values)
-    return Dataset("pereira", stimuli_of(texts), sentence_baseline(texts), texts_of_units(texts), measures, ledger)
+    return Dataset(
+        "pereira",
+        stimuli_of(texts),
+        sentence_baseline(texts),
+        texts_of_units(texts),
+        measures,
+        ledger,
+    )
 
 
 def _read_subject(path: Path, experiment: str) -> tuple[dict[str, list[str]], Floats]:
@@ -51,13 +72,27 @@ def _read_subject(path: Path, experiment: str) -> tuple[dict[str, list[str]], Fl
         passages = defaultdict(list)
         for row in order:
             passage = int(data["labelsPassageForEachSentence"][row])
-            passages[f"{experiment}-{passage}"].append(" ".join(str(data["keySentences"][row]).split()))
-        return passages, data["examples_passagesentences"][np.ix_(order, _language_voxels(data["meta"]))]
-    except (KeyError, AttributeError, ValueError, IndexError, NotImplementedError, MatReadError) as error:
-        raise InputError(f"{path} is not in the layout of Pereira's data ({first_line(error)}).") from error
+            passages[f"{experiment}-{passage}"].append(
+                " ".join(str(data["keySentences"][row]).split())
+            )
+        return (
+            passages,
+            data["examples_passagesentences"][np.ix_(order, _language_voxels(data["meta"]))],
+        )
+    except (
+        KeyError,
+        AttributeError,
+        ValueError,
+        IndexError,
+        NotImplementedError,
+        MatReadError,
+    ) as error:
+        raise InputError(
+            f"{path} is not in the layout of Pereira's data ({first_line(error)})."
+        ) from error
 
 
-def _language_voxels(meta: Any) -> list[int]:
+def _language_voxels(meta: Any) -> NDArray[np.intp]:
     columns = [
         np.hstack(list(np.atleast_1d(regions)))
         for name, regions in zip(meta.atlases, meta.roiColumns, strict=True)
@@ -65,4 +100,4 @@ def _language_voxels(meta: Any) -> list[int]:
     ]
     if not columns:
         raise ValueError("meta has no atlas languageLH or languageRH")
-    return sorted({int(column) - 1 for column in np.hstack(columns)})  # MATLAB counts from 1
+    return np.unique(np.hstack(columns)).astype(np.intp) - 1  # MATLAB counts from 1

@@ -9,7 +9,7 @@ from corpora.ledger import Ledger
 from corpora.numbers import read_numbers
 from corpora.responses.dataset import Dataset, sentence_dataset, series_dataset, word_dataset
 from corpora.responses.matching import numbered, texts_from
-from corpora.tables import columns_of, read_table
+from corpora.tables import columns_of, first_line_where, read_table
 
 _TEXT = {"text": ("text_id", "item", "story", "passage")}
 _UNITS = {**_TEXT, "position": ("word_number", "zone"), "word": ("sentence",)}
@@ -23,26 +23,40 @@ def read_tidy(path: Path) -> Dataset:
     index = cells["position"] - cells.groupby("text")["position"].transform("min")
     is_by_word = "word" in columns_of(path, _UNITS | _RESPONSE)
     build = word_dataset if is_by_word else sentence_dataset
-    return build(name, texts, _responses(cells, path).assign(index=index), Ledger(f"read: {name}", "responses"))
+    return build(
+        name,
+        texts,
+        _responses(cells, path).assign(index=index),
+        Ledger(f"read: {name}", "responses"),
+    )
 
 
 def read_tidy_series(words_path: Path, scans_path: Path) -> Dataset:
     name = words_path.parent.name
     words = numbered(read_table(words_path, _UNITS | {"onset": ()}), words_path)
     cells = read_table(scans_path, _TEXT | {"time": ()} | _RESPONSE)
-    seconds = {words_path: read_numbers(words["onset"], words_path), scans_path: read_numbers(cells["time"], scans_path)}
+    seconds = {
+        words_path: read_numbers(words["onset"], words_path),
+        scans_path: read_numbers(cells["time"], scans_path),
+    }
     for path, values in seconds.items():
         if values.isna().any():
-            raise InputError(f"{path}, line {values.isna().idxmax()}, has no time.")
+            raise InputError(f"{path}, line {first_line_where(values.isna())}, has no time.")
     if (repeated := words.duplicated(["text", "position"])).any():
-        raise InputError(f"{words_path}, line {repeated.idxmax()}, repeats a word. List each once.")
+        raise InputError(
+            f"{words_path}, line {first_line_where(repeated)}, repeats a word. List each once."
+        )
     timed = words.assign(onset=seconds[words_path]).sort_values("position")
     onsets = {str(id): own.to_numpy(float) for id, own in timed.groupby("text")["onset"]}
     scans = _responses(cells, scans_path).assign(time=seconds[scans_path])
-    return series_dataset(name, texts_from(words, words_path), onsets, scans, Ledger(f"read: {name}", "responses"))
+    return series_dataset(
+        name, texts_from(words, words_path), onsets, scans, Ledger(f"read: {name}", "responses")
+    )
 
 
 def _responses(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
     measure = cells["measure"].str.lower() if "measure" in cells else "response"
     region = cells.get("region", cells.get("voxel", ""))
-    return cells[["text"]].assign(measure=measure, region=region, response=read_numbers(cells["response"], path))
+    return cells[["text"]].assign(
+        measure=measure, region=region, response=read_numbers(cells["response"], path)
+    )

@@ -1,5 +1,6 @@
 """A table or JSON Lines file with one row for each utterance, and Common Voice, which is one."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -49,6 +50,8 @@ def read_manifest(path: Path, text_column: str | None = None, clips: str = "") -
     ):
         if not file:
             yield Drop(f"{path.name}:{line}", "row names no audio file")
+        elif math.isinf(start) or math.isinf(end):
+            yield Drop(f"{path.name}:{line}", "segment's times are impossible")
         elif pd.isna(start) and not pd.isna(end):
             yield Drop(f"{path.name}:{line}", "row has an end time but no start time")
         else:
@@ -95,4 +98,4 @@ def _seconds(cells: pd.Series, path: Path) -> pd.Series:
     is_clock = cells.str.fullmatch(_CLOCK)
     parts = cells[is_clock].str.replace(",", ".").str.extract(_CLOCK).replace("", "0").fillna("0")
     clock = parts.astype(float).mul([3600, 60, 1]).sum(axis=1)
-    return pd.concat([clock, read_numbers(cells[~is_clock], path)]).reindex(cells.index)
+    return read_numbers(cells.where(~is_clock, ""), path).fillna(clock)

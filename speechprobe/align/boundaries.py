@@ -18,7 +18,6 @@ from corpora.clock import SAMPLE_RATE
 from speechprobe.align import BOUNDARY_WEIGHTS
 from speechprobe.align.ctc import FRAME_SAMPLES, CtcPath
 
-
 STEP_SAMPLES = 160
 STEP_SECONDS = STEP_SAMPLES / SAMPLE_RATE
 STEPS_PER_FRAME = FRAME_SAMPLES // STEP_SAMPLES

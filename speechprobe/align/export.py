@@ -30,7 +30,7 @@ def format_textgrid(text: str, words: list[TimedWord], duration: float) -> str:
 def write_textgrids(
     aligned: Iterable[tuple[Segment, list[TimedWord], float]], folder: Path, register: Path
 ) -> list[Path]:
-    """Returns the files that were left alone. `register` holds a hash of what we last wrote to each."""
+    """Returns the files left alone. `register` holds a hash of what we last wrote to each."""
     ours: dict[str, str] = json.loads(register.read_text("utf-8")) if register.exists() else {}
     edited = []
     try:

@@ -85,7 +85,8 @@ class ImportedTimes:
                     )
                 except ValueError as error:
                     raise InputError(
-                        f"{file}, line {number}, is not 'id channel start duration word', with decimal points."
+                        f"{file}, line {number}, is not 'id channel start duration word', with"
+                        " decimal points."
                     ) from error
                 self._lines[name].append(interval)
 
@@ -107,11 +108,11 @@ def match_to_transcript(
         for index in range(first, stop):
             # Aligners split words such as "she's" and "up-to-date" over several intervals.
             ends = range(label + 1, label_stop + 1)
-            end = next((end for end in ends if "".join(labels[label:end]) == words[index]), None)
-            if end is None:
+            after = next((n for n in ends if "".join(labels[label:n]) == words[index]), None)
+            if after is None:
                 break
-            pairs.append((spans[index], intervals[label].start, intervals[end - 1].end))
-            label = end
+            pairs.append((spans[index], intervals[label].start, intervals[after - 1].end))
+            label = after
     if len(pairs) < MIN_MATCHED_SHARE * len(words):
         raise UnusableError(
             "imported words are not the transcript's", f"{len(pairs)} of {len(words)} match"

@@ -55,7 +55,7 @@ def subtract_twins(trained: pd.DataFrame, twins: Sequence[pd.DataFrame], seed: i
 
 
 def agreement(last_layers: Mapping[Key, pd.Series], phrases: pd.Series) -> pd.DataFrame:
-    """How closely two views of the same items agree: item by item, by phrase, and within phrases."""
+    """How closely two views of the same items agree: by item, by phrase, and within phrases."""
     rows = []
     for first, second in combinations(last_layers, 2):
         pair = pd.concat(

@@ -1,23 +1,27 @@
 """Reading anyone's table of logits."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from corpora.counts import normalise_phrases
 from corpora.errors import InputError
 from corpora.numbers import is_missing, is_numeric, read_numbers
-from corpora.tables import read_table
+from corpora.tables import first_line_where, read_table
 from speechprobe.backend.keys import KEY_COLUMNS, NONE, Key
 
 _WHOLE_NUMBERS = ("layer", "phrase_count", "verb_count")
 _NEEDED = dict.fromkeys(("phrase", "logit", *_WHOLE_NUMBERS), ())
+_SUMMARY_ROW = "(grand )?(total|sum|mean|average):?"  # as spreadsheets end
 _LABELS = ("item", "speaker", "recording")  # never quantities, even when written in digits
 
 
 def read_logits(path: Path, covariates: list[str]) -> dict[Key, pd.DataFrame]:
     """The rows of each key, indexed by line. Only the covariates that a formula names are read."""
     cells = read_table(path, _NEEDED)
+    cells.loc[cells["phrase"].str.lower().str.fullmatch(_SUMMARY_ROW), "phrase"] = ""
     rows = pd.DataFrame(
         {name: read_numbers(cells[name], path, whole=True) for name in _WHOLE_NUMBERS}
     )
@@ -33,7 +37,13 @@ def read_logits(path: Path, covariates: list[str]) -> dict[Key, pd.DataFrame]:
     defaults = Key(path.name.split(".")[0], NONE, NONE, NONE)
     given = [name for name in KEY_COLUMNS if name in cells]
     labels = [_key_cells(cells[name], path, getattr(defaults, name)) for name in given]
-    groups = rows.groupby(labels, sort=False) if given else [((), rows)]
+    if rows["phrase"].notna().any():  # a footer or a row of units has no key of its own
+        labels = [
+            own.where(rows["phrase"].notna()).ffill().bfill().astype(own.dtype) for own in labels
+        ]
+    groups: Iterable[tuple[Any, pd.DataFrame]] = (
+        rows.groupby(labels, sort=False) if given else [((), rows)]
+    )
     tables = {defaults._replace(**dict(zip(given, key, strict=True))): own for key, own in groups}
     for own in tables.values():
         _check_one_set(own, path)
@@ -54,11 +64,11 @@ def _check_one_set(rows: pd.DataFrame, path: Path) -> None:
     )
     counts = rows[["phrase", "phrase_count", "verb_count"]].dropna().drop_duplicates()
     if (clash := counts["phrase"].duplicated()).any():
-        line = clash.idxmax()
+        line = first_line_where(clash)
         raise InputError(
             f"{path}, line {line}: '{rows['phrase'][line]}' has other counts above. {advice}"
         )
     if "item" in rows and (repeat := rows[["item", "phrase", "layer"]].dropna().duplicated()).any():
         raise InputError(
-            f"{path}, line {repeat.idxmax()}, repeats an item at the same layer. {advice}"
+            f"{path}, line {first_line_where(repeat)}, repeats an item at the same layer. {advice}"
         )

@@ -6,7 +6,7 @@ import os
 import sys
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -24,6 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+_INTERRUPTED = 130
 _SAMPLING = (flag.STUDY, flag.CORPUS, flag.ITEMS)
 _EVERYTHING = (*_SAMPLING, flag.MODELS, flag.PROBES, flag.STATISTICS, flag.MACHINE)
 
@@ -56,11 +57,12 @@ def _perform(step: "Step", flags: dict[str, Any]) -> None:
 @with_flags(*_EVERYTHING, flag.SHARD, flag.DRY_RUN)
 def run(dry_run: bool | None, **flags: Any) -> None:
     """Run every step, ending in the report."""
-    if not dry_run:
-        return _perform("run", flags)
-    from speechprobe.study.forecast import forecast
+    if dry_run:
+        from speechprobe.study.forecast import forecast
 
-    print("\n".join(forecast(_given(flags))))
+        print("\n".join(forecast(_given(flags))))
+    else:
+        _perform("run", flags)
 
 
 @app.command()
@@ -147,17 +149,20 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
-        app(standalone_mode=False)
+        if app(standalone_mode=False) == _INTERRUPTED:  # Typer turns Ctrl-C into this status
+            raise KeyboardInterrupt
     except typer.TyperException as error:
-        sys.exit(f"Error: {error.format_message()} See --help.")
+        cause = error.format_message()  # empty once the help has been shown for a bare command
+        sys.exit(f"Error: {cause} See --help." if cause else 2)
     except InputError as error:
         sys.exit(f"Error: {error}")
     except (KeyboardInterrupt, typer.Abort):
         print("Stopped. Finished work is kept; run the same command to go on.", file=sys.stderr)
-        sys.exit(130)
+        sys.exit(_INTERRUPTED)
     except BrokenExecutor:
         sys.exit(
-            "Error: A worker process died, perhaps for lack of memory. Run the command again to go on."
+            "Error: A worker process died, perhaps for lack of memory. Run the command again to"
+            " go on."
         )
     except OSError as error:
         remedy = (

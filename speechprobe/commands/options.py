@@ -131,7 +131,11 @@ RESPONSES = _group(
         "Human responses: a known data set's folder, or a tidy table; repeatable.",
     ),
     measure=(list[str], "NAME", "Fit only this measure; repeatable."),
-    first_scan=(float, "SECONDS", "Natural Stories fMRI: when scan T_1 was taken, from the story's start."),
+    first_scan=(
+        float,
+        "SECONDS",
+        "Natural Stories fMRI: when scan T_1 was taken, from the story's start.",
+    ),
     folds=(int, "N", "Folds of whole texts. Default: 5."),
 )
 COUNT = _group(

@@ -103,7 +103,7 @@ class _Job:
 def align_items(
     run: Run, selection: Selection, workers: Workers, shard: Shard | None = None
 ) -> Study:
-    """A shard aligns its share of the first choices and leaves the reserve to the closing command."""
+    """A shard aligns its share of the first choices; the closing command uses the reserve."""
     quotas = selection.quotas
     items = choose_items(quotas, {})
     if not run.corpus.is_speech:

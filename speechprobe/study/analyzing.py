@@ -48,7 +48,7 @@ def tokens_seen(results: list[Result]) -> dict[tuple[str, str], int]:
 def analyze_results(
     run: Run, study: Study, results: list[Result], last_layer_only: bool = False
 ) -> Analysis:
-    known, seed = covariates(study), run.settings.seed
+    known = covariates(study)
     phrases, tokens = set(known["phrase"]), tokens_seen(results)
     fitter, ledgers = Fitter(run, last_layer_only), list(study.ledgers)
     count_sources: dict[str, list[str]] = defaultdict(list)
@@ -69,7 +69,7 @@ def analyze_results(
                 .set_index("item", drop=False)
             )
             items, ledger = add_predictors(
-                joined.assign(logit=0.0, layer=0).drop(result.dropped, errors="ignore"),
+                joined.assign(logit=0.0, layer=0).drop(list(result.dropped), errors="ignore"),
                 joined["item"],
             )
             items = items.drop(columns=["logit", "layer", "item"])
@@ -77,9 +77,9 @@ def analyze_results(
             for probe in result.probes:
                 own = result.key._replace(control=probe["control"], seed=probe["seed"])
                 fitter.add("probes", own, pd.DataFrame([probe]).drop(columns=["control", "seed"]))
-            for key, logits in _with_permuted(run, result, items, is_earlier):
+            for key, logits in _with_permuted(run, result, items):
                 logits_file.write(key, logits)
-                tables = fitter.fit(key, logits, _plan(run, key, is_earlier, seed))
+                tables = fitter.fit(key, logits, _plan(run, result, key, is_earlier))
                 if key.is_main and not is_earlier:
                     ledgers += _ledgers_of(result, study, ledger, tables)
                     last = logits[logits["layer"] == logits["layer"].max()]
@@ -105,7 +105,7 @@ def analyze_results(
 
 
 def _with_permuted(
-    run: Run, result: Result, items: pd.DataFrame, is_earlier: bool
+    run: Run, result: Result, items: pd.DataFrame
 ) -> Iterator[tuple[Key, pd.DataFrame]]:
     for key, logits in result.logits(run.folder.store):
         rows = (
@@ -114,11 +114,12 @@ def _with_permuted(
             .reset_index(drop=True)
         )
         yield key, rows
-        if key.is_main and not is_earlier and "permuted" in run.settings.controls:
+        if key.is_main and result.facts.get("permuted"):
             yield key._replace(control="permuted"), permute_counts(rows, run.settings.seed)
 
 
-def _plan(run: Run, key: Key, is_earlier: bool, seed: int) -> Plan:
+def _plan(run: Run, result: Result, key: Key, is_earlier: bool) -> Plan:
+    seed = run.settings.seed
     if key.control != NONE or is_earlier:
         return Plan(depth="every layer", seed=seed)
     formulas = [
@@ -127,9 +128,7 @@ def _plan(run: Run, key: Key, is_earlier: bool, seed: int) -> Plan:
         *run.settings.formula,
     ]
     depth: Depth = "with smooths" if key.is_main else "last layer"
-    return Plan(
-        _distinct(formulas), depth, key.is_main and "permuted" in run.settings.controls, seed
-    )
+    return Plan(_distinct(formulas), depth, bool(result.facts.get("permuted")), seed)
 
 
 def _distinct(formulas: list[str]) -> tuple[str, ...]:

@@ -37,7 +37,7 @@ def connect(address: str | None, slurm: dict[str, Any] | None) -> Iterator[Clien
 
 
 def slurm_cluster(options: dict[str, Any]) -> Any:
-    """Each Slurm job is one process with one model, whose matrix products use all the job's cores."""
+    """Each Slurm job is one process with one model, which has all the job's cores."""
     from dask_jobqueue import SLURMCluster
 
     defaults = {"cores": 1, "processes": 1, "job_cpu": options.get("cores", 1), "nanny": False}

@@ -24,7 +24,8 @@ def write_counts(given: Mapping[str, Any], targets: list[str] | None, out: Path 
     settings = Settings.checked(given)
     if settings.corpus is None or out is None or suffix_of(out) != ".csv":
         raise InputError(
-            "Give the corpus and a .csv file to write, as in `count --corpus TEXT --out counts.csv`."
+            "Give the corpus and a .csv file to write, as in `count --corpus TEXT --out"
+            " counts.csv`."
         )
     if out.resolve() == Path(settings.corpus):
         raise InputError(f"{out} is the corpus itself. Choose another --out.")

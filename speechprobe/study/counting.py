@@ -39,7 +39,7 @@ class CountSource:
 
 
 def source_for(run: Run, result: Result | None, corpus_words: int) -> str:
-    """The model's own setting, the study's, its training corpus, then the default by corpus size."""
+    """The model's own setting, the study's, its training corpus, then the default."""
     own = training = None
     if result:
         named = {model.name: model.counts for model in run.settings.model}
@@ -52,7 +52,7 @@ def source_for(run: Run, result: Result | None, corpus_words: int) -> str:
 
 
 def check_counts(run: Run, corpus_words: int | None = None) -> None:
-    """Refuse counts that cannot work, before the long steps. The default needs the corpus's size."""
+    """Refuse counts that cannot work, before the long steps. The default depends on size."""
     sources = {run.settings.counts, *(model.counts for model in run.settings.model)} - {None}
     if corpus_words is not None and not sources:
         sources = {s.training_counts or source_for(run, None, corpus_words) for s in run.subjects}
@@ -81,7 +81,8 @@ def load_counts(run: Run, source: str, phrases: Collection[str]) -> CountSource:
     if source == "packaged":
         if target not in PARTICLES:
             raise InputError(
-                f"The packaged counts lack '{target}'. Give --counts a file, a corpus or infini-gram."
+                f"The packaged counts lack '{target}'. Give --counts a file, a corpus or"
+                " infini-gram."
             )
         return CountSource(
             read_counts(PACKAGED_COUNTS),
@@ -94,7 +95,8 @@ def load_counts(run: Run, source: str, phrases: Collection[str]) -> CountSource:
         table = read_counts(Path(source))
         if not table["phrase"].str.endswith(f" {target}").any():
             raise InputError(
-                f"{source} has no phrase like 'verb {target}'. Make it with `count --target {target}`."
+                f"{source} has no phrase like 'verb {target}'. Make it with `count --target"
+                f" {target}`."
             )
         return CountSource(table, f"the file {Path(source).parent.name}/{Path(source).name}")
     corpus = open_corpus(source)

@@ -15,10 +15,14 @@ def fetch_models(given: Mapping[str, Any]) -> Iterator[str]:
     """Reads no corpus and writes no run folder."""
     settings, unsaved = Settings.checked(given), Folder(Path())
     yield f"{settings.tagger}: {locate_tagger(settings.tagger)}"
-    subjects = find_subjects(unsaved, settings.model or [Model(name=DEFAULT_MODEL)], settings.revision)
+    subjects = find_subjects(
+        unsaved, settings.model or [Model(name=DEFAULT_MODEL)], settings.revision
+    )
     wanted = [subject.files for subject in subjects]
     if settings.untrained_revision:
-        wanted += [unsaved.locate(subject.name, settings.untrained_revision) for subject in subjects]
+        wanted += [
+            unsaved.locate(subject.name, settings.untrained_revision) for subject in subjects
+        ]
     if settings.aligner in ("ctc", "whisperx"):
         wanted.append(unsaved.locate(ALIGNER_MODEL))
     for files in dict.fromkeys(wanted):

@@ -1,4 +1,4 @@
-"""Fitting the statistics of many keys, with each fit kept in the store, and writing their tables."""
+"""Fitting many keys, with each fit kept in the store, and writing their tables."""
 
 import logging
 from collections.abc import Callable

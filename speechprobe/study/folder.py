@@ -123,13 +123,12 @@ def choose_folder(given: Mapping[str, Any], kind: Kind = "study") -> Folder:
         )
     else:
         path = runs[0] if runs else RUNS / SAMPLE
-    if path.exists() and not (path / "run.json").exists() and not (path / "store").exists():
-        if not path.is_dir() or any(
-            file.suffix in (".csv", ".parquet", ".html") for file in path.iterdir()
-        ):
-            raise InputError(
-                f"{path} is not a run folder, and its files could be overwritten. Choose another --out."
-            )
+    is_run = (path / "run.json").exists() or (path / "store").exists()
+    has_tables = any(file.suffix in (".csv", ".parquet", ".html") for file in path.glob("*"))
+    if path.is_file() or (has_tables and not is_run):
+        raise InputError(
+            f"{path} is not a run folder, and its files could be overwritten. Choose another --out."
+        )
     return Folder(path.resolve(), kind)
 
 

@@ -47,33 +47,49 @@ def forecast(given: Mapping[str, Any]) -> Iterator[str]:
     sizes = Counter((item.split, item.role) for item in items)
     positives, segments = sizes["train", "standalone"], {item.segment for item in items}
     yield (
-        f"The corpus gives {positives:,} training and {sizes['validation', 'standalone']:,} validation positives, "
-        f"and {sizes['test', 'phrase']:,} test items in {len({i.phrase for i in items if i.phrase}):,} phrases."
+        f"The corpus gives {positives:,} training and {sizes['validation', 'standalone']:,}"
+        f" validation positives, and {sizes['test', 'phrase']:,} test items in"
+        f" {len({i.phrase for i in items if i.phrase}):,} phrases."
     )
     if problem := shortfall(run, items):
         yield f"That is not enough. {problem}"
     elif positives < MIN_POSITIVES_FOR_VERDICT:
-        yield f"That is enough for estimates, but a verdict needs {MIN_POSITIVES_FOR_VERDICT} training positives."
+        yield (
+            f"That is enough for estimates, but a verdict needs {MIN_POSITIVES_FOR_VERDICT}"
+            " training positives."
+        )
     else:
         yield "That is enough for a verdict."
 
     device = resolve_device(run.settings.device)
     costs = {own.label: sum(_flops(own, segment) for segment in segments) for own in passes}
     if run.corpus.is_speech and run.imported_times is None:
-        costs = {"alignment": sum(_wav2vec2_flops(_Shape(768, 12), segment) for segment in segments), **costs}
+        costs = {
+            "alignment": sum(_wav2vec2_flops(_Shape(768, 12), segment) for segment in segments),
+            **costs,
+        }
     rate = _EFFICIENCY * matrix_rate(device, run.settings.dtype)
     overhead = _OVERHEAD_SECONDS * len(segments) if run.corpus.is_speech else 0
     minutes = {name: (flops / rate + overhead) / 60 for name, flops in costs.items()}
     parts = ", ".join(f"{name} {_duration(value)}" for name, value in minutes.items())
-    yield f"Time on {device}, from nothing: about {_duration(sum(minutes.values()))} ({parts}), plus the statistics."
-    yield f"Disk: about {sum(_bytes(own, items) for own in passes) / 1e9:.2f} GB of vectors, besides the models."
+    yield (
+        f"Time on {device}, from nothing: about {_duration(sum(minutes.values()))} ({parts}), plus"
+        " the statistics."
+    )
+    yield (
+        f"Disk: about {sum(_bytes(own, items) for own in passes) / 1e9:.2f} GB of vectors, besides"
+        " the models."
+    )
 
 
 def matrix_rate(device: str, dtype: str = "float32") -> float:
-    """Operations a second in a product of the size that Whisper-small's encoder spends its time on."""
+    """Operations a second in a matrix product of the size of Whisper-small's largest."""
     import torch
 
-    states, weights = (torch.randn(rows, 768, device=device, dtype=getattr(torch, dtype)) for rows in (1_500, 3_072))
+    states, weights = (
+        torch.randn(rows, 768, device=device, dtype=getattr(torch, dtype))
+        for rows in (1_500, 3_072)
+    )
     seconds = []
     for _ in range(12):
         start = time.perf_counter()
@@ -87,21 +103,35 @@ def _shape(files: ModelFiles | None) -> _Shape:
     assert files
     if files.family == "openai-whisper":
         name = files.name.rsplit("/", 1)[-1]
-        return _Shape(*next((size for key, size in _OPENAI_SIZES.items() if key in name), _LARGEST_WHISPER))
+        return _Shape(
+            *next((size for key, size in _OPENAI_SIZES.items() if key in name), _LARGEST_WHISPER)
+        )
     config = read_config(files)
     config = config.get("text_config", config)
-    width = next(config[name] for name in ("hidden_size", "d_model", "n_embd", "n_embed") if name in config)
-    layers = next(config[n] for n in ("encoder_layers", "num_hidden_layers", "n_layer", "num_layers", "n_layers") if n in config)
+    width = next(
+        config[name] for name in ("hidden_size", "d_model", "n_embd", "n_embed") if name in config
+    )
+    layers = next(
+        config[n]
+        for n in ("encoder_layers", "num_hidden_layers", "n_layer", "num_layers", "n_layers")
+        if n in config
+    )
     return _Shape(width, layers)
 
 
 def _seconds(segment: Segment) -> float:
     audio = segment.audio
-    return audio.end - audio.start if audio and audio.end else _SECONDS_PER_CHARACTER * len(segment.text)
+    return (
+        audio.end - audio.start
+        if audio and audio.end
+        else _SECONDS_PER_CHARACTER * len(segment.text)
+    )
 
 
 def _wav2vec2_flops(shape: _Shape, segment: Segment) -> float:
-    return shape.flops(_FRAMES_PER_SECOND * _seconds(segment)) + _CONVOLUTION_FLOPS * _seconds(segment)
+    return shape.flops(_FRAMES_PER_SECOND * _seconds(segment)) + _CONVOLUTION_FLOPS * _seconds(
+        segment
+    )
 
 
 def _flops(own: Pass, segment: Segment) -> float:
@@ -111,7 +141,9 @@ def _flops(own: Pass, segment: Segment) -> float:
         return text
     if recipe.family == "wav2vec2":
         return _wav2vec2_flops(shape, segment)
-    frames = _FRAMES_PER_SECOND * (min(_seconds(segment) + 0.6, 30) if recipe.window == "trim" else 30)
+    frames = _FRAMES_PER_SECOND * (
+        min(_seconds(segment) + 0.6, 30) if recipe.window == "trim" else 30
+    )
     decodes = any(view.component == "decoder" for view in own.views)
     return shape.flops(frames) + decodes * (text + 4 * shape.layers * frames * shape.width**2)
 

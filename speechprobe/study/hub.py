@@ -60,7 +60,9 @@ class ModelFiles:
         try:
             for weights in _WEIGHT_FILES:
                 patterns = _SMALL_FILES + weights
-                folder = snapshot_download(self.name, revision=self.commit, allow_patterns=patterns, tqdm_class=_PatientBar)
+                folder = snapshot_download(
+                    self.name, revision=self.commit, allow_patterns=patterns, tqdm_class=_PatientBar
+                )
                 if any(Path(folder).glob(weights[0])):
                     return Path(folder)
         except (HfHubHTTPError, LocalEntryNotFoundError) as error:
@@ -70,7 +72,10 @@ class ModelFiles:
 
 def read_config(files: ModelFiles) -> dict[str, Any]:
     """A transformers model's config.json, without its weights."""
-    folder = files.local_path or Path(hf_hub_download(files.name, "config.json", revision=files.commit)).parent
+    folder = (
+        files.local_path
+        or Path(hf_hub_download(files.name, "config.json", revision=files.commit)).parent
+    )
     config: dict[str, Any] = json.loads(Path(folder, "config.json").read_text("utf-8"))
     return config
 

@@ -33,7 +33,9 @@ class Hardware:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        return cls(settings.device, settings.device_map, settings.batch_size, settings.trust_remote_code)
+        return cls(
+            settings.device, settings.device_map, settings.batch_size, settings.trust_remote_code
+        )
 
 
 @dataclass(frozen=True)

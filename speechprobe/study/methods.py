@@ -13,7 +13,10 @@ from speechprobe.study.results import Result
 from speechprobe.study.run import Run
 
 _ALIGNERS = {
-    "ctc": "by CTC forced alignment with wav2vec2-base-960h, with word edges placed by speechprobe's boundary model",
+    "ctc": (
+        "by CTC forced alignment with wav2vec2-base-960h, with word edges placed by speechprobe's"
+        " boundary model"
+    ),
     "whisperx": "with WhisperX and wav2vec2-base-960h",
 }
 
@@ -31,14 +34,16 @@ def _items(run: Run, study: Study) -> Iterator[str]:
     sizes = Counter((item.split, item.role) for item in study.items)
     part = f", subset {settings.subset}" if settings.subset else ""
     yield (
-        f"We read {study.ledgers[0].entered:,} {study.ledgers[0].unit} of {Path(str(settings.corpus)).name}{part}, "
-        f"and tagged those with “{word}” using spaCy's {Path(settings.tagger).name}."
+        f"We read {study.ledgers[0].entered:,} {study.ledgers[0].unit} of"
+        f" {Path(str(settings.corpus)).name}{part}, and tagged those with “{word}” using spaCy's"
+        f" {Path(settings.tagger).name}."
     )
     order = "at random" if settings.pick == "random" else "in order of id"
     yield (
-        f"The test set had {sizes['test', 'phrase']:,} tokens of “{word}” directly after a verb, from "
-        f"{len({item.phrase for item in study.items if item.phrase}):,} phrases with at least {run.min_per_phrase} "
-        f"occurrences, and at most {settings.max_per_phrase} of each, chosen {order}."
+        f"The test set had {sizes['test', 'phrase']:,} tokens of “{word}” directly after a verb,"
+        f" from {len({item.phrase for item in study.items if item.phrase}):,} phrases with at least"
+        f" {run.min_per_phrase} occurrences, and at most {settings.max_per_phrase} of each, chosen"
+        f" {order}."
     )
     kind = (
         "prepositions"
@@ -46,14 +51,14 @@ def _items(run: Run, study: Study) -> Iterator[str]:
         else "any use not directly after a verb"
     )
     yield (
-        f"Training and validation had {sizes['train', 'standalone']:,} and {sizes['validation', 'standalone']:,} "
-        f"tokens of standalone “{word}” ({kind}), each paired with another word of its sentence; no sentence "
-        "was in two splits."
+        f"Training and validation had {sizes['train', 'standalone']:,} and"
+        f" {sizes['validation', 'standalone']:,} tokens of standalone “{word}” ({kind}), each"
+        " paired with another word of its sentence; no sentence was in two splits."
     )
     if sizes["train", "subword"]:
         yield (
-            f"The subword experiment added {sizes['train', 'subword']:,} and {sizes['validation', 'subword']:,} "
-            f"words containing “{word}”, one of each type."
+            f"The subword experiment added {sizes['train', 'subword']:,} and"
+            f" {sizes['validation', 'subword']:,} words containing “{word}”, one of each type."
         )
     if study.timings:
         yield (
@@ -72,8 +77,9 @@ def _vectors(results: list[Result]) -> Iterator[str]:
         name = Path(model).name if Path(model).is_absolute() else model
         yield f"We read every layer of {name} ({which}): {_joined(map(_reading, own))}."
     yield (
-        "At each layer, a logistic regression (L2, C = 1, standardised features) was trained to tell positives from "
-        "negatives, and its decision function on the test items was the outcome."
+        "At each layer, a logistic regression (L2, C = 1, standardised features) was trained to"
+        " tell positives from negatives, and its decision function on the test items was the"
+        " outcome."
     )
 
 
@@ -103,17 +109,23 @@ def _counts(analysis: Analysis) -> Iterator[str]:
 
 def _statistics(run: Run, analysis: Analysis) -> Iterator[str]:
     tables = analysis.tables
-    yield "Frequency is the log count of the phrase, and predictability the log odds that the verb is followed by the target."
+    yield (
+        "Frequency is the log count of the phrase, and predictability the log odds that the verb is"
+        " followed by the target."
+    )
     if "effects" in tables:
         effects = tables["effects"]
         yield (
-            f"We fitted {_joined(effects['formula'])} as Bayesian mixed models, with z-scored numeric predictors, "
-            "Normal(0, 1) priors on slopes and brms's default priors otherwise (largest R-hat "
-            f"{effects['rhat'].max():.3f}, smallest effective sample size {effects['ess'].min():,.0f}). "
-            "Conclusions rest on the last layer."
+            f"We fitted {_joined(effects['formula'])} as Bayesian mixed models, with z-scored"
+            " numeric predictors, Normal(0, 1) priors on slopes and brms's default priors"
+            f" otherwise (largest R-hat {effects['rhat'].max():.3f}, smallest effective sample size"
+            f" {effects['ess'].min():,.0f}). Conclusions rest on the last layer."
         )
     if "smooths" in tables:
-        yield "Across layers, we fitted logit ~ te(x, layer) + s(phrase, bs = “re”) by REML for each predictor."
+        yield (
+            "Across layers, we fitted logit ~ te(x, layer) + s(phrase, bs = “re”) by REML for each"
+            " predictor."
+        )
     if controls := list(_controls(analysis)):
         yield f"The controls were {_joined(controls)}."
     yield f"All was computed with speechprobe {__version__} and seed {run.settings.seed}."

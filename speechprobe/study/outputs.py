@@ -67,7 +67,8 @@ def export_textgrids(folder: Folder, study: Study, aligner: str) -> None:
     aligned = ((timing.segment, timing.words, timing.duration) for timing in study.timings.values())
     if edited := write_textgrids(aligned, grids, folder.store / "textgrids.json"):
         log.warning(
-            "%d edited TextGrids, such as %s, were left alone. To use their times, add --aligner %s.",
+            "%d edited TextGrids, such as %s, were left alone. To use their times, add"
+            " --aligner %s.",
             *(len(edited), edited[0].name, grids),
         )
 

@@ -50,20 +50,37 @@ def predict_responses(given: Mapping[str, Any]) -> Prediction:
         settings = _added_up(folder, given)
         log.info("Run: %s\nData: %s", folder.path, ", ".join(settings.data))
         subjects, datasets = _check(folder, settings)
-        networks = [(subject, *own) for subject in subjects for own in _networks(subject, settings, folder)]
+        networks = [
+            (subject, *own) for subject in subjects for own in _networks(subject, settings, folder)
+        ]
         folder.save(settings)
-        rows, ledgers = [], [dataset.ledger for dataset in datasets]
+        rows: list[dict[str, Any]] = []
+        ledgers = [dataset.ledger for dataset in datasets]
         notes = [note for dataset in datasets for note in dataset.notes]
         with Workers(settings) as workers:
             for subject, control, seed, network in networks:
-                label = Path(subject.name).name + (f" untrained twin {seed}" if control != NONE else "")
+                label = Path(subject.name).name + (
+                    f" untrained twin {seed}" if control != NONE else ""
+                )
                 for dataset in datasets:
                     vectors, ledger = _vectors(folder, network, dataset, workers, label)
                     ledgers += [ledger] if control == NONE else []
                     size = network.size(folder.store)
-                    model = {"model": subject.name, "revision": subject.revision, "parameters": size.parameters}
-                    for measure, scores in _scores(folder, settings, dataset, vectors, label, notes):
-                        labels = {**model, "control": control, "seed": seed, "dataset": dataset.name, "measure": measure}
+                    model = {
+                        "model": subject.name,
+                        "revision": subject.revision,
+                        "parameters": size.parameters,
+                    }
+                    for measure, scores in _scores(
+                        folder, settings, dataset, vectors, label, notes
+                    ):
+                        labels = {
+                            **model,
+                            "control": control,
+                            "seed": seed,
+                            "dataset": dataset.name,
+                            "measure": measure,
+                        }
                         rows += _score_rows(labels, size.layers - 1, scores)
                         if scores.note and control == NONE:
                             notes.append(f"{label} on {dataset.name}, {measure}: {scores.note}.")
@@ -73,7 +90,7 @@ def predict_responses(given: Mapping[str, Any]) -> Prediction:
 
 
 def _added_up(folder: Folder, given: Mapping[str, Any]) -> Settings:
-    """Models and data sets join those of earlier commands; their scores are already in the store."""
+    """Models and data sets join those of earlier commands, whose scores are in the store."""
     merged = dict(given)
     for name in ("model", "data"):
         earlier = folder.remembered.get(name, [])
@@ -83,33 +100,53 @@ def _added_up(folder: Folder, given: Mapping[str, Any]) -> Settings:
 
 def _check(folder: Folder, settings: Settings) -> tuple[list[Subject], list[Dataset]]:
     if not settings.data or not settings.model:
-        raise InputError("`predict` needs responses and a language model, as in --data PATH --model EleutherAI/pythia-70m.")
+        raise InputError(
+            "`predict` needs responses and a language model, as in --data PATH --model"
+            " EleutherAI/pythia-70m."
+        )
     if other := set(settings.control) - {"untrained", "none"}:
-        raise InputError(f"`predict` has no control '{other.pop()}'. It runs untrained twins unless given --control none.")
+        raise InputError(
+            f"`predict` has no control '{other.pop()}'. It runs untrained twins unless given"
+            " --control none."
+        )
     subjects = find_subjects(folder, settings.model, settings.revision)
     if speech := [subject.name for subject in subjects if subject.files.family != "text"]:
-        raise InputError(f"`predict` reads text, and {speech[0]} is a speech model. Choose a language model.")
+        raise InputError(
+            f"`predict` reads text, and {speech[0]} is a speech model. Choose a language model."
+        )
     datasets = [open_responses(Path(path), settings.first_scan) for path in settings.data]
     if len({dataset.name for dataset in datasets}) < len(datasets):
-        raise InputError("Two data sets have the same name. Rename one, or give each its own --out.")
+        raise InputError(
+            "Two data sets have the same name. Rename one, or give each its own --out."
+        )
     known = list(dict.fromkeys(measure for dataset in datasets for measure in dataset.measures))
     if unknown := set(settings.measure) - set(known):
-        raise InputError(f"The data have no measure '{unknown.pop()}'. They have: {', '.join(known)}.")
+        raise InputError(
+            f"The data have no measure '{unknown.pop()}'. They have: {', '.join(known)}."
+        )
     return subjects, datasets
 
 
-def _networks(subject: Subject, settings: Settings, folder: Folder) -> Iterator[tuple[str, int, Network]]:
+def _networks(
+    subject: Subject, settings: Settings, folder: Folder
+) -> Iterator[tuple[str, int, Network]]:
     network = Network.of(subject.files, settings)
     network = replace(network, recipe=replace(network.recipe, last_layer_only=True))
     yield NONE, settings.seed, network
     if "untrained" in settings.control or "none" not in settings.control:
-        yield from (("untrained", *twin) for twin in twins_of(subject, network, settings, folder).items())
+        yield from (
+            ("untrained", *twin) for twin in twins_of(subject, network, settings, folder).items()
+        )
 
 
-def _vectors(folder: Folder, network: Network, dataset: Dataset, workers: Workers, label: str) -> tuple[Floats, Ledger]:
+def _vectors(
+    folder: Folder, network: Network, dataset: Dataset, workers: Workers, label: str
+) -> tuple[Floats, Ledger]:
     """A row for each unit, of NaN where the model has no token of the word's own."""
     requests = [
-        request_for(Segment(s.id, s.id, s.text), [Target(f"{s.id}:{a}-{b}", a, b) for a, b in s.spans])
+        request_for(
+            Segment(s.id, s.id, s.text), [Target(f"{s.id}:{a}-{b}", a, b) for a, b in s.spans]
+        )
         for s in dataset.stimuli
     ]
     [store] = extract(folder.store, network, [View("text")], requests, workers, label).values()
@@ -127,49 +164,97 @@ def _vectors(folder: Folder, network: Network, dataset: Dataset, workers: Worker
 
 
 def _scores(
-    folder: Folder, settings: Settings, dataset: Dataset, vectors: Floats, label: str, notes: list[str]
+    folder: Folder,
+    settings: Settings,
+    dataset: Dataset,
+    vectors: Floats,
+    label: str,
+    notes: list[str],
 ) -> Iterator[tuple[str, Scores]]:
     store = RecordStore(folder.store, "scores", settings.folds, settings.seed)
-    shared = [vectors, dataset.baseline, dataset.row_texts, *([] if dataset.mixing is None else [dataset.mixing.data])]
-    measures = [name for name in dataset.measures if not settings.measure or name in settings.measure]
+    shared = [
+        vectors,
+        dataset.baseline,
+        dataset.row_texts,
+        *([] if dataset.mixing is None else [dataset.mixing.data]),
+    ]
+    measures = [
+        name for name in dataset.measures if not settings.measure or name in settings.measure
+    ]
     for measure in tracked(measures, f"Fitting {label}", len(measures)):
-        arrays = shared + [array for block in dataset.measures[measure] for array in vars(block).values()]
-        key = digest([stimulus.id for stimulus in dataset.stimuli], [digest_bytes(array.tobytes()) for array in arrays])
+        arrays = shared + [
+            array for block in dataset.measures[measure] for array in vars(block).values()
+        ]
+        key = digest(
+            [stimulus.id for stimulus in dataset.stimuli],
+            [digest_bytes(array.tobytes()) for array in arrays],
+        )
         try:
             if key not in store:
-                store.write({key: asdict(score_measure(dataset, measure, vectors, settings.folds, settings.seed))})
+                store.write(
+                    {
+                        key: asdict(
+                            score_measure(dataset, measure, vectors, settings.folds, settings.seed)
+                        )
+                    }
+                )
             yield measure, Scores(**store.read([key])[key])
         except UnusableError as error:
             notes.append(f"{dataset.name} was not fitted: {error}.")
 
 
 def _score_rows(labels: dict[str, Any], layer: int, scores: Scores) -> Iterator[dict[str, Any]]:
-    more = {"r_baseline": scores.r["baseline"][0], "responses": scores.responses, "regions": scores.regions}
+    more = {
+        "r_baseline": scores.r["baseline"][0],
+        "responses": scores.responses,
+        "regions": scores.regions,
+    }
     for estimator in ("ols", "ridge"):
         if estimator in scores.r:
-            yield {**labels, "estimator": estimator, "layer": layer, **more, "samples": scores.r[estimator]}
+            yield {
+                **labels,
+                "estimator": estimator,
+                "layer": layer,
+                **more,
+                "samples": scores.r[estimator],
+            }
 
 
-def _publish(folder: Folder, settings: Settings, scores: pd.DataFrame, ledgers: list[Ledger], notes: list[str]) -> Prediction:
+def _publish(
+    folder: Folder,
+    settings: Settings,
+    scores: pd.DataFrame,
+    ledgers: list[Ledger],
+    notes: list[str],
+) -> Prediction:
     gains = contributions(scores)
     slopes = scaling(gains, settings.seed)
-    for name, table in (("scores", with_intervals(scores)), ("contributions", gains), ("scaling", slopes)):
+    for name, table in (
+        ("scores", with_intervals(scores)),
+        ("contributions", gains),
+        ("scaling", slopes),
+    ):
         write_csv(table, folder.path / f"{name}.csv")
     funnel = write_ledgers(folder, ledgers)
-    report = write_prediction_report(gains, slopes, funnel, notes, _methods(settings, scores), folder.path)
+    report = write_prediction_report(
+        gains, slopes, funnel, notes, _methods(settings, scores), folder.path
+    )
     return Prediction(folder.path, scores_table(gains), notes, report)
 
 
 def _methods(settings: Settings, scores: pd.DataFrame) -> str:
     twins = ""
     if (scores["control"] == "untrained").any():
+        fresh = f"its architecture with fresh weights, averaged over {settings.twins} seeds"
         kind = settings.untrained_revision and f"its revision {settings.untrained_revision}"
-        twins = f" Each model's twin was {kind or f'its architecture with fresh weights, averaged over {settings.twins} seeds'}."
+        twins = f" Each model's twin was {kind or fresh}."
     return (
-        f"Responses were regressed on the last-layer vector ({settings.dtype}) at each word's last token, with the text "
-        "so far as context, and on baseline predictors: position, and length for sentences. For fMRI time series, all "
-        f"predictors were convolved with a double-gamma response. Up to {settings.folds} folds held out whole texts. "
-        "Scaling and the ridge penalty were fitted within the training folds. Pearson's r is over single responses, "
-        f"centred within each fold and averaged over regions, with {BOOTSTRAPS:,} bootstrap samples of texts.{twins} "
-        f"All was computed with speechprobe {__version__} and seed {settings.seed}."
+        f"Responses were regressed on the last-layer vector ({settings.dtype}) at each word's last"
+        " token, with the text so far as context, and on baseline predictors: position, and length"
+        " for sentences. For fMRI time series, all predictors were convolved with a double-gamma"
+        f" response. Up to {settings.folds} folds held out whole texts. Scaling and the ridge"
+        " penalty were fitted within the training folds. Pearson's r is over single responses,"
+        f" centred within each fold and averaged over regions, with {BOOTSTRAPS:,} bootstrap"
+        f" samples of texts.{twins} All was computed with speechprobe {__version__} and seed"
+        f" {settings.seed}."
     )

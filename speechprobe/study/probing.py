@@ -161,6 +161,7 @@ def _describe(run: Run, own: Pass, view: View, experiment: str, items: str) -> R
         "training_counts": subject and subject.training_counts,
         "counts": subject and subject.counts,
         "untrained_revision": settings.untrained_revision if own.control == "untrained" else None,
+        "permuted": "permuted" in own.probe_controls and view.variant == NONE,
         "projection_width": settings.projection_width,
         "variant_order": own.views.index(view) if view.variant != NONE else -1,
     }

@@ -12,8 +12,8 @@ from speechprobe.study.run import Run
 
 SYNTHETIC = "The built-in sample is synthetic speech. It shows the workflow and is no evidence."
 TRIMMED = (
-    "This run used --window trim: the encoder heard each clip without its 30 s of padding. That is a "
-    "different measurement from the paper's, meant for exploring."
+    "This run used --window trim: the encoder heard each clip without its 30 s of padding. That is"
+    " a different measurement from the paper's, meant for exploring."
 )
 
 
@@ -28,12 +28,15 @@ def gather_evidence(
             dict.fromkeys(f"{Path(key.model).name} ({key.component})" for key in outdated)
         )
         cautions.append(
-            f"Results for {names} were made from other items and are left out. Probe again to renew them."
+            f"Results for {names} were made from other items and are left out. Probe again to renew"
+            " them."
         )
     return Evidence(
-        corpus="the built-in sample"
-        if run.is_sample
-        else Path(str(run.settings.corpus or run.settings.logits)).name,
+        corpus=(
+            "the built-in sample"
+            if run.is_sample
+            else Path(str(run.settings.corpus or run.settings.logits)).name
+        ),
         target=f"“{_target_of(run, analysis)}”",
         tables=analysis.tables,
         methods=write_methods(run, study, analysis),

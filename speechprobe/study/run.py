@@ -93,7 +93,8 @@ class Run:
         models = self.settings.model
         if not models and not self.corpus.is_speech:
             raise InputError(
-                "A text corpus needs a language model. Name one, as in --model EleutherAI/pythia-70m."
+                "A text corpus needs a language model. Name one, as in --model"
+                " EleutherAI/pythia-70m."
             )
         default = Model(name=SAMPLE_MODEL if self.is_sample else DEFAULT_MODEL)
         subjects = find_subjects(self.folder, models or [default], self.settings.revision)
@@ -125,7 +126,7 @@ class Run:
 
 
 def find_subjects(folder: Folder, models: list[Model], revisions: list[str]) -> list[Subject]:
-    """A training folder stands for all its checkpoints, and `revisions` apply to each other model."""
+    """A training folder stands for its checkpoints; `revisions` apply to models that name none."""
     subjects = []
     for model in dict.fromkeys(models):
         path = Path(model.name)
@@ -137,7 +138,8 @@ def find_subjects(folder: Folder, models: list[Model], revisions: list[str]) -> 
         if checkpoints := list_checkpoints(path):
             if unknown := set(wanted) - {checkpoint.name for checkpoint in checkpoints.values()}:
                 raise InputError(
-                    f"{path} has no checkpoint '{min(unknown)}'. Its folders name those that it has."
+                    f"{path} has no checkpoint '{min(unknown)}'. Its folders name those that it"
+                    " has."
                 )
             subjects += [
                 Subject(
@@ -147,7 +149,7 @@ def find_subjects(folder: Folder, models: list[Model], revisions: list[str]) -> 
                 if not wanted or own.name in wanted
             ]
             continue
-        for revision in wanted or [None]:
+        for revision in [*wanted] if wanted else [None]:
             tokens = (
                 tokens_at_revision(model.name, revision)
                 if model.tokens_seen is None

@@ -46,7 +46,9 @@ def select_items(run: Run, with_subwords: bool = False) -> Selection:
         raise InputError(
             f"Nothing in the corpus can be used ({scan.ledger.summary() or 'it is empty'})."
         )
-    texts = sorted({s.text for s in scan.segments if any(occurrences(fold(s.text), settings.target))})
+    texts = sorted(
+        {s.text for s in scan.segments if any(occurrences(fold(s.text), settings.target))}
+    )
     rules = SamplingRules(
         target=settings.target,
         standalone=settings.standalone,
@@ -76,13 +78,19 @@ def shortfall(run: Run, items: list[Item]) -> str | None:
         more = f"--standalone any, or {more}"
     if (positives := sizes["train", "standalone"]) < MIN_POSITIVES:
         return (
-            f"There are {positives} standalone '{run.settings.target}' to train on, and a probe needs "
-            f"{MIN_POSITIVES}. Try {more}."
+            f"There are {positives} standalone '{run.settings.target}' to train on, and a probe"
+            f" needs {MIN_POSITIVES}. Try {more}."
         )
     if not sizes["validation", "standalone"]:
-        return "No word is left to validate on, since validation needs recordings of its own. Add recordings."
+        return (
+            "No word is left to validate on, since validation needs recordings of its own. Add"
+            " recordings."
+        )
     if not sizes["test", "phrase"]:
-        return f"No phrase has {run.min_per_phrase} usable items. Lower --min-per-phrase, or use a larger corpus."
+        return (
+            f"No phrase has {run.min_per_phrase} usable items. Lower --min-per-phrase, or use a"
+            " larger corpus."
+        )
     if run.experiments == ["subword"] and not sizes["train", "subword"]:
         return f"No word has '{run.settings.target}' inside it. Use --experiment standalone."
     return None

@@ -201,7 +201,7 @@ def _read_study(path: Path) -> dict[str, Any]:
 
 
 def _anchored(values: Mapping[str, Any], base: Path) -> dict[str, Any]:
-    """Checked values. Relative paths start at `base`, so that they hold from any directory later."""
+    """Checked values, with paths made absolute from `base` so that they hold later."""
 
     def anchor(value: Any) -> Any:
         if isinstance(value, list):

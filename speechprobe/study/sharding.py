@@ -1,4 +1,4 @@
-"""`--shard I/N`, for job arrays: which segments are a shard's, and whether all shards have finished."""
+"""`--shard I/N`, for job arrays: which segments are a shard's, and whether all have finished."""
 
 import re
 from collections import defaultdict
@@ -26,7 +26,7 @@ class Shard:
         return int(digest(segment.id), 16) % self.count == self.index - 1
 
     def mark(self, store: Path, step: str, state: str) -> None:
-        """A new division of the work replaces the old one; finished shards of work stay in the store."""
+        """A new division replaces the old one; the work already done stays in the store."""
         for marker in (store / "shards").glob(f"{step}-*"):
             if not marker.name.endswith(f"-of-{self.count}"):
                 marker.unlink(missing_ok=True)
@@ -46,6 +46,6 @@ def refuse_gaps(store: Path) -> None:
                 ", ..." if len(missing) > 10 else ""
             )
             raise InputError(
-                f"These shards of `{step}` have not finished: {listed}. Run them, or do what is left "
-                f"here with `{step} --shard 1/1`."
+                f"These shards of `{step}` have not finished: {listed}. Run them, or do what is"
+                f" left here with `{step} --shard 1/1`."
             )

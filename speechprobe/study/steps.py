@@ -64,7 +64,8 @@ def perform(step: Step, given: Mapping[str, Any]) -> Outcome:
             results, outdated = current_results(folder.store, study, run.settings.seed)
             if outdated:
                 log.warning(
-                    "Some earlier results were made from other items, and are withdrawn until probed again."
+                    "Some earlier results were made from other items, and are withdrawn until"
+                    " probed again."
                 )
                 withdraw_results(folder.path)
             if step == "align" and not results:
@@ -102,10 +103,6 @@ def _prepare(run: Run, probes: bool) -> Selection:
     if settings.device not in ("auto", "cpu") and not (settings.scheduler or settings.slurm):
         resolve_device(settings.device)
     check_counts(run)
-    if not (run.folder.path / "run.json").exists():
-        run.folder.save(
-            settings
-        )  # a first reading may be long, and a bare command should resume it
     has_subwords = any(
         result.key.experiment == "subword" for result in stored_results(run.folder.store).values()
     )

@@ -29,13 +29,21 @@ class WordVectors:
     dropped: list[Drop]
 
 
-def read_words(texts: Sequence[str], audio: list[Path] | None, word: str | None, settings: Settings) -> WordVectors:
+def read_words(
+    texts: Sequence[str], audio: list[Path] | None, word: str | None, settings: Settings
+) -> WordVectors:
     [model] = settings.model
     files, hardware = locate_model(model.name, model.revision), Hardware.of(settings)
-    if (files.family == "text") != (audio is None) or (audio is not None and len(audio) != len(texts)):
-        raise InputError("A speech model needs one audio file for each text, and a language model needs none.")
+    if (files.family == "text") != (audio is None) or (
+        audio is not None and len(audio) != len(texts)
+    ):
+        raise InputError(
+            "A speech model needs one audio file for each text, and a language model needs none."
+        )
     if settings.aligner not in ("ctc", "whisperx"):
-        raise InputError("Word vectors take the aligner ctc or whisperx. For imported times, run a study.")
+        raise InputError(
+            "Word vectors take the aligner ctc or whisperx. For imported times, run a study."
+        )
     passages, dropped = {}, []
     for index, text in enumerate(texts):
         try:
@@ -43,34 +51,64 @@ def read_words(texts: Sequence[str], audio: list[Path] | None, word: str | None,
         except UnusableError as error:
             dropped.append(Drop.because(str(index), error))
 
-    views = [View(name) for name in files.components if name in (settings.component or files.components)]
+    views = [
+        View(name) for name in files.components if name in (settings.component or files.components)
+    ]
     if not views:
-        raise InputError(f"{model.name} has no {settings.component[0]}. It has: {', '.join(files.components)}.")
+        raise InputError(
+            f"{model.name} has no {settings.component[0]}. It has: {', '.join(files.components)}."
+        )
     reader = get_reader(Network.of(files, settings).recipe, files.download(), hardware)
     found: dict[tuple[View, str], NDArray[np.float32]] = {}
-    for view, id, vectors in read_within_memory(reader, [p for p in passages.values() if p.targets], views):
+    for view, id, vectors in read_within_memory(
+        reader, [p for p in passages.values() if p.targets], views
+    ):
         if isinstance(vectors, Drop):
             dropped.append(vectors)
         else:
             found[view, id] = vectors
-    kept = [(i, t) for i, p in passages.items() for t in p.targets if all((v, t.id) in found for v in views)]
+    kept = [
+        (i, t)
+        for i, p in passages.items()
+        for t in p.targets
+        if all((v, t.id) in found for v in views)
+    ]
     if not kept:
-        raise InputError(f"No word could be read: {dropped[0].reason if dropped else 'the texts do not have it'}.")
+        raise InputError(
+            "No word could be read:"
+            f" {dropped[0].reason if dropped else 'the texts do not have it'}."
+        )
     rows = [
-        (i, passages[i].text, passages[i].text[t.char_start : t.char_end], t.char_start, t.char_end, t.start, t.end)
+        (
+            i,
+            passages[i].text,
+            passages[i].text[t.char_start : t.char_end],
+            t.char_start,
+            t.char_end,
+            t.start,
+            t.end,
+        )
         for i, t in kept
     ]
-    words = pd.DataFrame(rows, columns=["index", "text", "word", "char_start", "char_end", "start", "end"])
-    stacked = {view.component: np.stack([found[view, target.id] for _, target in kept]) for view in views}
+    words = pd.DataFrame(
+        rows, columns=["index", "text", "word", "char_start", "char_end", "start", "end"]
+    )
+    stacked = {
+        view.component: np.stack([found[view, target.id] for _, target in kept]) for view in views
+    }
     return WordVectors(words if audio else words.drop(columns=["start", "end"]), stacked, dropped)
 
 
-def _passage(index: int, text: str, file: Path | None, word: str | None, settings: Settings) -> Passage:
+def _passage(
+    index: int, text: str, file: Path | None, word: str | None, settings: Settings
+) -> Passage:
     samples, timed = None, []
     places: list[tuple[int, int, float, float]] = [(*span, 0.0, 0.0) for span in word_spans(text)]
     if file:
         text, samples = clean_transcript(text), load_audio(AudioSpan(str(file)))
-        aligner = get_aligner(settings.aligner, locate_model(ALIGNER_MODEL).download(), Hardware.of(settings))
+        aligner = get_aligner(
+            settings.aligner, locate_model(ALIGNER_MODEL).download(), Hardware.of(settings)
+        )
         timed = aligner.align(text, samples)
         places = [(w.char_start, w.char_end, w.start, w.end) for w in timed]
     targets = [

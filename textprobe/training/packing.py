@@ -24,7 +24,9 @@ def fit_tokenizer(documents: Iterable[str]) -> PreTrainedTokenizerFast:
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
-    tokenizer.post_processor = processors.TemplateProcessing(f"{end} $A", special_tokens=[(end, END_ID)])
+    tokenizer.post_processor = processors.TemplateProcessing(
+        f"{end} $A", special_tokens=[(end, END_ID)]
+    )
     trainer = trainers.BpeTrainer(
         vocab_size=VOCABULARY,
         special_tokens=[start, pad, end],
@@ -33,25 +35,34 @@ def fit_tokenizer(documents: Iterable[str]) -> PreTrainedTokenizerFast:
     )
     tokenizer.train_from_iterator((piece for text in documents for piece in _pieces(text)), trainer)
     if (size := tokenizer.get_vocab_size()) < VOCABULARY:
-        raise InputError(f"The corpus is too small: it gives {size:,} of the {VOCABULARY:,} token types. Use more text.")
-    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, bos_token=end, eos_token=end, pad_token=pad)
+        raise InputError(
+            f"The corpus is too small: it gives {size:,} of the {VOCABULARY:,} token types. Use"
+            " more text."
+        )
+    return PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, bos_token=end, eos_token=end, pad_token=pad
+    )
 
 
 def pack(documents: Iterable[str], tokenizer: PreTrainedTokenizerFast, path: Path) -> int:
     """Writes the tokens as 16-bit integers, and returns how many there are."""
-    pieces = ((index == 0, piece) for text in documents for index, piece in enumerate(_pieces(text)))
+    pieces = (
+        (index == 0, piece) for text in documents for index, piece in enumerate(_pieces(text))
+    )
     backend = tokenizer.backend_tokenizer
     backend.encode_special_tokens = True  # "</s>" in a document is text
     with replacing(path) as scratch, scratch.open("wb") as stream:
         while batch := list(islice(pieces, _PIECES_AT_ONCE)):
-            encoded = backend.encode_batch_fast([piece for _, piece in batch], add_special_tokens=False)
+            encoded = backend.encode_batch_fast(
+                [piece for _, piece in batch], add_special_tokens=False
+            )
             for (is_first, _), own in zip(batch, encoded, strict=True):
                 stream.write(np.array([END_ID] * is_first + own.ids, dtype="<u2").tobytes())
         return stream.tell() // 2
 
 
 def _pieces(text: str) -> Iterator[str]:
-    """Cut before a space, where the tokenizer would cut anyway, so that long documents share cores."""
+    """Cut before a space, as the tokenizer would anyway, so that long documents share cores."""
     start = 0
     while (cut := text.find(" ", start + _PIECE_CHARACTERS)) > 0:
         yield text[start:cut]

@@ -9,7 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import OPTForCausalLM, PrinterCallback, Trainer, TrainerCallback, TrainingArguments, set_seed
+from transformers import (
+    OPTForCausalLM,
+    PrinterCallback,
+    Trainer,
+    TrainerCallback,
+    TrainingArguments,
+    set_seed,
+)
 
 from corpora.errors import InputError
 from textprobe.checkpoints import checkpoint_path
@@ -35,7 +42,10 @@ class Schedule:
     def saves_at(self, step: int) -> bool:
         """The first step at or past each multiple of the interval, and the last."""
         tokens, interval = step * self.preset.tokens_per_step, self.preset.checkpoint_tokens
-        return step == self.steps or tokens // interval > (tokens - self.preset.tokens_per_step) // interval
+        return (
+            step == self.steps
+            or tokens // interval > (tokens - self.preset.tokens_per_step) // interval
+        )
 
     @property
     def parameters(self) -> int:
@@ -68,7 +78,9 @@ def train(
 ) -> History:
     """`report` is called after each step, with its number and the losses so far."""
     resume = folder / "resume"
-    arguments = _arguments(schedule, resume, seed, use_cpu or not torch.cuda.is_available(), batch_size)
+    arguments = _arguments(
+        schedule, resume, seed, use_cpu or not torch.cuda.is_available(), batch_size
+    )
     set_seed(seed)
     trainer = _CheckedTrainer(
         model=OPTForCausalLM(schedule.preset.config()),
@@ -78,24 +90,33 @@ def train(
         callbacks=[_Checkpoints(schedule, tokenizer, folder, report)],
     )
     trainer.remove_callback(PrinterCallback)
-    whole = sorted(resume.glob(f"checkpoint-*/{_WHOLE}"), key=lambda marker: int(marker.parent.name.split("-")[1]))
+    whole = sorted(
+        resume.glob(f"checkpoint-*/{_WHOLE}"),
+        key=lambda marker: int(marker.parent.name.split("-")[1]),
+    )
     try:
         trainer.train(resume_from_checkpoint=str(whole[-1].parent) if whole else None)
     except torch.OutOfMemoryError as error:
-        raise InputError("The GPU ran out of memory. Run the command again with a smaller --batch-size.") from error
+        raise InputError(
+            "The GPU ran out of memory. Run the command again with a smaller --batch-size."
+        ) from error
     return list(trainer.state.log_history)
 
 
-def _arguments(schedule: Schedule, resume: Path, seed: int, use_cpu: bool, batch_size: int | None) -> TrainingArguments:
+def _arguments(
+    schedule: Schedule, resume: Path, seed: int, use_cpu: bool, batch_size: int | None
+) -> TrainingArguments:
     processes = int(os.environ.get("WORLD_SIZE", "1"))
     devices = processes if use_cpu or "WORLD_SIZE" in os.environ else torch.cuda.device_count()
     share, remainder = divmod(schedule.sequences_per_step, devices)
     if remainder:
         raise InputError(
-            f"A step's {schedule.sequences_per_step} sequences cannot be shared evenly by {devices} devices. "
-            "Use a number that divides it, or change --tokens-per-step."
+            f"A step's {schedule.sequences_per_step} sequences cannot be shared evenly by {devices}"
+            " devices. Use a number that divides it, or change --tokens-per-step."
         )
-    most = batch_size or max(1, _TOKENS_IN_A_PASS["cpu" if use_cpu else "cuda"] // schedule.preset.context)
+    most = batch_size or max(
+        1, _TOKENS_IN_A_PASS["cpu" if use_cpu else "cuda"] // schedule.preset.context
+    )
     batch = max(size for size in range(1, min(most, share) + 1) if share % size == 0)
     return TrainingArguments(
         output_dir=str(resume),
@@ -141,8 +162,19 @@ class _CheckedTrainer(Trainer):  # type: ignore[misc]
 class _Checkpoints(TrainerCallback):  # type: ignore[misc]
     """Keeps the weights at each checkpoint, and the optimiser's state only at the latest."""
 
-    def __init__(self, schedule: Schedule, tokenizer: Any, folder: Path, report: Callable[[int, History], None]) -> None:
-        self._schedule, self._tokenizer, self._folder, self._report = schedule, tokenizer, folder, report
+    def __init__(
+        self,
+        schedule: Schedule,
+        tokenizer: Any,
+        folder: Path,
+        report: Callable[[int, History], None],
+    ) -> None:
+        self._schedule, self._tokenizer, self._folder, self._report = (
+            schedule,
+            tokenizer,
+            folder,
+            report,
+        )
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
         if state.is_world_process_zero:
@@ -153,7 +185,9 @@ class _Checkpoints(TrainerCallback):  # type: ignore[misc]
         self._report(state.global_step, state.log_history)
 
     def on_evaluate(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
-        _require_finite(parts["metrics"]["eval_loss"], state.global_step)  # this comes before saving
+        _require_finite(
+            parts["metrics"]["eval_loss"], state.global_step
+        )  # this comes before saving
 
     def on_save(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
         if torch.distributed.is_initialized():

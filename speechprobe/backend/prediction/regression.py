@@ -20,7 +20,12 @@ class Rows:
     weights: Floats
 
     def __getitem__(self, chosen: NDArray[np.bool_]) -> "Rows":
-        return Rows(self.vectors[chosen], self.baseline[chosen], self.responses[chosen], self.weights[chosen])
+        return Rows(
+            self.vectors[chosen],
+            self.baseline[chosen],
+            self.responses[chosen],
+            self.weights[chosen],
+        )
 
 
 class Regression:
@@ -33,18 +38,25 @@ class Regression:
         self._scale = np.where(scale > 1e-9 * np.abs(mean), scale, np.inf)
 
         to_baseline = np.linalg.pinv(root * training.baseline) * root.T
-        self._vector_trend, self._response_trend = to_baseline @ training.vectors, to_baseline @ training.responses
+        self._vector_trend, self._response_trend = (
+            to_baseline @ training.vectors,
+            to_baseline @ training.responses,
+        )
         features = root * self._features(training)
         is_wide = features.shape[0] < features.shape[1]
-        variances, directions = np.linalg.eigh(features @ features.T if is_wide else features.T @ features)
+        variances, directions = np.linalg.eigh(
+            features @ features.T if is_wide else features.T @ features
+        )
         kept = variances > _NEGLIGIBLE * max(variances[-1], 1)
         self._variances, directions = variances[kept], directions[:, kept]
-        self._directions = features.T @ directions / np.sqrt(self._variances) if is_wide else directions
+        self._directions = (
+            features.T @ directions / np.sqrt(self._variances) if is_wide else directions
+        )
         residuals = root * (training.responses - self.from_baseline(training))
         self._covariances = self._directions.T @ (features.T @ residuals)
 
     def from_baseline(self, rows: Rows) -> Floats:
-        return rows.baseline @ self._response_trend
+        return np.asarray(rows.baseline @ self._response_trend)
 
     def predict(self, rows: Rows, *penalties: Floats | float) -> Iterator[Floats]:
         """A penalty is a number, or one for each region; zero gives least squares."""
@@ -61,7 +73,9 @@ def choose_penalties(training: Rows, folds: NDArray[np.intp]) -> Floats:
     errors = np.zeros((len(PENALTIES), training.responses.shape[1]))
     for fold in np.unique(folds):
         held = training[folds == fold]
-        for index, predicted in enumerate(Regression(training[folds != fold]).predict(held, *PENALTIES)):
+        for index, predicted in enumerate(
+            Regression(training[folds != fold]).predict(held, *PENALTIES)
+        ):
             errors[index] += held.weights @ (predicted - held.responses) ** 2
     return np.asarray(PENALTIES[errors.argmin(axis=0)])
 

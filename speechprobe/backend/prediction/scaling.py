@@ -6,7 +6,11 @@ from scipy import stats
 
 MIN_MODELS_FOR_TEST = 5
 CONDITION = ["dataset", "measure", "estimator"]
-QUANTITIES = {"trained": "r, trained", "untrained": "r, untrained", "contribution": "Trained − untrained"}
+QUANTITIES = {
+    "trained": "r, trained",
+    "untrained": "r, untrained",
+    "contribution": "Trained − untrained",
+}
 
 _MODEL = ["model", "revision", "parameters"]
 _RESAMPLES = 9_999
@@ -15,11 +19,13 @@ _RESAMPLES = 9_999
 def with_intervals(scores: pd.DataFrame) -> pd.DataFrame:
     """`samples` holds each score's observed r, then its bootstrap values."""
     columns = [_summary(samples) for samples in scores["samples"]]
-    return scores.drop(columns="samples").join(pd.DataFrame(columns, scores.index, ["r", "q2.5", "q97.5"]))
+    return scores.drop(columns="samples").join(
+        pd.DataFrame(columns, scores.index, ["r", "q2.5", "q97.5"])
+    )
 
 
 def contributions(scores: pd.DataFrame) -> pd.DataFrame:
-    """A row for each model, condition and quantity. Model and twins are resampled on the same texts."""
+    """A row for each model, condition and quantity. Model and twins share their resamples."""
     rows = []
     for labels, own in scores.groupby([*_MODEL, *CONDITION], sort=False):
         samples = {

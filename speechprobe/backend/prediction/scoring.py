@@ -39,10 +39,12 @@ def score_measure(dataset: Dataset, measure: str, vectors: Floats, folds: int, s
     blocks = dataset.measures[measure]
     texts = np.unique(np.concatenate([dataset.row_texts[block.rows] for block in blocks]))
     fold_of_text = assign_folds([dataset.stimuli[text].id for text in texts], folds, seed)
-    draws = np.random.default_rng(seed).multinomial(len(texts), np.full(len(texts), 1 / len(texts)), BOOTSTRAPS)
+    draws = np.random.default_rng(seed).multinomial(
+        len(texts), np.full(len(texts), 1 / len(texts)), BOOTSTRAPS
+    )
     resamples = np.vstack([np.ones(len(texts)), draws])
 
-    is_read, baseline = np.isfinite(vectors).all(axis=1), dataset.baseline
+    is_read, baseline = np.asarray(np.isfinite(vectors).all(axis=1)), dataset.baseline
     if dataset.mixing is not None:
         vectors, baseline = dataset.mixing @ np.nan_to_num(vectors), dataset.mixing @ baseline
         is_read = np.full(len(vectors), True)
@@ -60,7 +62,9 @@ def score_measure(dataset: Dataset, measure: str, vectors: Floats, folds: int, s
 
     totals: dict[str, Floats] = defaultdict(lambda: np.zeros((2, len(resamples))))
     for block, own_texts, own_folds in parts:
-        rows = Rows(vectors[block.rows], baseline[block.rows], block.means.astype(float), block.weights)
+        rows = Rows(
+            vectors[block.rows], baseline[block.rows], block.means.astype(float), block.weights
+        )
         for name, predicted in cross_predict(rows, own_folds, least_squares=fewest > width).items():
             r = _correlations(block, predicted, own_texts, own_folds, resamples)
             totals[name] += np.nansum(r, axis=1), np.isfinite(r).sum(axis=1)
@@ -68,25 +72,37 @@ def score_measure(dataset: Dataset, measure: str, vectors: Floats, folds: int, s
     regions = sum(block.means.shape[1] for block, _, _ in parts)
     notes = []
     if fewest <= width:
-        notes.append(f"ridge alone, since least squares cannot fit {width:,} predictors on {fewest:,} distinct rows")
+        notes.append(
+            f"ridge alone, since least squares cannot fit {width:,} predictors on {fewest:,}"
+            " distinct rows"
+        )
     if left_out := sum(block.means.shape[1] for block in blocks) - regions:
         notes.append(f"{left_out:,} regions are constant or have too few texts, and are left out")
-    means = {name: (total / np.where(count, count, np.nan)).tolist() for name, (total, count) in totals.items()}
+    means = {
+        name: (total / np.where(count, count, np.nan)).tolist()
+        for name, (total, count) in totals.items()
+    }
     responses = sum(block.weights.sum() * block.means.shape[1] for block, _, _ in parts)
     return Scores(means, int(responses), regions, "; ".join(notes) or None)
 
 
 def _usable_parts(blocks: list[Block], is_read: NDArray[np.bool_]) -> Iterator[Block]:
     for block in blocks:
-        rows = is_read[block.rows]
-        varying = np.flatnonzero(np.ptp(block.means[rows], axis=0) > 0) if rows.any() else []
+        rows = np.flatnonzero(is_read[block.rows])
+        varying = np.flatnonzero((block.means[rows] != block.means[rows[:1]]).any(axis=0))
         for first in range(0, len(varying), _REGIONS_AT_ONCE):
             cells = np.ix_(rows, varying[first : first + _REGIONS_AT_ONCE])
-            yield Block(block.rows[rows], block.weights[rows], block.means[cells], block.scatter[cells])
+            yield Block(
+                block.rows[rows], block.weights[rows], block.means[cells], block.scatter[cells]
+            )
 
 
 def _correlations(
-    block: Block, predicted: Floats, texts: NDArray[np.intp], folds: NDArray[np.intp], resamples: Floats
+    block: Block,
+    predicted: Floats,
+    texts: NDArray[np.intp],
+    folds: NDArray[np.intp],
+    resamples: Floats,
 ) -> Floats:
     """(resample, region): r over single responses, from each text's sums.
 
@@ -96,9 +112,17 @@ def _correlations(
     x, y = predicted.copy(), block.means.astype(float)
     for fold in np.unique(folds):
         for values in (x, y):
-            values[folds == fold] -= np.average(values[folds == fold], axis=0, weights=block.weights[folds == fold])
-    by_text = sparse.csr_array((block.weights, (texts, np.arange(len(texts)))), (resamples.shape[1], len(texts)))
+            values[folds == fold] -= np.average(
+                values[folds == fold], axis=0, weights=block.weights[folds == fold]
+            )
+    by_text = sparse.csr_array(
+        (block.weights, (texts, np.arange(len(texts)))), (resamples.shape[1], len(texts))
+    )
     squares = y**2 + block.scatter / block.weights[:, None]
-    n, sx, sy, sxx, syy, sxy = (resamples @ (by_text @ v) for v in (np.ones((len(x), 1)), x, y, x**2, squares, x * y))
-    with np.errstate(invalid="ignore", divide="ignore"):  # a resample may miss all of a block's texts
+    n, sx, sy, sxx, syy, sxy = (
+        resamples @ (by_text @ v) for v in (np.ones((len(x), 1)), x, y, x**2, squares, x * y)
+    )
+    with np.errstate(
+        invalid="ignore", divide="ignore"
+    ):  # a resample may miss all of a block's texts
         return np.asarray((n * sxy - sx * sy) / np.sqrt((n * sxx - sx**2) * (n * syy - sy**2)))

@@ -218,13 +218,30 @@ def _slopes_over_training(axes: Axes, rows: pd.DataFrame) -> None:
 
 
 _CAPTIONS = {
-    effects: "Predicted last-layer logit with its 95% band, with the other predictor at its mean. Points are phrase means.",
-    sweep: "Each slope against the tokens seen in training, by layer. The band is the last layer's 95% interval.",
-    slopes: "The mixed model's slope at each layer, with 95% intervals. Layers before the last are exploratory.",
-    differences: "The trained model's slope less its untrained twins', on the same items, with 95% intervals.",
+    effects: (
+        "Predicted last-layer logit with its 95% band, with the other predictor at its mean. Points"
+        " are phrase means."
+    ),
+    sweep: (
+        "Each slope against the tokens seen in training, by layer. The band is the last layer's 95%"
+        " interval."
+    ),
+    slopes: (
+        "The mixed model's slope at each layer, with 95% intervals. Layers before the last are"
+        " exploratory."
+    ),
+    differences: (
+        "The trained model's slope less its untrained twins', on the same items, with 95%"
+        " intervals."
+    ),
     surfaces: "The GAM's surface, without random effects.",
-    contrasts: "The GAM's logit at the 90th less the 10th percentile of each predictor, with 80% and 95% bands.",
-    accuracy: "The probe's accuracy on validation words. High accuracy alone says nothing about storage.",
+    contrasts: (
+        "The GAM's logit at the 90th less the 10th percentile of each predictor, with 80% and 95%"
+        " bands."
+    ),
+    accuracy: (
+        "The probe's accuracy on validation words. High accuracy alone says nothing about storage."
+    ),
     boundaries: "Last-layer slopes with 95% intervals, under other word boundaries and pooling.",
     views: "Last-layer logits of the same items in two views. Each point is one item.",
 }

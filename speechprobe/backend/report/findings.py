@@ -46,6 +46,8 @@ def _finding(evidence: Evidence, key: Key) -> Finding:
     not_run = [
         c for c in controls if last_layer_slopes(evidence.controls_of("effects", key, c)).empty
     ]
+    if not evidence.table("permutations", key).empty:
+        not_run = [control for control in not_run if control != "permuted"]
     return Finding(evidence.name(key), withheld, statements, not_run)
 
 
@@ -57,7 +59,10 @@ def _reason_to_withhold(evidence: Evidence, key: Key) -> str | None:
         return None
     last = probes.sort_values("layer").iloc[-1]
     if last["positives"] < MIN_POSITIVES_FOR_VERDICT:
-        return f"the probe had {last['positives']} training positives, and a verdict needs {MIN_POSITIVES_FOR_VERDICT}"
+        return (
+            f"the probe had {last['positives']} training positives, and a verdict needs"
+            f" {MIN_POSITIVES_FOR_VERDICT}"
+        )
     if last["accuracy"] < MIN_ACCURACY_FOR_VERDICT:
         return f"the probe is right on only {last['accuracy']:.0%} of the validation words"
     return None if last["converged"] else "the probe did not converge"
@@ -71,7 +76,10 @@ def _statement(evidence: Evidence, key: Key, slope: pd.Series, gives_verdict: bo
     if not _sign(slope):
         return f"There is no credible effect of {PREDICTORS[term]}: {estimate}."
     direction = "less" if slope["mean"] < 0 else "more"
-    claim = f"In more {_ADJECTIVES[term]} phrases, {word} is {direction} like standalone {word}: {estimate}."
+    claim = (
+        f"In more {_ADJECTIVES[term]} phrases, {word} is {direction} like standalone {word}:"
+        f" {estimate}."
+    )
     checks = list(_checks(evidence, key, slope))
     if doubts := [doubt for passed, doubt in checks if not passed]:
         return f"{claim} Treat this with caution: {'; '.join(doubts)}."

@@ -19,8 +19,12 @@ _ESTIMATORS = {"ols": "least squares", "ridge": "ridge"}
 def scores_table(contributions: pd.DataFrame) -> Table:
     rows = contributions.assign(name=_names(contributions), text=fixed(contributions["r"], 3))
     is_difference = rows["quantity"] == "contribution"
-    rows.loc[is_difference, "text"] += [" " + text for text in interval(rows[is_difference], digits=3)]
-    wide = rows.pivot_table("text", [*CONDITION, "parameters", "name"], "quantity", "first").reset_index()
+    rows.loc[is_difference, "text"] += [
+        " " + text for text in interval(rows[is_difference], digits=3)
+    ]
+    wide = rows.pivot_table(
+        "text", [*CONDITION, "parameters", "name"], "quantity", "first"
+    ).reset_index()
     cells = {
         "Data": wide["dataset"] + ", " + wide["measure"],
         "Estimator": wide["estimator"].map(_ESTIMATORS),
@@ -28,7 +32,11 @@ def scores_table(contributions: pd.DataFrame) -> Table:
         "Parameters": [f"{count / 1e6:,.0f}M" for count in wide["parameters"]],
         **{heading: wide[name] for name, heading in QUANTITIES.items() if name in wide},
     }
-    return Table("scores", "Pearson's r on held-out texts, with 95% bootstrap intervals.", pd.DataFrame(cells))
+    return Table(
+        "scores",
+        "Pearson's r on held-out texts, with 95% bootstrap intervals.",
+        pd.DataFrame(cells),
+    )
 
 
 def _names(rows: pd.DataFrame) -> list[str]:
@@ -47,7 +55,10 @@ def _slopes_table(slopes: pd.DataFrame) -> Table:
         "Slope": fixed(slopes["slope"], 3),
         "p": fixed(slopes["p"], 3),
     }
-    caption = f"The change in r for ten times the parameters. The permutation test needs {MIN_MODELS_FOR_TEST} sizes."
+    caption = (
+        "The change in r for ten times the parameters. The permutation test needs"
+        f" {MIN_MODELS_FOR_TEST} sizes."
+    )
     return Table("scaling", caption, pd.DataFrame(cells))
 
 
@@ -60,26 +71,36 @@ def _findings(contributions: pd.DataFrame, slopes: pd.DataFrame) -> dict[str, li
             text += " No untrained twin was run, so none of it can be credited to training."
         else:
             text += (
-                f" Training contributes {_span(gains['r'], '+')}; the 95% interval is above zero for "
-                f"{(gains['q2.5'] > 0).sum()} and below it for {(gains['q97.5'] < 0).sum()} of {len(gains)} models."
+                f" Training contributes {_span(gains['r'], '+')}; the 95% interval is above zero"
+                f" for {(gains['q2.5'] > 0).sum()} and below it for {(gains['q97.5'] < 0).sum()} of"
+                f" {len(gains)} models."
             )
-        is_own = (slopes[[*CONDITION, "quantity"]] == [dataset, measure, estimator, "contribution"]).all(axis=1)
+        is_own = (
+            slopes[[*CONDITION, "quantity"]] == [dataset, measure, estimator, "contribution"]
+        ).all(axis=1)
         for slope, p in slopes[is_own][["slope", "p"]].dropna().itertuples(index=False):
             trend = "shows no clear trend" if p >= 0.05 else "grows" if slope > 0 else "shrinks"
-            text += f" The contribution {trend} with model size ({slope:+.3f} for each tenfold, p = {p:.3f})."
+            text += (
+                f" The contribution {trend} with model size ({slope:+.3f} for each tenfold, p ="
+                f" {p:.3f})."
+            )
         findings.setdefault(f"{dataset}, {measure}", []).append(text)
     return findings
 
 
 def _span(values: pd.Series, sign: str = "") -> str:
-    return " to ".join(dict.fromkeys(f"{value:{sign}.3f}" for value in (values.min(), values.max())))
+    return " to ".join(
+        dict.fromkeys(f"{value:{sign}.3f}" for value in (values.min(), values.max()))
+    )
 
 
 def _figures(contributions: pd.DataFrame, slopes: pd.DataFrame, folder: Path) -> Iterator[Picture]:
     for estimator, rows in contributions.groupby("estimator"):
         conditions = list(rows.groupby(["dataset", "measure"], sort=False))
         has_twins = (rows["quantity"] == "contribution").any()
-        figure, stacks = canvas.panels([f"{d}, {m}" for (d, m), _ in conditions], 2 if has_twins else 1)
+        figure, stacks = canvas.panels(
+            [f"{d}, {m}" for (d, m), _ in conditions], 2 if has_twins else 1
+        )
         for ((dataset, measure), own), stack in zip(conditions, stacks, strict=True):
             lines = slopes[(slopes[CONDITION] == [dataset, measure, estimator]).all(axis=1)]
             for index, quantity in enumerate(QUANTITIES):
@@ -88,18 +109,29 @@ def _figures(contributions: pd.DataFrame, slopes: pd.DataFrame, folder: Path) ->
                     _against_size(axes, points, lines[lines["quantity"] == quantity], index)
             stack[0].set_ylabel("Held-out r")
         canvas.legend(figure)
-        caption = f"By {_ESTIMATORS[str(estimator)]}: r against model size, with 95% intervals and a fitted line."
+        caption = (
+            f"By {_ESTIMATORS[str(estimator)]}: r against model size, with 95% intervals and a"
+            " fitted line."
+        )
         yield canvas.save(figure, folder, f"scaling-{estimator}", caption)
 
 
 def _against_size(axes: Axes, points: pd.DataFrame, lines: pd.DataFrame, index: int) -> None:
-    ink, millions, quantity = canvas.colour(index), points["parameters"] / 1e6, points["quantity"].iloc[0]
+    ink, millions, quantity = (
+        canvas.colour(index),
+        points["parameters"] / 1e6,
+        points["quantity"].iloc[0],
+    )
     axes.vlines(millions, points["q2.5"], points["q97.5"], color=ink, linewidth=1, alpha=0.6)
     axes.plot(millions, points["r"], "os^"[index], color=ink, markersize=4, label=quantity)
     for slope, intercept in lines[["slope", "intercept"]].itertuples(index=False):
         ends = np.array([millions.min(), millions.max()])
         axes.plot(ends, intercept + slope * np.log10(ends * 1e6), color=ink, linewidth=1)
-    axes.set(xscale="log", xlabel="Parameters (millions)", xlim=(millions.min() / 1.6, millions.max() * 1.6))
+    axes.set(
+        xscale="log",
+        xlabel="Parameters (millions)",
+        xlim=(millions.min() / 1.6, millions.max() * 1.6),
+    )
     axes.locator_params(axis="x", subs=(1, 2, 5) if millions.max() < 100 * millions.min() else (1,))
     axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
     if quantity == "contribution":
@@ -108,10 +140,17 @@ def _against_size(axes: Axes, points: pd.DataFrame, lines: pd.DataFrame, index: 
 
 
 def write_prediction_report(
-    contributions: pd.DataFrame, slopes: pd.DataFrame, funnel: pd.DataFrame, notes: list[str], methods: str, folder: Path
+    contributions: pd.DataFrame,
+    slopes: pd.DataFrame,
+    funnel: pd.DataFrame,
+    notes: list[str],
+    methods: str,
+    folder: Path,
 ) -> Path:
     with canvas.house_style():
-        pictures = {picture.name: picture for picture in _figures(contributions, slopes, folder / "figures")}
+        pictures = {
+            picture.name: picture for picture in _figures(contributions, slopes, folder / "figures")
+        }
     tables = [scores_table(contributions), funnel_table(funnel, "The responses that were used.")]
     return write_page(
         "prediction.html",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from speechprobe.backend.comparisons import last_layer_slopes
-from speechprobe.backend.keys import Key
+from speechprobe.backend.keys import Key, keys_of
 from speechprobe.backend.report.evidence import Evidence
 from speechprobe.backend.report.page import Table, fixed, funnel_table, interval, p_values
 from speechprobe.backend.stats.formula import DURATION_FORMULA, PAPER_FORMULA
@@ -118,12 +118,18 @@ def _plain_tables(evidence: Evidence) -> Iterator[Table]:
             "VIF": fixed(rows["vif"]),
         }
         distinct = pd.DataFrame(cells).drop_duplicates(list(cells)[1:])
-        caption = "Correlation and variance inflation of the predictors. Models with the same values are listed once."
+        caption = (
+            "Correlation and variance inflation of the predictors. Models with the same values are"
+            " listed once."
+        )
         yield Table("collinearity", caption, distinct)
     if not (rows := _featured(evidence, "smooths")).empty:
         cells = {"Model": rows["name"], "Predictor": rows["predictor"], "EDF": fixed(rows["edf"])}
         cells |= {"F": fixed(rows["F"], 1), "p": p_values(rows["p"])}
-        caption = "The GAMs. Each p includes the main effect of layer, so it does not test the hypothesis."
+        caption = (
+            "The GAMs. Each p includes the main effect of layer, so it does not test the"
+            " hypothesis."
+        )
         yield Table("smooths", caption, pd.DataFrame(cells))
     if not (rows := evidence.table("agreement")).empty:
         firsts = [Key(*row[:7]) for row in rows.itertuples(index=False)]
@@ -142,7 +148,10 @@ def _plain_tables(evidence: Evidence) -> Iterator[Table]:
             pd.DataFrame(cells),
         )
     if not (rows := evidence.table("funnel")).empty:
-        caption = "From the corpus to the items analysed. Each positive brings a negative into the reserve step."
+        caption = (
+            "From the corpus to the items analysed. Each positive brings a negative into the"
+            " reserve step."
+        )
         yield funnel_table(rows, caption)
 
 
@@ -161,10 +170,10 @@ def list_problems(evidence: Evidence) -> list[str]:
         (problems["control"] == "none") & (problems["variant"] == "none")
         | ~problems.duplicated("cause")
     ]
-    for (*fields, analysis, cause), rows in problems.groupby(
+    for (*_, analysis, cause), rows in problems.groupby(
         [*Key._fields, "analysis", "cause"], sort=False
     ):
-        key = Key(*fields)
+        [key] = keys_of(rows)
         name = evidence.name(key) + ("" if key.is_main else f" [{key.control}, {key.variant}]")
         layers = "" if (rows["layer"] == "all").all() else f" at layer {', '.join(rows['layer'])}"
         lines.append(f"{name}: {analysis} was not fitted{layers}, because {cause}.")

@@ -12,8 +12,17 @@ def draw_loss_curve(losses: pd.DataFrame, unigram_loss: float, folder: Path) -> 
         figure, [[axes]] = canvas.panels(["Loss over training"])
         for index, (split, style) in enumerate((("training", "-"), ("validation", "o"))):
             own = losses.dropna(subset=f"{split}_loss")
-            axes.plot(own["tokens"] / 1e6, own[f"{split}_loss"], style, color=canvas.colour(index), label=split, ms=4)
-        axes.axhline(unigram_loss, color=canvas.GREY, linestyle="--", linewidth=1, label="unigram model")
+            axes.plot(
+                own["tokens"] / 1e6,
+                own[f"{split}_loss"],
+                style,
+                color=canvas.colour(index),
+                label=split,
+                ms=4,
+            )
+        axes.axhline(
+            unigram_loss, color=canvas.GREY, linestyle="--", linewidth=1, label="unigram model"
+        )
         axes.set(xlabel="Tokens seen (millions)", ylabel="Loss (nats a token)")
         axes.legend()
         canvas.save(figure, folder, "loss", "Loss over training.")

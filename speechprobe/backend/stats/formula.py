@@ -141,7 +141,7 @@ def _variable(values: pd.Series, function: str | None) -> pd.Series:
         raise UnusableError(f"'{values.name}' has an infinite value")
     if values.std() <= 1e-12 * values.abs().max():
         raise UnusableError(f"'{values.name}' is constant")
-    return (values - values.mean()) / values.std()
+    return values.sub(values.mean()).div(values.std())
 
 
 def _term_name(name: str, formula: Formula) -> str:

@@ -100,9 +100,7 @@ def fit_gam(rows: pd.DataFrame, predictor: str) -> Smooth:
     twice_shrunk = np.trace(shrinkage @ shrinkage) + fit.penalty @ (leak**2).sum(axis=1) / fit.ratio
     rank = len(inverse) - 1 - twice_shrunk
     centred = (basis - np.average(basis, axis=0, weights=weights)) * np.sqrt(weights)[:, None]
-    statistic = (
-        _wald(np.linalg.qr(centred, mode="r"), fit.coefficients, variance * inverse, rank) / rank
-    )
+    statistic = _wald(np.linalg.qr(centred).R, fit.coefficients, variance * inverse, rank) / rank
     phrase_edf = float((intercepts.sizes / (intercepts.sizes + 1 / fit.ratio)).sum())
     p = stats.f.sf(statistic, rank, max(len(rows) - edf - 1 - phrase_edf, 1))
     deviations = float(np.sqrt(variance)), float(np.sqrt(variance * fit.ratio))
@@ -186,7 +184,7 @@ class _Reml:
 
 
 def _wald(root: Floats, coefficients: Floats, covariance: Floats, rank: float) -> float:
-    """Wood's (2013) statistic of fractional rank, averaged over the arbitrary sign of its last term."""
+    """Wood's (2013) statistic of fractional rank, averaged over its last term's arbitrary sign."""
     variances, directions = np.linalg.eigh(root @ covariance @ root.T)
     shares = np.clip(rank - np.arange(len(variances)), 0, 1)[::-1]
     used = shares > 0

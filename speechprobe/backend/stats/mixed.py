@@ -93,7 +93,7 @@ class _Model:
             )
 
     def evaluate(self, points: Floats) -> tuple[Floats, Floats, Floats]:
-        """The log posterior under a flat intercept, and the fixed effects' mean and Cholesky precision."""
+        """The log posterior with a flat intercept; the effects' mean and Cholesky precision."""
         centre = np.log(self.spread)
         residual = points[:, -1:].clip(centre - 2 * _MAX_LOG_RATIO, centre + _MAX_LOG_RATIO)
         log_ratios = (points[:, :-1] - residual).clip(-3 * _MAX_LOG_RATIO, _MAX_LOG_RATIO)
