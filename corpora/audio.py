@@ -17,6 +17,7 @@ AUDIO_SUFFIXES = frozenset({".wav", ".flac", ".opus", ".ogg", ".mp3", ".sph", ".
 MIN_SAMPLES = 400  # what wav2vec2 needs for one frame
 MAX_SECONDS = 600
 END_TOLERANCE = 0.05  # manifests round their times
+_SYSTEM_ERROR = 2  # libsndfile's SF_ERR_SYSTEM
 _UNKNOWN_WAV_LENGTH = 0x7FFF0000  # programs that write to a pipe declare at least this much
 _SHORT_DATA_CHUNK = re.compile(r"data : (\d+) \(should be \d+\)")
 
@@ -33,6 +34,8 @@ def load_audio(span: AudioSpan) -> NDArray[np.float32]:
             channels = source.read(last - first, dtype="float32", always_2d=True)
     except soundfile.LibsndfileError as error:
         detail = f"{span.path}: {error.error_string}"
+        if error.code == _SYSTEM_ERROR:  # such as a permission, which says nothing of the file
+            raise OSError(f"Could not read {detail.rstrip('.')}") from error
         raise UnusableError(
             "audio file is empty, damaged or in an unknown format", detail
         ) from error

@@ -99,11 +99,13 @@ class _Sampler:
         self.ledger = Ledger("sample", "words")
         self.sentence_split: dict[str, Split] = {}
         self.recording_split: dict[str, Split] = {}
+        self.splits_recordings = False
 
     def standalone(self, candidates: list[_Candidate]) -> list[Quota]:
         candidates = self._with_negatives(self._distinct(candidates))
         training, validation = self._sizes(len(candidates))
         groups = _leakage_groups(candidates)
+        self.splits_recordings = groups != [candidate.segment.recording for candidate in candidates]
         sizes = Counter(groups)
         wanted = len(candidates) * training / max(training + validation, 1)
         training_groups, total = set(), 0
@@ -154,8 +156,7 @@ class _Sampler:
                 (split, candidate)
                 for split, limit in limits.items()
                 for candidate in by_type[word]
-                if len(chosen[split]) < limit
-                and self.recording_split.get(candidate.segment.recording, split) == split
+                if len(chosen[split]) < limit and self._may_join(candidate.segment.recording, split)
             ]
             spare = by_type[word]
             if options:
@@ -168,6 +169,9 @@ class _Sampler:
             self._quota(chosen["train"], training, "train", "subword"),
             self._quota(chosen["validation"], self.rules.positives, "validation", "subword"),
         ]
+
+    def _may_join(self, recording: str, split: Split) -> bool:
+        return self.splits_recordings or self.recording_split.get(recording, split) == split
 
     def _sizes(self, available: int) -> tuple[int, int]:
         training = min(self.rules.positives, int(TRAINING_SHARE * available))

@@ -22,6 +22,7 @@ class Scan:
     segments: list[Segment]
     words: int
     ledger: Ledger
+    spare: set[str]  # ids of segments that are kept only to be aligned
 
 
 def scan_corpus(
@@ -35,32 +36,40 @@ def scan_corpus(
     ledger = Ledger("read", "segments" if is_speech else "sentences")
     kept: list[Segment] = []
     hosts: dict[str, list[tuple[str, Segment]]] = defaultdict(list)
-    words = 0
+    words, spare = 0, set()
+
+    def pass_over(segment: Segment) -> None:
+        if keep_all:
+            kept.append(segment)
+            spare.add(segment.id)
+        else:
+            ledger.drop(Drop(segment.id, f"no '{target}' as a word"))
+
     for entry in entries if is_speech else _sentences(entries):
         if isinstance(entry, Drop):
             ledger.drop(entry)
             continue
         words += entry.text.count(" ") + 1
         has_letters = target in entry.text.lower()
-        if keep_all or (has_letters and any(occurrences(fold(entry.text), target))):
+        if has_letters and any(occurrences(fold(entry.text), target)):
             kept.append(entry)
-            if len(kept) > MAX_SEGMENTS:
-                raise InputError(
-                    f"The corpus has more than {MAX_SEGMENTS:,} segments to keep, which is the "
-                    "limit. Read part of it with --subset or --max-documents."
-                )
         elif has_letters and (host := host_word(entry.text, target)):
             rivals = hosts[fold(entry.text[slice(*host)])]
             rivals.append((digest(seed, entry.id, entry.text), entry))
             if len(rivals) > _OCCURRENCES_PER_TYPE:
                 rivals.sort(key=lambda rival: rival[0])
-                ledger.drop(Drop(rivals.pop()[1].id, f"no '{target}' as a word"))
+                pass_over(rivals.pop()[1])
         else:
-            ledger.drop(Drop(entry.id, f"no '{target}' as a word"))
+            pass_over(entry)
+        if len(kept) > MAX_SEGMENTS:
+            raise InputError(
+                f"The corpus has more than {MAX_SEGMENTS:,} segments to keep, which is the "
+                "limit. Read part of it with --subset or --max-documents."
+            )
     kept += [segment for rivals in hosts.values() for _, segment in rivals]
     segments = _unique(kept, ledger)
     ledger.kept = len(segments)
-    return Scan(segments, words, ledger)
+    return Scan(segments, words, ledger, spare)
 
 
 def host_word(text: str, target: str) -> tuple[int, int] | None:

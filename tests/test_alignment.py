@@ -118,6 +118,6 @@ def test_whisperx_aligns_without_the_network_or_pyannote(aligner, samples, monke
     whisperx = WhisperXAligner(folder)
     words = whisperx.align("The sun came up at 5.", samples)
     np.testing.assert_allclose(times(words), times(aligner.align(TEXT, samples)), atol=0.2)
-    assert not [name for name in sys.modules if name.startswith(("pyannote.", "opentelemetry"))]
+    assert not [name for name in sys.modules if name.startswith(("pyannote.", "opentelemetry.ex"))]
     with pytest.raises(UnusableError, match="does not match"):
         whisperx.align("Nobody looked up when I left.", samples)

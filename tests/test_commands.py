@@ -66,7 +66,7 @@ def test_bare_commands_continue_the_users_run(command, speech_corpus, small_whis
         ("run --model a/b/c", "Could not get the model 'a/b/c'"),
         ("run --standalone maybe", "'preposition' or 'any'"),
         ("run --min-per-phrase 0", "'min_per_phrase' cannot be 0"),
-        ("run --min-per-phrase few", "'few' is not a valid"),
+        ("run --min-per-phrase few", "Invalid value for '--min-per-phrase'"),
         ("run --target pick-up", "one word"),
         ("run --colour", "No such option"),
         ("align --aligner mfa", "is not ctc, whisperx, or a path"),

@@ -24,7 +24,7 @@ def finding(slopes, positives=1_000, accuracy=0.99, **options):
     }
     for control, slope in slopes.items():
         for name, table in analyze_logits(
-            planted_logits(phrases=80, freq=slope), Plan(depth="last layer")
+            planted_logits(seed=1, phrases=80, freq=slope), Plan(depth="last layer")
         ).items():
             parts.setdefault(name, []).append(KEY._replace(control=control).label(table))
     tables = {name: pd.concat(own, ignore_index=True) for name, own in parts.items()}

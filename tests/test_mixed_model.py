@@ -159,4 +159,4 @@ def test_permuting_counts_destroys_a_planted_effect():
 def test_arviz_opens_the_draws(tmp_path):
     posterior = fit_mixed_model(design(planted_logits()))
     save_draws(posterior, tmp_path / "draws.nc", {"formula": PAPER_FORMULA})
-    assert arviz.from_netcdf(tmp_path / "draws.nc").posterior["freq:predic"].shape == (4, 2_500)
+    assert arviz.from_netcdf(tmp_path / "draws.nc").posterior["freq:predic"].shape == (4, 3_000)

@@ -158,7 +158,7 @@ def test_a_signal_planted_in_one_model_is_credited_to_its_training(rng, small_lm
     words = read.words.rename(columns={"index": "story"}).drop(columns="text")
     words["position"] = words.groupby("story").cumcount() + 1
     words.assign(
-        rt=read.vectors["text"][:, -1] @ rng.normal(size=32) + rng.normal(size=len(words))
+        rt=read.vectors["text"][:, -1] @ rng.normal(0, 3, 32) + rng.normal(size=len(words))
     ).to_csv("planted.csv")
     speechprobe.predict(data="planted.csv", model=small_lm, twins=2)
     results = speechprobe.predict(model=save_language_model(tmp_path / "other", seed=70))

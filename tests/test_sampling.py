@@ -118,3 +118,17 @@ def test_a_scan_ignores_order_and_counts_what_it_cannot_list(monkeypatch):
     rows = forward.ledger.rows()
     assert len(rows) == 6
     assert sum(row[-1] for row in rows) + len(forward.segments) == 400
+
+
+def test_one_document_still_gives_subwords_to_both_splits():
+    segments, uses = corpus(0, 400)
+    document = [replace(segment, recording="one", audio=None) for segment in segments]
+    items = choose_items(draw_sample(document, uses, RULES).quotas, {})
+    assert {item.split for item in items if item.role == "subword"} == {"train", "validation"}
+
+
+def test_keeping_every_segment_leaves_the_candidates_as_they_were():
+    segments, _ = corpus(0, 400)
+    some, every = (scan_corpus(segments, True, "up", 0, keep_all) for keep_all in (False, True))
+    assert [segment for segment in every.segments if segment.id not in every.spare] == some.segments
+    assert len(every.segments) == 400

@@ -32,7 +32,7 @@ def finished(tmp_path_factory, speech_corpus, small_whisper, small_lm):
         until="probe", model=small_whisper, component="encoder", boundary_analysis=True, **settings
     )
     formula = [
-        "logit ~ freq + speech_rate + pause_after + (1|phrase) + (1|speaker)",
+        "logit ~ freq + speech_rate + (1|phrase) + (1|speaker)",
         f"logit ~ {SCRIPT}",
     ]
     return speechprobe.run(

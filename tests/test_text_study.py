@@ -2,6 +2,7 @@ import json
 import os
 import random
 import shutil
+from hashlib import sha1
 from urllib.parse import urlparse
 
 import numpy as np
@@ -84,7 +85,8 @@ def test_what_enters_a_step_is_kept_or_dropped(finished):
     assert (funnel["entered"] == funnel["kept"] + counts).all()
     assert funnel["kept"]["reserve"] == len(finished.table("items"))
     assert funnel["kept"].iloc[-1] == finished.table("logits")["item"].nunique()
-    assert dropped["reason"].str.contains("never occurs without").sum() == 2 * 5
+    shored = finished.table("items").query("phrase == 'shored up'")["item"]
+    assert dropped["reason"][dropped["id"].isin(shored)].str.contains("infinite").sum() == 2 * 5
 
 
 def test_logits_are_a_plain_probe_on_plain_vectors(finished, small_lm):
@@ -133,6 +135,45 @@ def test_a_rerun_and_new_counts_load_no_model(finished, copy, monkeypatch):
         .query("control == 'none'")
     )
     assert set(logits["verb_count"]) == set(counts["verb_count"] * 2)
+
+
+def test_new_counts_replace_a_models_own_and_withdraw_the_old_draws(copy, small_lm):
+    own = {"name": str(small_lm), "counts": "packaged"}
+    speechprobe.run(until="probe", out=copy, model=[own], control="none", save_draws=True)
+    assert list(copy.glob("draws/*.nc"))
+    logits = speechprobe.run(until="probe", out=copy, counts="corpus").table("logits")
+    assert logits["phrase_count"].max() < 10
+    assert not list(copy.glob("draws/*.nc"))
+
+
+def test_a_test_item_without_a_vector_is_dropped_with_its_reason(
+    text_corpus, small_lm, monkeypatch
+):
+    real = extracting.read_within_memory
+
+    def overflow(reader, passages, views):
+        ids = {t.id for p in passages for t in p.targets if p.text == "She picked up the phone."}
+        readings = real(reader, passages, views)
+        return [r._replace(vectors=r.vectors * np.inf) if r.id in ids else r for r in readings]
+
+    monkeypatch.setattr(extracting, "read_within_memory", overflow)
+    settings = {"min_per_phrase": 5, "control": "none", "experiment": "standalone"}
+    results = speechprobe.run(until="probe", corpus=text_corpus, model=small_lm, **settings)
+    assert results.table("dropped")["reason"].str.contains("overflowed").sum() == 1
+    assert results.table("phrases").set_index("phrase")["items"]["picked up"] == 4
+
+
+def test_analyze_notices_that_a_local_model_has_changed(text_corpus, tmp_path):
+    settings = {"min_per_phrase": 5, "control": "none", "experiment": "standalone"}
+    model = save_language_model(tmp_path / "model", seed=1)
+    before = speechprobe.run(until="probe", corpus=text_corpus, model=model, **settings).table(
+        "logits"
+    )
+    save_language_model(model, seed=2)
+    after = speechprobe.run(until="analyze").table("logits")
+    assert not np.allclose(after["logit"], before["logit"])
+    shutil.rmtree(model)
+    pd.testing.assert_frame_equal(speechprobe.run(until="analyze").table("logits"), after)
 
 
 def test_a_second_model_adds_rows_and_new_items_withdraw_the_old_ones(copy, tmp_path, small_lm):
@@ -206,7 +247,12 @@ def test_hub_revisions_are_swept_and_run_offline_once_fetched(text_corpus, small
             return (
                 200,
                 [
-                    {"type": "file", "path": n, "size": f.stat().st_size, "oid": commit}
+                    {
+                        "type": "file",
+                        "path": n,
+                        "size": f.stat().st_size,
+                        "oid": sha1(f.read_bytes()).hexdigest(),
+                    }
                     for n, f in files.items()
                 ],
                 {},
@@ -225,7 +271,7 @@ def test_hub_revisions_are_swept_and_run_offline_once_fetched(text_corpus, small
         return (
             200,
             files[name].read_bytes(),
-            {"X-Repo-Commit": commit, "ETag": f'"{commit[:6]}{name}"'},
+            {"X-Repo-Commit": commit, "ETag": sha1(files[name].read_bytes()).hexdigest()},
         )
 
     flags = [

@@ -120,3 +120,18 @@ def test_a_recordings_times_are_moved_to_the_segment_and_none_is_guessed(tmp_pat
 def test_wrong_imported_times_are_refused(intervals, reason):
     with pytest.raises(UnusableError, match=reason):
         match_to_transcript("Give up.", intervals, 3.0)
+
+
+def test_times_of_another_speaker_or_channel_are_not_taken(tmp_path):
+    (tmp_path / "first").mkdir()
+    (tmp_path / "first/001.TextGrid").write_text(format_textgrid(TEXT, WORDS, 3.0), "utf-8")
+    (tmp_path / "call.ctm").write_text("call A 0 1 yes\ncall B 0.5 1 no\n")
+    times = ImportedTimes(tmp_path)
+    own, other = (
+        Segment("x", "x", TEXT, AudioSpan(f"{who}/001.wav")) for who in ("first", "second")
+    )
+    assert len(times.intervals(own, is_stem_shared=True)) == len(WORDS)
+    with pytest.raises(UnusableError, match="no imported times"):
+        times.intervals(other, is_stem_shared=True)
+    call = Segment("x", "call", "No.", AudioSpan("call.wav", channel=1))
+    assert times.intervals(call) == [Interval(0.5, 1.5, "no")]

@@ -16,7 +16,7 @@ from transformers import AutoTokenizer, OPTForCausalLM
 import speechprobe
 from speechprobe import InputError
 from speechprobe.study.training import train_model
-from tests.builders import CLI, read_csv, write_text_corpus
+from tests.builders import CLI, SENTENCES, read_csv, write_text_corpus
 from textprobe.checkpoints import list_checkpoints, tokens_at_revision
 from textprobe.training.presets import PRESETS
 from textprobe.training.trainer import Schedule, _arguments
@@ -38,10 +38,8 @@ def corpus(tmp_path_factory):
     """The sample's sentences, among enough made-up words to fill a vocabulary."""
     rng = random.Random(0)
     words = ["".join(rng.choices("abcdefghijklmnoqrstvwxyz", k=6)) for _ in range(4_000)]
-    extra = [
-        " ".join(rng.choices(words, k=60) + ["and so they picked it, and looked, and went on"] * 8)
-        for _ in range(300)
-    ]
+    verbs = [word for word in " ".join(SENTENCES).lower().split() if "up" not in word]
+    extra = [" ".join(rng.choices(words, k=60) + rng.choices(verbs, k=60)) for _ in range(300)]
     return write_text_corpus(tmp_path_factory.mktemp("training") / "corpus.jsonl", extra)
 
 

@@ -22,7 +22,7 @@ class ImportedTimes:
     def __init__(self, path: Path, tier: str | None = None) -> None:
         self._tier = tier
         self._grids: dict[str, list[Path]] = defaultdict(list)
-        self._lines: dict[str, list[Interval]] = defaultdict(list)
+        self._lines: dict[str, dict[str, list[Interval]]] = defaultdict(dict)  # by channel
         self._last: tuple[Path, list[Interval]] | None = None
         for file in files_under(path) if path.is_dir() else [path]:
             if file.suffix.lower() == ".textgrid":
@@ -40,30 +40,31 @@ class ImportedTimes:
                 f"{path} has no TextGrid or CTM file. --aligner takes those, ctc or whisperx."
             )
 
-    def intervals(self, segment: Segment) -> list[Interval]:
+    def intervals(self, segment: Segment, is_stem_shared: bool = False) -> list[Interval]:
+        """`is_stem_shared` says that an audio file in another folder has the same name."""
         assert segment.audio
-        audio, stem = segment.audio, Path(segment.audio.path).stem
-        is_whole_file = audio.start == 0 and audio.end is None
+        audio, file = segment.audio, Path(segment.audio.path)
         for name in (segment.id, file_name(segment.id)):
-            if (found := self._find(name)) is not None:
+            if (found := self._find(name, audio.channel)) is not None:
                 return found
-        for name in (stem, segment.recording):
-            if (found := self._find(name)) is not None and (name == stem or not is_whole_file):
-                end = float("inf") if audio.end is None else audio.end
+        names = [f"{file.parent.name}/{file.stem}", *([] if is_stem_shared else [file.stem])]
+        if audio.start > 0 or audio.end is not None:
+            names.append(segment.recording)
+        end = float("inf") if audio.end is None else audio.end
+        for name in names:
+            if (found := self._find(name, audio.channel)) is not None:
                 return [
-                    Interval(
-                        round(word.start - audio.start, 6),
-                        round(word.end - audio.start, 6),
-                        word.text,
-                    )
-                    for word in found
-                    if audio.start <= (word.start + word.end) / 2 < end
+                    Interval(round(w.start - audio.start, 6), round(w.end - audio.start, 6), w.text)
+                    for w in found
+                    if audio.start <= (w.start + w.end) / 2 < end
                 ]
         raise UnusableError("no imported times for the segment")
 
-    def _find(self, name: str) -> list[Interval] | None:
+    def _find(self, name: str, channel: int | None) -> list[Interval] | None:
         if name in self._lines:
-            return spoken(self._lines[name])
+            channels = [words for _, words in sorted(self._lines[name].items())]
+            own = channels[channel : channel + 1] if channel is not None else []
+            return spoken([word for words in own or channels for word in words])
         if name not in self._grids:
             return None
         file, *others = self._grids[name]
@@ -79,7 +80,7 @@ class ImportedTimes:
                 if line.isspace() or line.startswith((";;", "#")):
                     continue
                 try:
-                    name, _channel, start, duration, word = line.split()[:5]
+                    name, channel, start, duration, word = line.split()[:5]
                     interval = Interval(
                         float(start), round(float(start) + float(duration), 6), word
                     )
@@ -88,7 +89,7 @@ class ImportedTimes:
                         f"{file}, line {number}, is not 'id channel start duration word', with"
                         " decimal points."
                     ) from error
-                self._lines[name].append(interval)
+                self._lines[name].setdefault(channel, []).append(interval)
 
 
 def match_to_transcript(

@@ -32,7 +32,7 @@ def read_logits(path: Path, covariates: list[str]) -> dict[Key, pd.DataFrame]:
         if name in covariates and name not in _LABELS and is_numeric(cells[name]):
             rows[name] = read_numbers(cells[name], path)
         else:
-            rows[name] = cells[name].where(~cells[name].isin(["", "NA"]))
+            rows[name] = cells[name].where(~cells[name].isin(["", "NA", "N/A", "n/a"]))
 
     defaults = Key(path.name.split(".")[0], NONE, NONE, NONE)
     given = [name for name in KEY_COLUMNS if name in cells]

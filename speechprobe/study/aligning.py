@@ -1,5 +1,6 @@
 """Word times for the sampled items, drawing on the reserve wherever alignment fails."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import astuple, dataclass, field
 from functools import cache
@@ -121,6 +122,8 @@ def align_items(
         sampled = {item.segment for quota in quotas for pick in quota.picks for item in pick}
         run.corpus.fetch_audio([s for s in sampled | set(extra) if not shard or shard.holds(s)])
 
+    paths = {segment.audio.path for segment in selection.segments if segment.audio}
+    shared_stems = {stem for stem, n in Counter(Path(path).stem for path in paths).items() if n > 1}
     outcomes: dict[str, Timing | Drop] = {}
     failures: dict[str, Drop] = {}
     while True:
@@ -132,7 +135,7 @@ def align_items(
         wanted = {
             s.id: s for s in [*extra, *(item.segment for item in items)] if s.id not in outcomes
         }
-        outcomes |= align_segments(run, wanted.values(), workers)
+        outcomes |= align_segments(run, wanted.values(), workers, shared_stems)
         new = {
             item.id: drop for item in items if (drop := _failure(item, outcomes[item.segment.id]))
         }
@@ -176,7 +179,7 @@ def _failure(item: Item, outcome: Timing | Drop) -> Drop | None:
 
 
 def align_segments(
-    run: Run, segments: Collection[Segment], workers: Workers
+    run: Run, segments: Collection[Segment], workers: Workers, shared_stems: set[str]
 ) -> dict[str, Timing | Drop]:
     """Each segment is stored under its own audio, text and any imported times."""
     times, name = run.imported_times, run.settings.aligner
@@ -189,7 +192,8 @@ def align_segments(
     for segment in sorted(segments, key=lambda segment: (segment.recording, segment.id)):
         assert segment.audio
         try:
-            intervals = times.intervals(segment) if times else []
+            is_shared = Path(segment.audio.path).stem in shared_stems
+            intervals = times.intervals(segment, is_shared) if times else []
         except UnusableError as error:
             outcomes[segment.id] = Drop.because(segment.id, error)
             continue

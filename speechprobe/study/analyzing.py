@@ -19,7 +19,7 @@ from speechprobe.backend.analysis import Depth, Plan, Tables
 from speechprobe.backend.comparisons import agreement
 from speechprobe.backend.keys import KEY_COLUMNS, NONE, Key
 from speechprobe.backend.logit_tables import read_logits
-from speechprobe.backend.predictors import add_predictors
+from speechprobe.backend.predictors import PREDICTORS, add_predictors
 from speechprobe.backend.report.evidence import is_earlier_checkpoint
 from speechprobe.backend.stats.formula import DURATION_FORMULA, PAPER_FORMULA, parse_formula
 from speechprobe.backend.stats.permutation import permute_counts
@@ -48,60 +48,60 @@ def tokens_seen(results: list[Result]) -> dict[tuple[str, str], int]:
 def analyze_results(
     run: Run, study: Study, results: list[Result], last_layer_only: bool = False
 ) -> Analysis:
-    known = covariates(study)
-    phrases, tokens = set(known["phrase"]), tokens_seen(results)
+    known, tokens = covariates(study), tokens_seen(results)
     fitter, ledgers = Fitter(run, last_layer_only), list(study.ledgers)
     count_sources: dict[str, list[str]] = defaultdict(list)
-    trained: dict[Key, pd.DataFrame] = {}
     twins: dict[tuple[str, ...], list[pd.DataFrame]] = defaultdict(list)
-    last_layers = {}
+    has_twins = {result.key[:4] for result in results if result.key.control == "untrained"}
+    trained, last_layers = {}, {}
 
     @cache
     def counts(source: str) -> CountSource:
-        return load_counts(run, source, phrases)
+        return load_counts(run, source, set(known["phrase"]))
 
     with _LogitsFile(run.folder.path / "logits.parquet") as logits_file:
         for result in tracked(results, "Fitting", len(results)):
-            source = counts(source_for(run, result, study.corpus_words))
-            joined = (
-                known.assign(item=known.index)
-                .merge(source.table, "left", "phrase")
-                .set_index("item", drop=False)
-            )
-            items, ledger = add_predictors(
-                joined.assign(logit=0.0, layer=0).drop(list(result.dropped), errors="ignore"),
-                joined["item"],
-            )
-            items = items.drop(columns=["logit", "layer", "item"])
+            # The acoustic control takes the counts of the first model, which is a speech model.
+            owner = results[0] if result.key.control == "acoustic" else result
+            source = counts(source_for(run, owner, study.corpus_words))
+            count_sources[source.description].append(owner.key.model)
+            items, counted = _with_counts(known.drop(list(result.dropped), errors="ignore"), source)
             is_earlier = is_earlier_checkpoint(result.key, tokens)
-            for probe in result.probes:
-                own = result.key._replace(control=probe["control"], seed=probe["seed"])
-                fitter.add("probes", own, pd.DataFrame([probe]).drop(columns=["control", "seed"]))
+            _add_probes(fitter, result)
             for key, logits in _with_permuted(run, result, items):
                 logits_file.write(key, logits)
                 tables = fitter.fit(key, logits, _plan(run, result, key, is_earlier))
-                if key.is_main and not is_earlier:
-                    ledgers += _ledgers_of(result, study, ledger, tables)
+                if key.control == "untrained":
+                    twins[key[:4]].append(logits[["item", "layer", "logit"]])
+                elif key.is_main and not is_earlier:
+                    ledgers += _ledgers_of(result, study, counted, tables)
                     last = logits[logits["layer"] == logits["layer"].max()]
                     last_layers[key] = last.set_index("item")["logit"]
                     fitter.add("views", key, last[["item", "logit"]])
-                    if any(
-                        r.key.control == "untrained" and r.key.shares_model_with(key)
-                        for r in results
-                    ):
-                        trained[key] = logits[
-                            ["item", "layer", "logit", "phrase", "freq", "predic"]
-                        ]
-                elif key.control == "untrained":
-                    twins[key[:4]].append(logits[["item", "layer", "logit"]])
-            if result.key.is_main and result.key.model not in count_sources[source.description]:
-                count_sources[source.description].append(result.key.model)
+                    if key[:4] in has_twins:
+                        trained[key] = logits[["item", "layer", "logit", "phrase", *PREDICTORS]]
 
     for key, logits in trained.items():
         fitter.subtract(key, logits, twins[key[:4]])
     funnel = write_ledgers(run.folder, ledgers)
     tables = fitter.finish(funnel=funnel, agreement=agreement(last_layers, known["phrase"]))
     return Analysis(tables, results, count_sources)
+
+
+def _with_counts(items: pd.DataFrame, source: CountSource) -> tuple[pd.DataFrame, Ledger]:
+    """The test items whose predictors are finite."""
+    joined = items.merge(source.table, "left", "phrase").set_axis(items.index)
+    usable, ledger = add_predictors(joined.assign(logit=0.0, layer=0), items.index.to_series())
+    return usable.drop(columns=["logit", "layer"]), ledger
+
+
+def _add_probes(fitter: Fitter, result: Result) -> None:
+    reading = {name: result.facts[name] for name in ("dtype", "window", "decoder_input")}
+    for (control, seed), rows in pd.DataFrame(result.probes).groupby(
+        ["control", "seed"], sort=False
+    ):
+        key = result.key._replace(control=str(control), seed=int(str(seed)))
+        fitter.add("probes", key, rows.drop(columns=["control", "seed"]).assign(**reading))
 
 
 def _with_permuted(

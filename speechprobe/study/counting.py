@@ -40,13 +40,8 @@ class CountSource:
 
 def source_for(run: Run, result: Result | None, corpus_words: int) -> str:
     """The model's own setting, the study's, its training corpus, then the default."""
-    own = training = None
-    if result:
-        named = {model.name: model.counts for model in run.settings.model}
-        own, training = (
-            named.get(result.key.model, result.facts["counts"]),
-            result.facts["training_counts"],
-        )
+    own = run.folder.model_counts.get(result.key.model) if result else None
+    training = result.facts["training_counts"] if result else None
     default = "corpus" if corpus_words >= OWN_COUNTS_FROM_WORDS else "packaged"
     return own or run.settings.counts or training or default
 

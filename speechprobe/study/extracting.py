@@ -163,7 +163,7 @@ def extract(
                 view for view, store in stores.items() if not all(k in store for k in targets)
             )
             lacking[needed].append(replace(request, targets=targets))
-    if not lacking and network.identity not in RecordStore(root, "sizes"):
+    if requests and not lacking and network.identity not in RecordStore(root, "sizes"):
         lacking[tuple(views)] = requests[:1]
     if lacking:
         path = network.files.download() if network.files else Path()

@@ -10,32 +10,14 @@ import pandas as pd
 
 from corpora.errors import UnusableError
 from corpora.files import digest, digest_bytes, file_name
-from corpora.spreadsheets import write_csv
 from speechprobe.backend.analysis import Collector, Plan, Tables, analyze_logits
 from speechprobe.backend.comparisons import ranges, subtract_twins
-from speechprobe.backend.keys import KEY_COLUMNS, Key
+from speechprobe.backend.keys import Key
 from speechprobe.backend.stats.formula import build_design, parse_formula
-from speechprobe.backend.stats.mixed import fit_mixed_model
+from speechprobe.backend.stats.mixed import Posterior, fit_mixed_model
 from speechprobe.backend.store import RecordStore
+from speechprobe.study.publishing import publish_tables, register
 from speechprobe.study.run import Run
-
-# These are always written, so that a script finds them even when nothing could be fitted.
-_HEADERS = {
-    "effects": ["formula", "layer", "term", "mean", "sd", "q2.5", "q97.5", "p_gt_0"],
-    "smooths": ["predictor", "edf", "F", "p"],
-    "contrasts": ["predictor", "layer", "estimate", "se"],
-}
-_OPTIONAL = (
-    "probes",
-    "surfaces",
-    "phrases",
-    "collinearity",
-    "permutations",
-    "differences",
-    "ranges",
-    "agreement",
-    "problems",
-)
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +27,7 @@ class Fitter:
         self._run, self._last_layer_only = run, last_layer_only
         self._store = RecordStore(run.folder.store, "statistics")
         self._found = Collector()
+        self._draws: dict[Path, tuple[Posterior, dict[str, str]]] = {}
 
     def add(self, name: str, key: Key, table: pd.DataFrame) -> None:
         self._found.add(name, table, **key._asdict())
@@ -56,7 +39,7 @@ class Fitter:
             plan = replace(plan, depth="last layer")
         tables = self._kept(digest(data, astuple(plan)), key, lambda: analyze_logits(rows, plan))
         if self._run.settings.save_draws and key.is_main and "effects" in tables:
-            self._save_draws(key, rows, plan)
+            self._keep_draws(key, rows, plan)
         return tables
 
     def subtract(self, key: Key, trained: pd.DataFrame, twins: list[pd.DataFrame]) -> None:
@@ -72,14 +55,12 @@ class Fitter:
     def finish(self, **more: pd.DataFrame) -> Tables:
         tables = self._found.tables() | more
         tables["ranges"] = ranges(tables.get("effects", pd.DataFrame()))
-        for name in (*_HEADERS, *_OPTIONAL):
-            table, path = tables.get(name, pd.DataFrame()), self._run.folder.path / f"{name}.csv"
-            if not table.empty:
-                write_csv(table, path)
-            elif name in _HEADERS:
-                write_csv(pd.DataFrame(columns=KEY_COLUMNS + _HEADERS[name]), path)
-            else:
-                path.unlink(missing_ok=True)
+        publish_tables(self._run.folder.path, tables)
+        for path, (posterior, labels) in self._draws.items():
+            from speechprobe.backend.draws import save_draws
+
+            save_draws(posterior, path, labels)
+            register(self._run.folder.path, [path])
         return tables
 
     def _kept(self, identity: str, key: Key, compute: Callable[[], Tables]) -> Tables:
@@ -93,9 +74,7 @@ class Fitter:
             self.add(name, key, table)
         return tables
 
-    def _save_draws(self, key: Key, rows: pd.DataFrame, plan: Plan) -> None:
-        from speechprobe.backend.draws import save_draws
-
+    def _keep_draws(self, key: Key, rows: pd.DataFrame, plan: Plan) -> None:
         last = rows[rows["layer"] == rows["layer"].max()]
         for number, formula in enumerate(plan.formulas, 1):
             name = "-".join(
@@ -116,17 +95,10 @@ class Fitter:
                 **{column: str(value) for column, value in key._asdict().items()},
                 "formula": formula,
             }
-            save_draws(posterior, self._run.folder.path / "draws" / f"{file_name(name)}.nc", labels)
-
-
-def withdraw_results(folder: Path) -> None:
-    """Results must never stand beside items that they were not made from. The store keeps them."""
-    for name in (
-        *(f"{table}.csv" for table in (*_HEADERS, *_OPTIONAL)),
-        "logits.parquet",
-        "report.html",
-    ):
-        (folder / name).unlink(missing_ok=True)
+            self._draws[self._run.folder.path / "draws" / f"{file_name(name)}.nc"] = (
+                posterior,
+                labels,
+            )
 
 
 def _hash(rows: pd.DataFrame) -> str:

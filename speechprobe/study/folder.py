@@ -36,6 +36,7 @@ class Folder:
     kind: Kind = "study"
     remembered: dict[str, Any] = field(default_factory=dict)
     models: dict[str, dict[str, Any]] = field(default_factory=dict)
+    model_counts: dict[str, str | None] = field(default_factory=dict)
 
     @property
     def store(self) -> Path:
@@ -46,6 +47,7 @@ class Folder:
             if record["kind"] != self.kind:
                 raise InputError(f"{self.path} holds a {record['kind']}. Choose another --out.")
             self.remembered, self.models = record["settings"], record["models"]
+            self.model_counts = record.get("model_counts", {})
 
     def save(self, settings: Settings) -> None:
         record = {
@@ -53,6 +55,7 @@ class Folder:
             "kind": self.kind,
             "settings": settings.remembered(),
             "models": self.models,
+            "model_counts": self.model_counts,
             "versions": {
                 "speechprobe": __version__,
                 "python": platform.python_version(),
@@ -64,7 +67,8 @@ class Folder:
     def locate(self, name: str, revision: str | None = None) -> ModelFiles:
         """A hub model stays at the commit that this run first used, and needs no network again."""
         label = f"{name}@{revision}" if revision else name
-        if label not in self.models or self.models[label]["local_path"]:
+        # A local model that has since been deleted still names its stored vectors.
+        if label not in self.models or (self.models[label]["local_path"] and Path(name).exists()):
             self.models[label] = asdict(locate_model(name, revision))
         return ModelFiles(**self.models[label])
 
@@ -104,7 +108,13 @@ class Folder:
             )
         if not before and not now and self.kind == "study":
             values["corpus"] = SAMPLE
-        return Settings.checked(values)
+        if "counts" in given:  # they replace those of every earlier model
+            self.model_counts.clear()
+            if "model" not in given:
+                values["model"] = [{**model, "counts": None} for model in values.get("model", ())]
+        settings = Settings.checked(values)
+        self.model_counts |= {model.name: model.counts for model in settings.model}
+        return settings
 
 
 def choose_folder(given: Mapping[str, Any], kind: Kind = "study") -> Folder:

@@ -54,6 +54,10 @@ class ModelFiles:
     def download(self) -> Path:
         """The model's folder or file, fetched unless it is already on disk."""
         if self.local_path:
+            if not Path(self.local_path).exists():
+                raise InputError(
+                    f"The model at {self.local_path} is gone. Restore it, or name another."
+                )
             return Path(self.local_path)
         if self.family == "openai-whisper":
             return _download_from_openai(self.name)

@@ -99,9 +99,7 @@ def _reading(result: Result) -> str:
 
 
 def _counts(analysis: Analysis) -> Iterator[str]:
-    sources = {
-        description: models for description, models in analysis.count_sources.items() if models
-    }
+    sources = analysis.count_sources
     for description, models in sources.items():
         whose = f" for {_joined(Path(model).name for model in models)}" if len(sources) > 1 else ""
         yield f"Counts{whose} came from {description}."

@@ -21,7 +21,8 @@ _ITEM_COLUMNS = [
 ]
 
 
-def write_items(folder: Folder, study: Study) -> None:
+def write_items(folder: Folder, study: Study) -> bool:
+    """Returns whether the table has changed."""
     rows = []
     for item in study.items:
         text = as_text(item.segment.text)
@@ -44,7 +45,10 @@ def write_items(folder: Folder, study: Study) -> None:
                 item.experiment,
             )
         )
-    write_csv(pd.DataFrame(rows, columns=_ITEM_COLUMNS), folder.path / "items.csv")
+    path = folder.path / "items.csv"
+    before = path.read_bytes() if path.exists() else None
+    write_csv(pd.DataFrame(rows, columns=_ITEM_COLUMNS), path)
+    return path.read_bytes() != before
 
 
 def write_words(folder: Folder, study: Study) -> None:

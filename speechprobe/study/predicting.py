@@ -53,7 +53,6 @@ def predict_responses(given: Mapping[str, Any]) -> Prediction:
         networks = [
             (subject, *own) for subject in subjects for own in _networks(subject, settings, folder)
         ]
-        folder.save(settings)
         rows: list[dict[str, Any]] = []
         ledgers = [dataset.ledger for dataset in datasets]
         notes = [note for dataset in datasets for note in dataset.notes]
@@ -86,15 +85,23 @@ def predict_responses(given: Mapping[str, Any]) -> Prediction:
                             notes.append(f"{label} on {dataset.name}, {measure}: {scores.note}.")
         if not rows:
             raise InputError(notes[-1])
+        folder.save(settings)  # only now, or a model that cannot be loaded would stay for good
         return _publish(folder, settings, pd.DataFrame(rows), ledgers, list(dict.fromkeys(notes)))
 
 
 def _added_up(folder: Folder, given: Mapping[str, Any]) -> Settings:
     """Models and data sets join those of earlier commands, whose scores are in the store."""
-    merged = dict(given)
+    if given.get("revision") and not given.get("model"):
+        raise InputError("Give --revision together with its --model.")
+    merged = {**given, "revision": []}
+    merged["model"] = [
+        {**model, "revision": revision}
+        for model in given.get("model", ())
+        for revision in ([] if model["revision"] else given.get("revision")) or [model["revision"]]
+    ]
     for name in ("model", "data"):
         earlier = folder.remembered.get(name, [])
-        merged[name] = earlier + [value for value in given.get(name, []) if value not in earlier]
+        merged[name] = earlier + [value for value in merged.get(name, []) if value not in earlier]
     return folder.settle(merged)
 
 

@@ -159,7 +159,6 @@ def _describe(run: Run, own: Pass, view: View, experiment: str, items: str) -> R
         "decoder_input": recipe.decoder_input,
         "tokens_seen": subject and subject.tokens_seen,
         "training_counts": subject and subject.training_counts,
-        "counts": subject and subject.counts,
         "untrained_revision": settings.untrained_revision if own.control == "untrained" else None,
         "permuted": "permuted" in own.probe_controls and view.variant == NONE,
         "projection_width": settings.projection_width,

@@ -8,6 +8,7 @@ from speechprobe.backend.report.evidence import Clip, Evidence
 from speechprobe.study.aligning import Study
 from speechprobe.study.analyzing import Analysis, tokens_seen
 from speechprobe.study.methods import write_methods
+from speechprobe.study.publishing import register
 from speechprobe.study.run import Run
 
 SYNTHETIC = "The built-in sample is synthetic speech. It shows the workflow and is no evidence."
@@ -61,7 +62,13 @@ def write_report(run: Run, study: Study | None, evidence: Evidence) -> Path:
 
     if study and study.timings:
         evidence = replace(evidence, clips=_write_clips(run, study, evidence))
-    return write_study_report(evidence, run.folder.path)
+    folder = run.folder.path
+    written = write_study_report(evidence, folder)
+    clips = [
+        folder / name for clip in evidence.clips.values() for name in (clip.audio, clip.spectrogram)
+    ]
+    register(folder, written + clips)
+    return folder / "report.html"
 
 
 def _write_clips(run: Run, study: Study, evidence: Evidence) -> dict[tuple[Key, str], Clip]:

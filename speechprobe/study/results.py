@@ -99,9 +99,16 @@ def current_results(store: Path, study: Study, seed: int) -> tuple[list[Result],
         r for r in stored if r.items == digests[r.key.experiment] and r.facts["study_seed"] == seed
     ]
     bases = {(r.key[:4], r.basis) for r in fresh if r.key.is_main}
-    current = [r for r in fresh if r.key.control == "acoustic" or (r.key[:4], r.basis) in bases]
+    heard = {r.key.experiment for r in fresh if r.key.is_main and r.key.component != "text"}
+    # By key, since a model may have been named both with and without its commit.
+    current = {
+        r.key: r
+        for r in fresh
+        if (r.key[:4], r.basis) in bases
+        or (r.key.control == "acoustic" and r.key.experiment in heard)
+    }
     outdated = [r.key for r in stored if r.key.is_main and r not in fresh]
-    return sorted(current, key=_reading_order), outdated
+    return sorted(current.values(), key=_reading_order), outdated
 
 
 def _reading_order(result: Result) -> tuple[object, ...]:

@@ -1,6 +1,6 @@
 """One run: its folder, settings, corpus and models, all checked before any long work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import find_spec
 from itertools import islice
@@ -11,6 +11,7 @@ from corpora.items import Experiment
 from corpora.opening import SAMPLE, ReadOptions, open_corpus
 from corpora.records import Corpus, Entries
 from speechprobe.align.imported import ImportedTimes
+from speechprobe.backend.keys import Key
 from speechprobe.backend.stats.formula import parse_formula
 from speechprobe.study.folder import Folder
 from speechprobe.study.hub import ModelFiles
@@ -30,7 +31,6 @@ class Subject:
     files: ModelFiles
     tokens_seen: int | None = None
     training_counts: str | None = None
-    counts: str | None = None
 
     @property
     def revision(self) -> str:
@@ -41,6 +41,8 @@ class Subject:
 class Run:
     folder: Folder
     settings: Settings
+    # For `analyze` and `report`: what has been probed, whose other components are not wanted.
+    probed: list[Key] = field(default_factory=list)
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -111,7 +113,9 @@ class Run:
         return subjects
 
     def components(self, subject: Subject) -> list[str]:
-        wanted = self.settings.component
+        wanted = self.settings.component or [
+            key.component for key in self.probed if key.model == subject.name
+        ]
         return [name for name in subject.files.components if not wanted or name in wanted]
 
     def check_formulas(self) -> list[str]:
@@ -142,9 +146,7 @@ def find_subjects(folder: Folder, models: list[Model], revisions: list[str]) -> 
                     " has."
                 )
             subjects += [
-                Subject(
-                    model.name, own.name, folder.locate(str(own)), tokens, trained_on, model.counts
-                )
+                Subject(model.name, own.name, folder.locate(str(own)), tokens, trained_on)
                 for tokens, own in checkpoints.items()
                 if not wanted or own.name in wanted
             ]
@@ -156,7 +158,7 @@ def find_subjects(folder: Folder, models: list[Model], revisions: list[str]) -> 
                 else model.tokens_seen
             )
             files = folder.locate(model.name, revision)
-            subjects.append(Subject(model.name, revision, files, tokens, trained_on, model.counts))
+            subjects.append(Subject(model.name, revision, files, tokens, trained_on))
     return subjects
 
 

@@ -59,7 +59,9 @@ def select_items(run: Run, with_subwords: bool = False) -> Selection:
         pick=settings.pick,
         seed=settings.seed,
     )
-    sample = draw_sample(scan.segments, _tag(run, texts), rules)
+    sample = draw_sample(
+        [s for s in scan.segments if s.id not in scan.spare], _tag(run, texts), rules
+    )
     log.info("Found %s tokens of verb + %s.", f"{sample.phrase_tokens:,}", settings.target)
     return Selection(
         scan.segments,
@@ -116,6 +118,7 @@ def _record_of(scan: Scan) -> dict[str, Any]:
     return {
         "segments": [astuple(segment) for segment in scan.segments],
         "words": scan.words,
+        "spare": sorted(scan.spare),
         "unit": ledger.unit,
         "listed": [(drop.id, drop.reason, drop.detail) for drop in ledger.listed],
         "reasons": ledger.reasons,
@@ -129,7 +132,7 @@ def _scan_from(record: dict[str, Any]) -> Scan:
     ]
     listed = [Drop(*drop) for drop in record["listed"]]
     ledger = Ledger("read", record["unit"], len(segments), listed, Counter(record["reasons"]))
-    return Scan(segments, record["words"], ledger)
+    return Scan(segments, record["words"], ledger, set(record.get("spare", ())))
 
 
 def _drop_missing_audio(scan: Scan) -> None:

@@ -28,8 +28,13 @@ PASSING = frozenset(
     | {"trust_remote_code", "scheduler", "slurm", "shard"}
 )
 
-_PATH_SETTINGS = ("corpus", "logits", "counts", "aligner", "tagger", "data")
-_NOT_PATHS = {"sample", "ctc", "whisperx", "packaged", "corpus", "infini-gram"}
+# The settings that may be paths, each with the words that mean something else there.
+_PATH_SETTINGS = {
+    "corpus": ("sample",),
+    "aligner": ("ctc", "whisperx"),
+    "counts": ("packaged", "corpus", "infini-gram"),
+    **dict.fromkeys(("logits", "tagger", "data"), ()),
+}
 
 
 def _folded(value: object) -> object:
@@ -203,10 +208,10 @@ def _read_study(path: Path) -> dict[str, Any]:
 def _anchored(values: Mapping[str, Any], base: Path) -> dict[str, Any]:
     """Checked values, with paths made absolute from `base` so that they hold later."""
 
-    def anchor(value: Any) -> Any:
+    def anchor(value: Any, setting: str) -> Any:
         if isinstance(value, list):
-            return [anchor(part) for part in value]
-        if value is None or value in _NOT_PATHS:
+            return [anchor(part, setting) for part in value]
+        if value is None or value in _PATH_SETTINGS.get(setting, ()):
             return value
         path = base / Path(value).expanduser()
         return str(path.resolve()) if path.exists() else value
@@ -222,9 +227,9 @@ def _anchored(values: Mapping[str, Any], base: Path) -> dict[str, Any]:
 
     checked = Settings.checked({name: plain(value) for name, value in values.items()})
     result = checked.model_dump(mode="json", include=set(values))
-    result |= {name: anchor(result[name]) for name in _PATH_SETTINGS if name in result}
+    result |= {name: anchor(result[name], name) for name in _PATH_SETTINGS if name in result}
     for model in result.get("model", ()):
-        model.update(name=anchor(model["name"]), counts=anchor(model["counts"]))
+        model.update(name=anchor(model["name"], "model"), counts=anchor(model["counts"], "counts"))
     if result.get("out"):
         result["out"] = str(base / Path(result["out"]).expanduser())
     return result

@@ -13,10 +13,10 @@ from speechprobe.study import outputs
 from speechprobe.study.aligning import Study, align_items
 from speechprobe.study.analyzing import analyze_results, analyze_table
 from speechprobe.study.counting import check_counts
-from speechprobe.study.fitting import withdraw_results
 from speechprobe.study.folder import choose_folder
 from speechprobe.study.loading import resolve_device
 from speechprobe.study.probing import extract_pass, plan_passes, probe_models
+from speechprobe.study.publishing import withdraw_results
 from speechprobe.study.reporting import SYNTHETIC, gather_evidence, write_report
 from speechprobe.study.results import current_results, stored_results
 from speechprobe.study.run import Run
@@ -25,12 +25,6 @@ from speechprobe.study.sharding import Shard, refuse_gaps
 from speechprobe.study.workers import Workers
 
 Step = Literal["align", "probe", "analyze", "report", "run"]
-
-# Giving one of these asks for logits that the run may not have yet.
-_PROBE_SETTINGS = {
-    *("model", "revision", "component", "experiment", "control", "twins", "untrained_revision"),
-    *("projection_width", "boundary_analysis", "dtype", "window", "decoder_input"),
-}
 
 log = logging.getLogger(__name__)
 
@@ -56,25 +50,20 @@ def perform(step: Step, given: Mapping[str, Any]) -> Outcome:
             return _conclude(step, run, None, gather_evidence(run, None, analysis, []))
 
         refuse_gaps(folder.store)
-        asks_to_probe = step in ("probe", "run") or bool(_PROBE_SETTINGS & set(given))
-        probes = step != "align" and (asks_to_probe or not stored_results(folder.store))
-        selection = _prepare(run, probes)
+        if step in ("analyze", "report"):
+            run.probed = [result.key for result in stored_results(folder.store).values()]
+        selection = _prepare(run, probes=step != "align")
         with Workers(run.settings) as workers:
             study = _align(run, selection, workers)
-            results, outdated = current_results(folder.store, study, run.settings.seed)
-            if outdated:
-                log.warning(
-                    "Some earlier results were made from other items, and are withdrawn until"
-                    " probed again."
-                )
-                withdraw_results(folder.path)
-            if step == "align" and not results:
-                return Outcome(folder.path, _summary(study))
-            if step != "align" and (probes or not any(result.key.is_main for result in results)):
+            if step != "align":
                 _require_enough(run, study.items)
                 probe_models(run, study, workers)
-                folder.save(run.settings)
-                results, outdated = current_results(folder.store, study, run.settings.seed)
+        results, outdated = current_results(folder.store, study, run.settings.seed)
+        if not results:
+            if outdated:
+                log.warning("The items have changed, so earlier results are withdrawn.")
+            withdraw_results(folder.path)
+            return Outcome(folder.path, _summary(study))
         analysis = analyze_results(run, study, results, last_layer_only=step in ("align", "probe"))
         if step == "align":
             return Outcome(folder.path, _summary(study))
@@ -122,7 +111,8 @@ def _require_enough(run: Run, items: list[Item]) -> None:
 def _align(run: Run, selection: Selection, workers: Workers) -> Study:
     study = align_items(run, selection, workers)
     run.folder.save(run.settings)
-    outputs.write_items(run.folder, study)
+    if outputs.write_items(run.folder, study):
+        withdraw_results(run.folder.path)
     outputs.write_ledgers(run.folder, study.ledgers)
     if run.corpus.is_speech:
         outputs.write_words(run.folder, study)

@@ -1,5 +1,6 @@
 """Training with transformers' Trainer, with checkpoints by tokens and safe resumption."""
 
+import json
 import math
 import os
 import shutil
@@ -19,6 +20,7 @@ from transformers import (
 )
 
 from corpora.errors import InputError
+from corpora.files import write_text
 from textprobe.checkpoints import checkpoint_path
 from textprobe.training.packing import Sequences
 from textprobe.training.presets import WARM_UP_SHARE, Preset
@@ -94,6 +96,10 @@ def train(
         resume.glob(f"checkpoint-*/{_WHOLE}"),
         key=lambda marker: int(marker.parent.name.split("-")[1]),
     )
+    if whole:  # transformers 4 would go back to the batch size that it finds here
+        path = whole[-1].with_name("trainer_state.json")
+        state = json.loads(path.read_text("utf-8"))
+        write_text(path, json.dumps(state | {"train_batch_size": arguments.train_batch_size}))
     try:
         trainer.train(resume_from_checkpoint=str(whole[-1].parent) if whole else None)
     except torch.OutOfMemoryError as error:

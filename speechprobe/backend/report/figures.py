@@ -252,6 +252,3 @@ def draw_figures(evidence: Evidence, folder: Path) -> Iterator[Picture]:
         for draw, caption in _CAPTIONS.items():
             if figure := draw(evidence):
                 yield canvas.save(figure, folder, draw.__name__, caption)
-            else:
-                for suffix in ("png", "pdf"):  # it would show results that the run no longer has
-                    (folder / f"{draw.__name__}.{suffix}").unlink(missing_ok=True)

@@ -19,7 +19,7 @@ _LATEX_NAMES = {
     "−": "--",
 }
 _NUMBER_LIKE = re.compile(r"[-+<\[]?[\d.]|$")
-_SIGNATURE = "% Written by speechprobe. Needs the booktabs package.\n"
+_PREAMBLE = "% Needs the booktabs package.\n"
 
 
 @dataclass(frozen=True)
@@ -79,13 +79,8 @@ def funnel_table(funnel: pd.DataFrame, caption: str) -> Table:
 
 
 def write_page(template: str, folder: Path, tables: list[Table], **context: object) -> Path:
-    for stale in set((folder / "tables").glob("*.tex")) - {
-        folder / "tables" / f"{t.name}.tex" for t in tables
-    }:
-        if stale.read_text("utf-8").startswith(_SIGNATURE):
-            stale.unlink()
     for table in tables:
-        write_text(folder / "tables" / f"{table.name}.tex", _SIGNATURE + table.latex)
+        write_text(folder / "tables" / f"{table.name}.tex", _PREAMBLE + table.latex)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,

@@ -21,17 +21,22 @@ def extreme_phrases(phrases: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return {"Most": ranked.iloc[::-1].head(count), "Least": ranked.head(count)}
 
 
-def write_study_report(evidence: Evidence, folder: Path) -> Path:
-    return write_page(
+def write_study_report(evidence: Evidence, folder: Path) -> list[Path]:
+    """Writes report.html, and returns the figures and tables written beside it."""
+    tables = build_tables(evidence)
+    pictures = {picture.name: picture for picture in draw_figures(evidence, folder / "figures")}
+    write_page(
         "study.html",
         folder,
-        build_tables(evidence),
+        tables,
         evidence=evidence,
         findings=state_findings(evidence),
         problems=list_problems(evidence),
         formulas=formula_names(evidence),
-        pictures={picture.name: picture for picture in draw_figures(evidence, folder / "figures")},
+        pictures=pictures,
         extremes={
             key: extreme_phrases(evidence.table("phrases", key)) for key in evidence.featured
         },
     )
+    figures = [f"figures/{name}.{suffix}" for name in pictures for suffix in ("png", "pdf")]
+    return [folder / name for name in figures + [f"tables/{table.name}.tex" for table in tables]]

@@ -1,13 +1,12 @@
 """The Bayesian mixed model, with the priors that brms gives it.
 
 Given the standard deviations, the random intercepts integrate out and the fixed effects are
-Gaussian. So only the log standard deviations need a proposal: a Student-t fitted to their
+Gaussian. So only the log standard deviations need a proposal, which is fitted to their
 posterior. An independence Metropolis step then makes the draws exact, including the one prior
 that is not Gaussian, the intercept's.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,9 +21,9 @@ CHAINS = 4
 MAX_RHAT = 1.01
 MIN_ESS = 400
 
-_DRAWS, _WARMUP, _PILOT = 2_500, 50, 500
+_DRAWS, _WARMUP, _PILOT = 3_000, 50, 500
 _COSTLY_LEVELS, _COSTLY_DRAWS = 300, 500
-_PROPOSAL_DF = 5
+_PROPOSAL_DF, _LOW_SHARE = 7, 0.1
 _MAX_LOG_RATIO = 9.0  # of two standard deviations; past it, double precision gives out
 _BATCH_ELEMENTS = 4_000_000
 
@@ -119,7 +118,33 @@ class _Model:
         return -2 * np.log1p((value / self.prior_scale) ** 2 / 3)
 
 
-def _fit_proposal(model: _Model, rng: np.random.Generator) -> Any:
+@dataclass(frozen=True)
+class _Proposal:
+    """A Student-t for each log standard deviation.
+
+    A group's is sometimes uniform down to zero instead, as its posterior is when the data cannot
+    rule zero out. A chain would stick there if such points were proposed too rarely.
+    """
+
+    centre: Floats
+    scale: Floats
+
+    @property
+    def _low_share(self) -> Floats:
+        return np.append(np.full(len(self.centre) - 1, _LOW_SHARE), 0)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        shape = (count, len(self.centre))
+        low, usual = -rng.exponential(size=shape), self.scale * rng.standard_t(_PROPOSAL_DF, shape)
+        return self.centre + np.where(rng.random(shape) < self._low_share, low, usual)
+
+    def log_density(self, points: Floats) -> Floats:
+        usual = stats.t.pdf(points, _PROPOSAL_DF, self.centre, self.scale)
+        low = stats.expon.pdf(self.centre - points)
+        return np.asarray(np.log(usual + self._low_share * (low - usual)).sum(axis=1))
+
+
+def _fit_proposal(model: _Model, rng: np.random.Generator) -> _Proposal:
     def cost(point: Floats) -> float:
         return float(-model.evaluate(point[None])[0][0])
 
@@ -130,25 +155,25 @@ def _fit_proposal(model: _Model, rng: np.random.Generator) -> Any:
     step = 0.01
     curvature = [cost(mode + d) + cost(mode - d) - 2 * cost(mode) for d in step * np.eye(len(mode))]
     variances = step**2 / np.clip(curvature, step**2 / 4, None)
-    proposal = stats.multivariate_t(mode, np.diag(variances), _PROPOSAL_DF)
+    proposal = _Proposal(mode, np.sqrt(variances))
     # A standard deviation near zero has a skewed posterior, which its mode describes badly.
     for _ in range(2):
-        points = proposal.rvs(_PILOT, random_state=rng)
-        weights = special.softmax(model.evaluate(points)[0] - proposal.logpdf(points))
-        shape = np.cov(points, rowvar=False, aweights=weights, ddof=0) + np.diag(variances) / 100
-        proposal = stats.multivariate_t(weights @ points, shape, _PROPOSAL_DF)
+        points = proposal.draw(_PILOT, rng)
+        weights = special.softmax(model.evaluate(points)[0] - proposal.log_density(points))
+        centre = weights @ points
+        proposal = _Proposal(centre, np.sqrt(weights @ (points - centre) ** 2 + variances / 100))
     return proposal
 
 
-def _sample(model: _Model, proposal: Any, length: int, rng: np.random.Generator) -> Floats:
+def _sample(model: _Model, proposal: _Proposal, length: int, rng: np.random.Generator) -> Floats:
     total = CHAINS * (length + _WARMUP)
-    points = proposal.rvs(total, random_state=rng)
+    points = proposal.draw(total, rng)
     effects, log_weights = [], []
     for batch in np.array_split(points, 1 + total * len(model.centres) ** 2 // _BATCH_ELEMENTS):
         log_density, means, root = model.evaluate(batch)
         noise = np.linalg.solve(root.transpose(0, 2, 1), rng.standard_normal((*means.shape, 1)))
         drawn = means + noise[:, :, 0]
-        log_weights.append(log_density + model.log_prior(drawn[:, 0]) - proposal.logpdf(batch))
+        log_weights.append(log_density + model.log_prior(drawn[:, 0]) - proposal.log_density(batch))
         drawn[:, 0] += model.median - drawn @ model.centres
         effects.append(drawn)
 
