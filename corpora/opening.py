@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -14,7 +13,7 @@ import pyarrow.parquet as pq
 from corpora.audio import AUDIO_SUFFIXES
 from corpora.errors import InputError, first_line
 from corpora.files import digest, files_under, json_lines, open_text, stamp, suffix_of
-from corpora.records import Corpus, Drop, Entries
+from corpora.records import Corpus, Drop, Entries, ReadOptions
 from corpora.speech import folder, gigaspeech, kaldi, lhotse, librispeech, manifest
 from corpora.tables import columns_of, find_column, table_chunks
 from corpora.text import JSON_SUFFIXES, TABLE_SUFFIXES, TEXT_SUFFIXES, read_documents
@@ -28,17 +27,6 @@ _LAYOUTS = (
     "GigaSpeech, LibriSpeech, Common Voice, a Kaldi folder, lhotse manifests, a CSV or JSON Lines "
     "manifest, audio beside .txt, .lab, .TextGrid, .srt or .vtt files, Parquet, or text files"
 )
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """`spool` is where audio that is packed inside a data set is unpacked."""
-
-    subset: str | None = None
-    split: str | None = None
-    text_column: str | None = None
-    tier: str | None = None
-    spool: Path = Path("audio")
 
 
 def canonical_name(corpus: str) -> str:

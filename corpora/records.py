@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from corpora.errors import UnusableError
@@ -50,6 +51,17 @@ class TimedWord:
     start: float
     end: float
     score: float | None = None
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """`spool` is where audio that is packed inside a data set is unpacked."""
+
+    subset: str | None = None
+    split: str | None = None
+    text_column: str | None = None
+    tier: str | None = None
+    spool: Path = Path("audio")
 
 
 Entries = Iterator[Segment | Drop]

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from corpora.opening import SAMPLE_FOLDER, open_corpus
-from corpora.records import Drop, Segment
+from corpora.records import Drop, ReadOptions, Segment
 from corpora.words import word_spans
 from speechprobe.study.hub import locate_model
 
@@ -62,8 +62,6 @@ def hub_folder(name):
 
 
 def split_entries(path, **options):
-    from corpora.opening import ReadOptions
-
     entries = list(open_corpus(str(path), ReadOptions(**options)).entries())
     return [e for e in entries if isinstance(e, Segment)], [
         e for e in entries if isinstance(e, Drop)

@@ -11,8 +11,8 @@ import pytest
 import soundfile
 
 from corpora.audio import load_audio
-from corpora.opening import ReadOptions, open_corpus
-from corpora.records import Drop
+from corpora.opening import open_corpus
+from corpora.records import Drop, ReadOptions
 from tests.builders import cli, read_csv
 from tests.serving import serving
 

@@ -18,6 +18,7 @@ from speechprobe import InputError
 from speechprobe.study.training import train_model
 from tests.builders import CLI, SENTENCES, read_csv, write_text_corpus
 from textprobe.checkpoints import list_checkpoints, tokens_at_revision
+from textprobe.training.loss import next_token_loss
 from textprobe.training.presets import PRESETS
 from textprobe.training.trainer import Schedule, _arguments
 
@@ -83,6 +84,18 @@ def test_the_papers_presets(tmp_path, name, shape, tokens, rate, millions):
         arguments = _arguments(Schedule(PRESETS[name], 1_000), tmp_path, 0, True, batch)
         assert arguments.train_batch_size * arguments.gradient_accumulation_steps * 1_024 == tokens
         assert (arguments.learning_rate, arguments.warmup_steps) == (rate, 100)
+
+
+def test_our_loss_and_its_gradients_are_the_models_own():
+    model, tokens = OPTForCausalLM(PRESETS["tiny"].config()), torch.randint(3, 8_192, (3, 128))
+    output = model(tokens, labels=tokens, output_hidden_states=True)
+    ours = next_token_loss(output.hidden_states[-1], model.lm_head.weight, tokens)
+    torch.testing.assert_close(ours, output.loss)
+    weights = list(model.parameters())
+    gradients = [
+        torch.autograd.grad(loss / 2, weights, retain_graph=True) for loss in (ours, output.loss)
+    ]
+    torch.testing.assert_close(*gradients, atol=1e-6, rtol=1e-3)
 
 
 def test_checkpoints_follow_tokens_and_revision_names_give_them():

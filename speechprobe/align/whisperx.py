@@ -17,7 +17,7 @@ from corpora.records import TimedWord
 from corpora.words import word_spans
 from speechprobe.align.spelling import spoken_form
 
-MIN_MATCH_SCORE = 0.3  # its scores count the blank frames after each letter
+MIN_MATCH_SCORE = 0.45  # its scores run higher than ours on the wrong audio
 
 
 class WhisperXAligner:

@@ -12,7 +12,7 @@ from corpora.counts import count_phrases
 from corpora.errors import InputError
 from corpora.files import suffix_of
 from corpora.ledger import DROP_COLUMNS
-from corpora.opening import ReadOptions, open_corpus
+from corpora.opening import open_corpus
 from corpora.spreadsheets import write_csv
 from speechprobe.study.progress import tracked
 from speechprobe.study.settings import Settings
@@ -33,7 +33,7 @@ def write_counts(given: Mapping[str, Any], targets: list[str] | None, out: Path 
     log.info("Corpus: %s", settings.corpus)
     corpus = open_corpus(
         settings.corpus,
-        ReadOptions(settings.subset, settings.split, settings.text_column, settings.tier),
+        settings.read_options(),
     )
     entries = tracked(islice(corpus.entries(), settings.max_documents), "Counting")
     counts = count_phrases(entries, list(dict.fromkeys(words)))

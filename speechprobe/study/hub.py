@@ -33,7 +33,7 @@ class _PatientBar(tqdm):
     """Shows only once a download takes a while, and so never for a model that is already here."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options | {"delay": 1})
+        super().__init__(*arguments, **options | {"delay": 1})  # type: ignore[no-untyped-call]
 
 
 @dataclass(frozen=True)

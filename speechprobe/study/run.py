@@ -8,7 +8,7 @@ from pathlib import Path
 
 from corpora.errors import InputError, UnusableError
 from corpora.items import Experiment
-from corpora.opening import SAMPLE, ReadOptions, open_corpus
+from corpora.opening import SAMPLE, open_corpus
 from corpora.records import Corpus, Entries
 from speechprobe.align.imported import ImportedTimes
 from speechprobe.backend.keys import Key
@@ -51,11 +51,7 @@ class Run:
             raise InputError(
                 f"{self.folder.path} analyses a table of logits, and has no corpus to read."
             )
-        spool = self.folder.store / "audio"
-        options = ReadOptions(
-            settings.subset, settings.split, settings.text_column, settings.tier, spool
-        )
-        return open_corpus(settings.corpus, options)
+        return open_corpus(settings.corpus, settings.read_options(self.folder.store / "audio"))
 
     def entries(self) -> Entries:
         return islice(self.corpus.entries(), self.settings.max_documents)
@@ -113,9 +109,8 @@ class Run:
         return subjects
 
     def components(self, subject: Subject) -> list[str]:
-        wanted = self.settings.component or [
-            key.component for key in self.probed if key.model == subject.name
-        ]
+        probed = [key.component for key in self.probed if key.model == subject.name]
+        wanted = [*self.settings.component] or probed
         return [name for name in subject.files.components if not wanted or name in wanted]
 
     def check_formulas(self) -> list[str]:

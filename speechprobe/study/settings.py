@@ -19,6 +19,7 @@ from pydantic import (
 
 from corpora.errors import InputError
 from corpora.files import open_text
+from corpora.records import ReadOptions
 
 CHEAP_CONTROLS = ("shuffled", "permuted", "resampled", "dimensions", "acoustic")
 
@@ -84,15 +85,23 @@ class Model(Checked):
         )
 
 
-class Settings(Checked):
-    out: str | None = None
-    corpus: str | None = None
-    logits: str | None = None
+class CorpusSettings(Checked):
+    """Which part of a corpus is read, and how."""
+
     subset: str | None = None
     split: str | None = None
     text_column: str | None = None
     tier: str | None = None
     max_documents: Positive | None = None
+
+    def read_options(self, spool: Path = ReadOptions.spool) -> ReadOptions:
+        return ReadOptions(self.subset, self.split, self.text_column, self.tier, spool)
+
+
+class Settings(CorpusSettings):
+    out: str | None = None
+    corpus: str | None = None
+    logits: str | None = None
 
     target: Annotated[str, Folded, Field(pattern=r"^[a-z]+$")] = "up"
     standalone: Annotated[Literal["preposition", "any"], Folded] = "preposition"

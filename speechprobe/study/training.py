@@ -21,14 +21,14 @@ from corpora.counts import PARTICLES, count_phrases
 from corpora.errors import InputError
 from corpora.files import digest_bytes, write_text
 from corpora.ledger import DROP_COLUMNS, Ledger
-from corpora.opening import ReadOptions, open_corpus
+from corpora.opening import open_corpus
 from corpora.records import Corpus, Drop, Segment
 from corpora.spreadsheets import write_csv
 from speechprobe.backend.report.training import draw_loss_curve
 from speechprobe.backend.store import FORMAT_VERSION
 from speechprobe.study.loading import prepare_torch
 from speechprobe.study.progress import progress_bar, tracked
-from speechprobe.study.settings import Checked, Folded, Positive
+from speechprobe.study.settings import CorpusSettings, Folded, Positive
 from textprobe.checkpoints import COUNTS_FILE, RECORD_FILE, list_checkpoints
 from textprobe.training.packing import Sequences, fit_tokenizer, pack, unigram_loss
 from textprobe.training.presets import EPOCHS, PRESETS, Preset
@@ -41,15 +41,10 @@ _VALIDATION_SEQUENCES = 512
 log = logging.getLogger(__name__)
 
 
-class TrainingSettings(Checked):
+class TrainingSettings(CorpusSettings):
     corpus: str
     out: str
     preset: Annotated[Literal["125m", "350m", "1.3b", "tiny"], Folded]
-    subset: str | None = None
-    split: str | None = None
-    text_column: str | None = None
-    tier: str | None = None
-    max_documents: Positive | None = None
     tokens: Positive | None = None
     tokens_per_step: Positive | None = None
     checkpoint_tokens: Positive | None = None
@@ -77,7 +72,7 @@ def train_model(given: Mapping[str, Any]) -> str | None:
     preset, folder = settings.recipe(), Path(settings.out).resolve()
     corpus = open_corpus(
         settings.corpus,
-        ReadOptions(settings.subset, settings.split, settings.text_column, settings.tier),
+        settings.read_options(),
     )
     log.info("Run: %s\nCorpus: %s", folder, settings.corpus)
     identity = {

@@ -22,11 +22,12 @@ from transformers import (
 from corpora.errors import InputError
 from corpora.files import write_text
 from textprobe.checkpoints import checkpoint_path
+from textprobe.training.loss import next_token_loss
 from textprobe.training.packing import Sequences
 from textprobe.training.presets import WARM_UP_SHARE, Preset
 
 _WHOLE = "whole"  # marks a resume folder that was written to the end
-_TOKENS_IN_A_PASS = {"cpu": 1_024, "cuda": 8_192}
+_TOKENS_IN_A_PASS = {"cpu": 2_048, "cuda": 8_192}
 _LOSS_POINTS = 200
 
 History = list[dict[str, float]]
@@ -84,13 +85,14 @@ def train(
         schedule, resume, seed, use_cpu or not torch.cuda.is_available(), batch_size
     )
     set_seed(seed)
-    trainer = _CheckedTrainer(
+    trainer = _Trainer(
         model=OPTForCausalLM(schedule.preset.config()),
         args=arguments,
         train_dataset=data[0],
         eval_dataset=data[1],
         callbacks=[_Checkpoints(schedule, tokenizer, folder, report)],
     )
+    trainer.model_accepts_loss_kwargs = False  # all batches are one size, so their means add up
     trainer.remove_callback(PrinterCallback)
     whole = sorted(
         resume.glob(f"checkpoint-*/{_WHOLE}"),
@@ -158,7 +160,16 @@ def _require_finite(loss: float, step: int) -> None:
         )
 
 
-class _CheckedTrainer(Trainer):  # type: ignore[misc]
+class _Trainer(Trainer):  # type: ignore[misc]
+    def compute_loss(
+        self, model: Any, inputs: Any, return_outputs: bool = False, **options: Any
+    ) -> Any:
+        if return_outputs or not self.args.use_cpu:
+            return super().compute_loss(model, inputs, return_outputs, **options)
+        tokens = inputs["input_ids"]
+        states = model(tokens, logits_to_keep=1, output_hidden_states=True).hidden_states[-1]
+        return next_token_loss(states, self.model.lm_head.weight, tokens)
+
     def training_step(self, *arguments: Any, **options: Any) -> torch.Tensor:
         loss: torch.Tensor = super().training_step(*arguments, **options)
         _require_finite(float(loss), self.state.global_step + 1)
