@@ -17,10 +17,12 @@ from tests.builders import cli, read_csv
 from tests.serving import serving
 
 COMMIT = "c" * 40
-CARD = (
-    b"---\nconfigs:\n- config_name: xs\n  data_files:\n  - split: train\n    path:"
-    b" xs/train.parquet\n---\n"
-)
+CARD = b"""---
+configs:
+- {config_name: xs, data_files: xs/train.parquet}
+---
+"""
+TEXT_FILES = {"train.jsonl": b'{"text": "Give up, or give in."}\n{"text": "Give up."}\n'}
 
 
 def gigaspeech_parquet():
@@ -58,6 +60,7 @@ def test_local_parquet_is_not_cut_again_and_only_wanted_audio_is_unpacked(tmp_pa
 
 def hub(request, _body):
     files = {"README.md": CARD, "xs/train.parquet": gigaspeech_parquet()}
+    files = TEXT_FILES if "lab/text" in request.path else files
     listing = [
         {"type": "file", "path": name, "size": len(data), "oid": COMMIT}
         for name, data in files.items()
@@ -105,7 +108,10 @@ def test_a_hub_name_is_streamed_and_a_gated_one_says_how_to_get_access(tmp_path)
         }
         flags = ["--subset", "XS", "--aligner", "times.ctm", "--out", "run"]
         done = cli("align", "--corpus", "lab/gigaspeech", *flags, env=environment)
+        counted = cli("count", "--corpus", "lab/text", "--out", "text.csv", env=environment)
         gated = cli("count", "--corpus", "lab/gated", "--out", "counts.csv", env=environment)
     assert done.returncode == 0, done.stderr
     assert read_csv(tmp_path / "run/words.csv")["end"].tolist() == [1.0, 1.75]
+    assert counted.returncode == 0, counted.stderr
+    assert read_csv(tmp_path / "text.csv").to_numpy().tolist() == [["give up", 2, 3]]
     assert "Accept its terms at https://huggingface.co/datasets/lab/gated" in gated.stderr
