@@ -19,7 +19,7 @@ from corpora.words import fold, occurrences
 from speechprobe.study.hub import locate_model
 from speechprobe.study.loading import Hardware, Recipe, get_reader
 
-SENTENCES, BATCH = 640, 16
+SENTENCES, BATCH = 400, 16
 
 
 def batches(passages: list[Passage]) -> Iterator[list[Passage]]:

@@ -36,7 +36,7 @@ def finding(slopes, positives=1_000, accuracy=0.99, **options):
 def test_an_effect_is_stated_with_its_interval_and_the_controls_not_run():
     found = finding({"none": -1, "shuffled": 0})
     assert found.statements[0].startswith(
-        "In more frequent phrases, up is less like standalone up: -"
+        "In more frequent phrases, up is less like standalone up: −"
     )
     assert "95% interval" in found.statements[0]
     assert found.statements[0].endswith("It holds under every check that was run.")

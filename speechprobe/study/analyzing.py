@@ -114,7 +114,7 @@ def _with_permuted(
             .reset_index(drop=True)
         )
         yield key, rows
-        if key.is_main and result.facts.get("permuted"):
+        if key.is_main and result.facts["permuted"]:
             yield key._replace(control="permuted"), permute_counts(rows, run.settings.seed)
 
 
@@ -128,7 +128,7 @@ def _plan(run: Run, result: Result, key: Key, is_earlier: bool) -> Plan:
         *run.settings.formula,
     ]
     depth: Depth = "with smooths" if key.is_main else "last layer"
-    return Plan(_distinct(formulas), depth, bool(result.facts.get("permuted")), seed)
+    return Plan(_distinct(formulas), depth, result.facts["permuted"], seed)
 
 
 def _distinct(formulas: list[str]) -> tuple[str, ...]:

@@ -47,7 +47,7 @@ class Folder:
             if record["kind"] != self.kind:
                 raise InputError(f"{self.path} holds a {record['kind']}. Choose another --out.")
             self.remembered, self.models = record["settings"], record["models"]
-            self.model_counts = record.get("model_counts", {})
+            self.model_counts = record["model_counts"]
 
     def save(self, settings: Settings) -> None:
         record = {

@@ -132,7 +132,7 @@ def _scan_from(record: dict[str, Any]) -> Scan:
     ]
     listed = [Drop(*drop) for drop in record["listed"]]
     ledger = Ledger("read", record["unit"], len(segments), listed, Counter(record["reasons"]))
-    return Scan(segments, record["words"], ledger, set(record.get("spare", ())))
+    return Scan(segments, record["words"], ledger, set(record["spare"]))
 
 
 def _drop_missing_audio(scan: Scan) -> None:

@@ -56,8 +56,8 @@ def shade(depth: float) -> tuple[float, float, float, float]:
 
 def panels(titles: Sequence[str], rows: int = 1) -> tuple[Figure, list[list[Axes]]]:
     """A column of `rows` axes for each title, side by side, wrapping when there are many."""
-    columns = min(len(titles), _MAX_COLUMNS)
-    bands = -(-len(titles) // columns)
+    bands = -(-len(titles) // _MAX_COLUMNS)
+    columns = -(-len(titles) // bands)
     size = (_PANEL_INCHES[0] * max(columns, 1.4), _PANEL_INCHES[1] * max(rows * bands, 1.15))
     figure = Figure(figsize=size, layout="constrained")
     grid = figure.add_gridspec(rows * bands, columns)

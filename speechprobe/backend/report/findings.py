@@ -70,7 +70,9 @@ def _reason_to_withhold(evidence: Evidence, key: Key) -> str | None:
 
 def _statement(evidence: Evidence, key: Key, slope: pd.Series, gives_verdict: bool) -> str:
     term, word = slope["term"], evidence.target
-    estimate = f"{slope['mean']:+.2f} logits for each SD of {PREDICTORS[term]}, {_interval(slope)}"
+    estimate = (
+        f"{_signed(slope['mean'])} logits for each SD of {PREDICTORS[term]}, {_interval(slope)}"
+    )
     if not gives_verdict:
         return f"Estimate: {estimate}."
     if not _sign(slope):
@@ -98,7 +100,7 @@ def _checks(evidence: Evidence, key: Key, slope: pd.Series) -> Iterator[tuple[bo
     sign, effects = _sign(slope), evidence.table("effects", key)
     for row in own(evidence.table("differences", key)):
         if row["layer"] == slope["layer"]:
-            difference = f"{row['mean']:+.2f} SDs, {_interval(row)}"
+            difference = f"{_signed(row['mean'])} SDs, {_interval(row)}"
             yield (
                 _sign(row) == sign,
                 f"it is not credibly beyond the untrained twin's ({difference})",
@@ -139,4 +141,8 @@ def _sign(row: pd.Series) -> int:
 
 
 def _interval(row: pd.Series) -> str:
-    return f"95% interval {row['q2.5']:+.2f} to {row['q97.5']:+.2f}"
+    return f"95% interval {_signed(row['q2.5'])} to {_signed(row['q97.5'])}"
+
+
+def _signed(value: float) -> str:
+    return f"{value:+.2f}".replace("-", "−")  # a line may break after a hyphen
