@@ -106,13 +106,8 @@ class _Sampler:
         training, validation = self._sizes(len(candidates))
         groups = _leakage_groups(candidates)
         self.splits_recordings = groups != [candidate.segment.recording for candidate in candidates]
-        sizes = Counter(groups)
         wanted = len(candidates) * training / max(training + validation, 1)
-        training_groups, total = set(), 0
-        for group in sorted(sizes, key=self._rank)[:-1] or sizes:
-            if total < wanted:
-                training_groups.add(group)
-                total += sizes[group]
+        training_groups = self._training_groups(Counter(groups), wanted)
         sides: dict[bool, list[_Candidate]] = {True: [], False: []}
         for candidate, group in zip(candidates, groups, strict=True):
             sides[group in training_groups].append(candidate)
@@ -169,6 +164,21 @@ class _Sampler:
             self._quota(chosen["train"], training, "train", "subword"),
             self._quota(chosen["validation"], self.rules.positives, "validation", "subword"),
         ]
+
+    def _training_groups(self, sizes: Counter[str], wanted: float) -> set[str]:
+        """Random groups up to `wanted` positives, never all of them if there are several.
+
+        One that would take much of validation's share is used only if training is still short.
+        """
+        order = sorted(sizes, key=self._rank)
+        chosen: set[str] = set()
+        total, slack = 0, (sizes.total() - wanted) / 4
+        for enough, most in ((wanted, wanted + slack), (0.75 * wanted, math.inf)):
+            for group in order[:-1] or order:
+                if group not in chosen and total < enough and total + sizes[group] <= most:
+                    chosen.add(group)
+                    total += sizes[group]
+        return chosen
 
     def _may_join(self, recording: str, split: Split) -> bool:
         return self.splits_recordings or self.recording_split.get(recording, split) == split

@@ -132,3 +132,14 @@ def test_keeping_every_segment_leaves_the_candidates_as_they_were():
     some, every = (scan_corpus(segments, True, "up", 0, keep_all) for keep_all in (False, True))
     assert [segment for segment in every.segments if segment.id not in every.spare] == some.segments
     assert len(every.segments) == 400
+
+
+@given(st.integers(0, 1_000))
+def test_a_large_recording_does_not_starve_validation(seed):
+    recordings = ["large"] * 12 + [f"r{n}" for n in range(28)]
+    segments = [
+        Segment(f"s{n}", r, f"way up {n} x", AudioSpan("a.wav")) for n, r in enumerate(recordings)
+    ]
+    uses = {segment.text: [Use(4, 6, None, True)] for segment in segments}
+    items = choose_items(draw_sample(segments, uses, replace(RULES, seed=seed)).quotas, {})
+    assert sum(item.split == "validation" and item.role == "standalone" for item in items) >= 6

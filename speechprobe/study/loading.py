@@ -1,6 +1,7 @@
 """Loading models where the work runs. A process holds one at a time, and loads it once."""
 
 import gc
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -122,6 +123,9 @@ def prepare_torch(device: str) -> str:
     import torch
     import transformers
 
+    # oneDNN keeps a convolution plan for each clip length, and memory grows by gigabytes.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
     transformers.logging.set_verbosity_error()  # the loaders check for missing weights themselves
     transformers.logging.disable_progress_bar()
     torch.backends.cudnn.allow_tf32 = False  # or float32 convolutions would lose 13 bits on a GPU
