@@ -124,8 +124,8 @@ def prepare_torch(device: str) -> str:
     import transformers
 
     # oneDNN keeps a convolution plan for each clip length, and memory grows by gigabytes.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
-    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "32")
     transformers.logging.set_verbosity_error()  # the loaders check for missing weights themselves
     transformers.logging.disable_progress_bar()
     torch.backends.cudnn.allow_tf32 = False  # or float32 convolutions would lose 13 bits on a GPU
