@@ -26,6 +26,7 @@ INTERRUPTER = """
 import os, pathlib, signal, sys
 from speechprobe.commands.app import main
 place, writes, fault = sys.argv.pop(1), [int(sys.argv.pop(1))], sys.argv.pop(1)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 replace = pathlib.Path.replace
 def interrupt(scratch, path):
     writes[0] -= place in str(path)
