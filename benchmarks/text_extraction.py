@@ -64,6 +64,8 @@ def main() -> None:
         for i, (text, use) in enumerate(found.items())
         if use
     ]
+    # minicons looks the word up with a space before it, and fails on one that follows a quote.
+    passages = [p for p in passages if p.text[: p.targets[0].char_start].endswith(" ")]
     passages = random.Random(0).sample(passages, SENTENCES)
 
     folder = locate_model(arguments.model).download()
