@@ -86,7 +86,9 @@ def predict_responses(given: Mapping[str, Any]) -> Prediction:
         if not rows:
             raise InputError(notes[-1])
         folder.save(settings)  # only now, or a model that cannot be loaded would stay for good
-        return _publish(folder, settings, pd.DataFrame(rows), ledgers, list(dict.fromkeys(notes)))
+        return _publish(
+            folder, settings, datasets, pd.DataFrame(rows), ledgers, list(dict.fromkeys(notes))
+        )
 
 
 def _added_up(folder: Folder, given: Mapping[str, Any]) -> Settings:
@@ -230,6 +232,7 @@ def _score_rows(labels: dict[str, Any], layer: int, scores: Scores) -> Iterator[
 def _publish(
     folder: Folder,
     settings: Settings,
+    datasets: list[Dataset],
     scores: pd.DataFrame,
     ledgers: list[Ledger],
     notes: list[str],
@@ -244,24 +247,26 @@ def _publish(
         write_csv(table, folder.path / f"{name}.csv")
     funnel = write_ledgers(folder, ledgers)
     report = write_prediction_report(
-        gains, slopes, funnel, notes, _methods(settings, scores), folder.path
+        gains, slopes, funnel, notes, _methods(settings, datasets, scores), folder.path
     )
     return Prediction(folder.path, scores_table(gains), notes, report)
 
 
-def _methods(settings: Settings, scores: pd.DataFrame) -> str:
+def _methods(settings: Settings, datasets: list[Dataset], scores: pd.DataFrame) -> str:
     twins = ""
     if (scores["control"] == "untrained").any():
         fresh = f"its architecture with fresh weights, averaged over {settings.twins} seeds"
         kind = settings.untrained_revision and f"its revision {settings.untrained_revision}"
         twins = f" Each model's twin was {kind or fresh}."
+    convolved = ""
+    if any(dataset.mixing is not None for dataset in datasets):
+        convolved = " For time series, all predictors were convolved with a double-gamma response."
     return (
         f"Responses were regressed on the last-layer vector ({settings.dtype}) at each word's last"
         " token, with the text so far as context, and on baseline predictors: position, and length"
-        " for sentences. For fMRI time series, all predictors were convolved with a double-gamma"
-        f" response. Up to {settings.folds} folds held out whole texts. Scaling and the ridge"
-        " penalty were fitted within the training folds. Pearson's r is over single responses,"
-        f" centred within each fold and averaged over regions, with {BOOTSTRAPS:,} bootstrap"
-        f" samples of texts.{twins} All was computed with speechprobe {__version__} and seed"
-        f" {settings.seed}."
+        f" where the units are sentences.{convolved} Up to {settings.folds} folds held out whole"
+        " texts. Scaling and the ridge penalty were fitted within the training folds. Pearson's r"
+        " is over single responses, centred within each fold and averaged over regions, with"
+        f" {BOOTSTRAPS:,} bootstrap samples of texts.{twins} All was computed with speechprobe"
+        f" {__version__} and seed {settings.seed}."
     )

@@ -69,6 +69,9 @@ def _findings(contributions: pd.DataFrame, slopes: pd.DataFrame) -> dict[str, li
         text = f"By {_ESTIMATORS[str(estimator)]}, r is {_span(r)}."
         if gains.empty:
             text += " No untrained twin was run, so none of it can be credited to training."
+        elif len(gains) == 1:
+            [bounds] = interval(gains, digits=3)
+            text += f" Training contributes {_span(gains['r'], '+')}, 95% interval {bounds}."
         else:
             text += (
                 f" Training contributes {_span(gains['r'], '+')}; the 95% interval is above zero"
