@@ -26,9 +26,11 @@ def run_cli(*arguments: object) -> Cost:
     start, peak = time.perf_counter(), 0
     process = psutil.Popen([sys.executable, CLI, *map(str, arguments)])
     while process.poll() is None:
-        with contextlib.suppress(psutil.NoSuchProcess):  # it may end between the two calls
-            peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(True)]))
-        time.sleep(0.1)
+        with contextlib.suppress(psutil.NoSuchProcess):  # one may end between two calls
+            family = [process, *process.children(True)]  # costly, so only once a second
+            for _ in range(5):
+                time.sleep(0.2)
+                peak = max(peak, sum(member.memory_info().rss for member in family))
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
     return Cost(time.perf_counter() - start, peak / 1e9)

@@ -16,15 +16,15 @@ class _HeadLoss(torch.autograd.Function):
     def forward(
         context: Any, states: torch.Tensor, head: torch.Tensor, labels: torch.Tensor
     ) -> torch.Tensor:
-        loss, to_states, to_head = (
-            states.new_zeros(()),
-            torch.empty_like(states),
-            torch.zeros_like(head),
-        )
+        loss = states.new_zeros(())
+        to_states, to_head = torch.empty_like(states), torch.zeros_like(head)
+        scratch = states.new_empty(
+            _ROWS, len(head)
+        )  # reused, or each chunk would fault in its pages
         for first in range(0, len(states), _ROWS):
             rows = slice(first, first + _ROWS)
             correct = torch.arange(len(labels[rows])), labels[rows]
-            logits = states[rows] @ head.T
+            logits = torch.mm(states[rows], head.T, out=scratch[: len(labels[rows])])
             logits -= logits.amax(dim=1, keepdim=True)
             loss -= logits[correct].sum()
             totals = logits.exp_().sum(dim=1, keepdim=True)

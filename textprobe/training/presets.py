@@ -50,7 +50,7 @@ PRESETS = {
     "tiny": Preset(
         *(128, 4, 4, 512),
         tokens_per_step=4_096,
-        learning_rate=3e-3,
+        learning_rate=2e-3,
         context=128,
         checkpoint_tokens=1_000_000,
         tokens=8_000_000,

@@ -135,7 +135,7 @@ def _arguments(
         learning_rate=schedule.preset.learning_rate,
         lr_scheduler_type="linear",
         warmup_steps=math.ceil(WARM_UP_SHARE * schedule.steps),
-        optim="adamw_torch" if use_cpu else "adamw_torch_fused",
+        optim="adamw_torch_fused",
         bf16=not use_cpu and torch.cuda.is_bf16_supported(including_emulation=False),
         use_cpu=use_cpu,
         ddp_backend="gloo" if use_cpu and processes > 1 else None,
@@ -186,12 +186,8 @@ class _Checkpoints(TrainerCallback):  # type: ignore[misc]
         folder: Path,
         report: Callable[[int, History], None],
     ) -> None:
-        self._schedule, self._tokenizer, self._folder, self._report = (
-            schedule,
-            tokenizer,
-            folder,
-            report,
-        )
+        self._schedule, self._tokenizer = schedule, tokenizer
+        self._folder, self._report = folder, report
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
         if state.is_world_process_zero:
@@ -202,9 +198,8 @@ class _Checkpoints(TrainerCallback):  # type: ignore[misc]
         self._report(state.global_step, state.log_history)
 
     def on_evaluate(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
-        _require_finite(
-            parts["metrics"]["eval_loss"], state.global_step
-        )  # this comes before saving
+        # Evaluation comes before saving, so no checkpoint holds weights that have diverged.
+        _require_finite(parts["metrics"]["eval_loss"], state.global_step)
 
     def on_save(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
         if torch.distributed.is_initialized():
