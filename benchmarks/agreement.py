@@ -14,18 +14,21 @@ def ordinary_logits(folder: Path) -> pd.Series:
     return logits.set_index(["model", "component", "experiment", "layer", "item"])["logit"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", type=Path, nargs=2)
-    pair = pd.concat(
-        [*map(ordinary_logits, parser.parse_args().runs)], axis=1, join="inner", keys=["a", "b"]
-    )
+def compare(first: Path, second: Path) -> pd.DataFrame:
+    logits = {"a": ordinary_logits(first), "b": ordinary_logits(second)}
+    pair = pd.concat(logits, axis=1, join="inner")
     rows = [
         (*labels, len(own), own["a"].corr(own["b"]), (own["a"] - own["b"]).abs().max())
         for labels, own in pair.groupby(pair.index.names[:-1])
     ]
     columns = [*pair.index.names[:-1], "items", "r", "largest_difference"]
-    print(pd.DataFrame(rows, columns=columns).round(5).to_string(index=False))
+    return pd.DataFrame(rows, columns=columns).round(5)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", type=Path, nargs=2)
+    print(compare(*parser.parse_args().runs).to_string(index=False))
 
 
 if __name__ == "__main__":

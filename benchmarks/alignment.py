@@ -15,7 +15,7 @@ from corpora.audio import load_audio
 from corpora.clock import SAMPLE_RATE
 from corpora.errors import UnusableError
 from speechprobe.study.hub import ALIGNER_MODEL, locate_model
-from speechprobe.study.loading import Aligner, Hardware, get_aligner
+from speechprobe.study.machine.loading import Aligner, Hardware, get_aligner
 
 TARGET = "up"
 

@@ -13,7 +13,7 @@ import torch
 from transformers import AutoTokenizer, WhisperConfig, WhisperModel
 
 from corpora.passages import Passage, Reader, Target, View
-from speechprobe.study.loading import Hardware, Recipe, get_reader, read_within_memory
+from speechprobe.study.machine.loading import Hardware, Recipe, get_reader, read_within_memory
 
 CLIPS = 256
 VIEWS = [View("encoder"), View("decoder")]

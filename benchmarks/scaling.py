@@ -10,6 +10,10 @@ from benchmarks.reference import data_parser
 from corpora.counts import PACKAGED_COUNTS, read_counts
 
 SENTENCES = Path(__file__).parents[1] / "scripts" / "sample_sentences.txt"
+FLAGS = [
+    *("--min-per-phrase", 5, "--max-per-phrase", 1_000_000),
+    *("--experiment", "standalone", "--control", "none"),
+]
 
 
 def main() -> None:
@@ -29,18 +33,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             corpus, out = Path(scratch, "corpus.jsonl"), Path(scratch, "run")
             corpus.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
-            flags = [
-                "--min-per-phrase",
-                5,
-                "--max-per-phrase",
-                items,
-                "--experiment",
-                "standalone",
-                "--control",
-                "none",
-            ]
             cost = run_cli(
-                "probe", "--corpus", corpus, "--model", arguments.model, "--out", out, *flags
+                "probe", "--corpus", corpus, "--model", arguments.model, "--out", out, *FLAGS
             )
             stored = sum(file.stat().st_size for file in (out / "store/vectors").rglob("*.parquet"))
         costs[items] = f"{cost}, with {stored / 1e9:.2f} GB of vectors"

@@ -1,8 +1,6 @@
 """Each step of the speech study, and the whole, beside a plain version of the paper's procedure.
 
-Run it in the WhisperX environment. Clips of about 4 s are cut around each "up" of the reference
-corpus, and about a tenth of the corpus is sampled. To make a corpus ten times the sample, the
-unsampled clips are repeated; the baseline aligns each repeat, as it would any segment.
+Run it in the WhisperX environment.
 """
 
 import tempfile
@@ -10,209 +8,190 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.baseline import PlainWhisper
-from benchmarks.reference import data_parser, read_references
+from benchmarks.clips import SAMPLING, write_corpus
+from benchmarks.reference import data_parser
 from corpora.audio import load_audio
 from corpora.errors import UnusableError
-from corpora.items import Item, choose_items
-from corpora.passages import Passage, Target, View
-from corpora.records import TimedWord
+from corpora.items import Item
+from corpora.passages import View
+from corpora.records import Segment, TimedWord
 from corpora.tagger import locate_tagger
 from corpora.tagging import tag_texts
 from speechprobe.backend.probe import Examples, fit_probe
-from speechprobe.study.aligning import align_items
+from speechprobe.study.aligning import Study, align_items
 from speechprobe.study.analyzing import analyze_results
 from speechprobe.study.folder import Folder
-from speechprobe.study.forecast import matrix_rate
+from speechprobe.study.forecast import forecast, matrix_rate
 from speechprobe.study.hub import ALIGNER_MODEL, locate_model
-from speechprobe.study.loading import Hardware, Recipe, get_aligner, get_reader
-from speechprobe.study.probing import extract_pass, plan_passes, probe_models
+from speechprobe.study.machine.loading import Hardware, get_aligner, release_model
+from speechprobe.study.machine.workers import Workers
+from speechprobe.study.passes import extract_pass, plan_passes
+from speechprobe.study.probing import probe_models
 from speechprobe.study.results import current_results
 from speechprobe.study.run import Run
 from speechprobe.study.selecting import select_items
 from speechprobe.study.settings import Settings
-from speechprobe.study.workers import Workers
 
-MODEL = "openai/whisper-small"
-ENCODER_FLOPS = 12 * 1500 * 768 * (24 * 768 + 4 * 1500) + 6 * 768 * (3000 * 80 + 1500 * 768)
-SAMPLE = {"standalone": "any", "positives": 10, "min_per_phrase": 2, "max_per_phrase": 2}
+MODEL, LAYERS = "openai/whisper-small", 12
+# Its blocks' products and attention over 1,500 frames, then its two convolutions.
+ENCODER_FLOPS = LAYERS * 1500 * 768 * (24 * 768 + 4 * 1500) + 6 * 768 * (3000 * 80 + 1500 * 768)
+CHECKED_EVERY = 4
+ENCODER_TURNS, CLIPS_IN_A_TURN = 5, 3
 
-seconds: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+Vectors = dict[str, dict[str, np.ndarray]]  # by item and component
+
+seconds: dict[str, dict[str, float]] = defaultdict(dict)
 
 
 @contextmanager
 def timed(who: str, step: str) -> Iterator[None]:
     start = time.perf_counter()
     yield
-    seconds[who][step] += time.perf_counter() - start
+    seconds[who][step] = time.perf_counter() - start
+    print(f"{who}, {step}: {seconds[who][step]:.1f} s", flush=True)
 
 
-def cut_clips(data: Path) -> pd.DataFrame:
-    rows = []
-    for reference in read_references(data):
-        audio, times = reference.segment.audio, reference.times
-        for index in (index for index, word in enumerate(reference.words) if word == "up"):
-            near = np.flatnonzero(np.abs(times.mean(axis=1) - times[index].mean()) < 2.2)
-            start, end = audio.start + times[near[0], 0], audio.start + times[near[-1], 1]
-            text = " ".join(reference.words[near[0] : near[-1] + 1])
-            rows.append(
-                (f"clip{len(rows)}", reference.segment.recording, audio.path, start, end, text)
-            )
-    return pd.DataFrame(rows, columns=["id", "recording", "audio", "start", "end", "text"])
+def given(corpus: Path, out: str, **more: object) -> dict[str, object]:
+    study = {"corpus": str(corpus), "model": MODEL, "device": "cpu", "control": "none", **SAMPLING}
+    return {**study, "out": str(corpus.with_name(out)), **more}
 
 
-def make_corpus(data: Path, scratch: Path, phrases: int) -> Path:
-    """Keeps the commonest phrases, and repeats clips until the sample is a tenth of the corpus."""
-    clips = cut_clips(data)
-    tags = tag_texts(clips["text"].tolist(), "up", locate_tagger())
-    first = pd.Series([uses[0].phrase or "" for uses in tags])
-    clips = clips[first.isin(["", *first[first != ""].value_counts().index[:phrases]])]
-    path, sampled = scratch / "clips.csv", 2 * SAMPLE["positives"] + 2 * phrases
-    repeated = pd.concat([clips.assign(id=clips["id"] + f"-{copy}") for copy in range(100)])
-    repeated.head(10 * sampled).to_csv(path, index=False)
-    return path
+def new_run(corpus: Path, out: str, **more: object) -> Run:
+    return Run(Folder(corpus.with_name(out)), Settings.checked(given(corpus, out, **more)))
 
 
-def run_ours(who: str, corpus: Path, out: Path, **more: str):
-    settings = Settings.checked(
-        {
-            "corpus": str(corpus),
-            "model": MODEL,
-            "device": "cpu",
-            "control": "none",
-            **SAMPLE,
-            **more,
-        }
-    )
-    run = Run(Folder(out), settings)
-    with Workers(settings) as workers:
+def time_ours(who: str, run: Run) -> tuple[list[Segment], Study]:
+    with Workers(run.settings) as workers:
         with timed(who, "read, tag, sample"):
             selection = select_items(run)
         with timed(who, "align"):
             study = align_items(run, selection, workers)
         with timed(who, "extract"):
-            stores, keys = extract_pass(run, study, next(plan_passes(run)), workers)
+            extract_pass(run, study, next(plan_passes(run)), workers)
         with timed(who, "probe and fit"):
             probe_models(run, study, workers)
-            analyze_results(
-                run, study, current_results(run.folder.store, study, 0)[0], last_layer_only=True
-            )
-    vectors = {
-        view.component: dict(
-            zip(
-                keys,
-                np.stack([store.layer([*keys.values()], n) for n in range(12)], 1),
-                strict=True,
-            )
-        )
-        for view, store in stores.items()
-    }
-    return selection, study, vectors
+            results, _ = current_results(run.folder.store, study, run.settings.seed)
+            analyze_results(run, study, results, last_layer_only=True)
+    return selection.segments, study
 
 
-def run_baseline(segments, items: list[Item]):
+def time_baseline(
+    segments: list[Segment], items: list[Item]
+) -> tuple[dict[Segment, list[TimedWord]], Vectors]:
+    """It is spared the statistics, which the paper fits in R."""
+    times, vectors = {}, {}
     with timed("baseline", "read, tag, sample"):
         tag_texts([segment.text for segment in segments], "up", locate_tagger())
-    times: dict[str, list[TimedWord]] = {}
     with timed("baseline", "align"):
         aligner = get_aligner("whisperx", locate_model(ALIGNER_MODEL).download(), Hardware("cpu"))
         for segment in segments:
             try:
-                times[segment.id] = aligner.align(segment.text, load_audio(segment.audio))
+                times[segment] = aligner.align(segment.text, load_audio(segment.audio))
             except UnusableError as error:
                 print(f"WhisperX dropped {segment.id}: {error}")
-    items, vectors = [item for item in items if item.segment.id in times], {}
+    release_model()
+    items = [item for item in items if item.segment in times]
     with timed("baseline", "extract"):
         whisper = PlainWhisper(locate_model(MODEL).download())
         for item in items:
-            [word] = [word for word in times[item.segment.id] if word.char_start == item.char_start]
-            vectors[item.id] = whisper.vectors(
-                load_audio(item.segment.audio), item.segment.text, word
-            )
+            [word] = [word for word in times[item.segment] if word.char_start == item.char_start]
+            samples = load_audio(item.segment.audio)
+            vectors[item.id] = whisper.vectors(samples, item.segment.text, word)
     with timed("baseline", "probe and fit"):
         training = [item for item in items if item.split == "train"]
         labels = np.array([item.role != "negative" for item in training])
         for component in ("encoder", "decoder"):
-            for layer in range(12):
-                fit_probe(
-                    Examples(
-                        np.stack([vectors[item.id][component][layer] for item in training]), labels
-                    )
-                )
+            for layer in np.stack([vectors[item.id][component] for item in training], axis=1):
+                fit_probe(Examples(layer, labels))
     return times, vectors
 
 
-def encoder_share(study) -> float:
-    """Encoder extraction's rate over the matrix rate, measured in turns."""
-    reader = get_reader(Recipe("whisper"), locate_model(MODEL).download(), Hardware("cpu"))
-    shares = []
-    for item in study.items[:8]:
-        rate, start = matrix_rate("cpu"), time.perf_counter()
-        word = study.time_of(item)
-        target = Target(item.id, item.char_start, item.char_end, word.start, word.end)
-        list(
-            reader.read(
-                [Passage(item.segment.text, (target,), load_audio(item.segment.audio))],
-                [View("encoder")],
-            )
-        )
-        shares.append(ENCODER_FLOPS / (time.perf_counter() - start) / rate)
-    print(f"Matrix rate: {rate / 1e9:.0f} GFLOP/s")
-    return float(np.median(shares))
+def differences(corpus: Path, times: dict[Segment, list[TimedWord]], plain: Vectors) -> list[float]:
+    """How far each of our vectors is from the baseline's, for its length, given the same times."""
+    ctm = corpus.with_name("times.ctm")
+    with ctm.open("w") as stream:
+        for segment, words in times.items():
+            for word in words:
+                label = segment.text[word.char_start : word.char_end]
+                print(segment.id, 1, word.start, f"{word.end - word.start:.6f}", label, file=stream)
+    run = new_run(corpus, "check", aligner=str(ctm))
+    with Workers(run.settings) as workers:
+        study = align_items(run, select_items(run), workers)
+        study = replace(study, items=[i for i in study.items if i.id in plain][::CHECKED_EVERY])
+        stores, keys = extract_pass(run, study, next(plan_passes(run)), workers)
+    found = []
+    for view, store in stores.items():
+        for layer in range(LAYERS):
+            theirs = np.stack([plain[id][view.component][layer] for id in keys])
+            error = store.layer(list(keys.values()), layer) - theirs
+            found += list(np.linalg.norm(error, axis=1) / np.linalg.norm(theirs, axis=1))
+    return found
 
 
-def write_ctm(times: dict[str, list[TimedWord]], segments, path: Path) -> None:
-    texts = {segment.id: segment.text for segment in segments}
-    lines = [
-        f"{id} 1 {word.start} {word.end - word.start:.6f}"
-        f" {texts[id][word.char_start : word.char_end]}\n"
-        for id, words in times.items()
-        for word in words
-    ]
-    path.write_text("".join(lines))
+def encoder_rates(corpus: Path, study: Study) -> pd.DataFrame:
+    """From audio file to stored vector, in turns with the matrix rate, since both drift."""
+    run = new_run(corpus, "encoder")
+    own = replace(next(plan_passes(run)), views=[View("encoder")])
+    items, turns = list({item.segment: item for item in study.items}.values()), []
+    with Workers(run.settings) as workers:
+        extract_pass(run, replace(study, items=[items.pop()]), own, workers)  # loads the model
+        for _ in range(ENCODER_TURNS):
+            some = replace(study, items=[items.pop() for _ in range(CLIPS_IN_A_TURN)])
+            before, start = matrix_rate("cpu"), time.perf_counter()
+            extract_pass(run, some, own, workers)
+            rate = CLIPS_IN_A_TURN * ENCODER_FLOPS / (time.perf_counter() - start)
+            turns.append((rate / 1e9, (before + matrix_rate("cpu")) / 2e9))
+    return pd.DataFrame(turns, columns=["encoder", "matrix"])
+
+
+def import_libraries() -> None:
+    """Beforehand, or whichever side ran first would pay for all."""
+    import speechprobe.align.aligner
+    import speechprobe.align.whisperx
+    import speechprobe.models.whisper_transformers  # noqa: F401
 
 
 def main() -> None:
     parser = data_parser(__doc__)
-    parser.add_argument("--phrases", type=int, default=12, help="test phrases, of two items each")
+    parser.add_argument("--phrases", type=int, default=30, help="test phrases, of two items each")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        corpus = make_corpus(arguments.data, scratch, arguments.phrases)
-        selection, study, _ = run_ours("ours", corpus, scratch / "pad")
-        run_ours("ours, trim", corpus, scratch / "trim", window="trim")
-        times, plain = run_baseline(selection.segments, choose_items(selection.quotas, {}))
-        write_ctm(times, selection.segments, scratch / "times.ctm")
-        _, _, ours = run_ours(
-            "check", corpus, scratch / "check", aligner=str(scratch / "times.ctm")
-        )
-    del seconds["check"]
+    import_libraries()
+    with tempfile.TemporaryDirectory() as scratch:
+        corpus = write_corpus(arguments.data, Path(scratch, "clips.csv"), arguments.phrases)
+        forecasts = [
+            list(forecast(given(corpus, "forecast", window=window)))[2]
+            for window in ("pad", "trim")
+        ]
+        segments, study = time_ours("ours", new_run(corpus, "pad"))
+        time_ours("ours, trim", new_run(corpus, "trim", window="trim"))
+        rates = encoder_rates(corpus, study)
+        errors = differences(corpus, *time_baseline(segments, study.items))
 
+    length = np.mean([timing.duration for timing in study.timings.values()])
+    print(f"\n{len(segments)} segments, of which {len(study.timings)} are sampled", end=" ")
+    print(f"and last {length:.1f} s on average; {len(study.items)} items")
     table = pd.DataFrame(seconds)
     table.loc["whole"] = table.sum()
     table.loc["times as fast"] = table.loc["whole", "baseline"] / table.loc["whole"]
-    length = np.mean([timing.duration for timing in study.timings.values()])
+    print(table.round(2))
     print(
-        f"{len(selection.segments)} segments; {len(study.timings)} sampled, of {length:.1f} s;"
-        f" {len(study.items)} items"
+        f"Under the baseline's boundaries, {len(errors)} vectors differ by {max(errors):.1e} at"
+        " most"
     )
-    print(table.round(1))
-    errors = [
-        np.linalg.norm(v - plain[id][part]) / np.linalg.norm(v)
-        for part, own in ours.items()
-        for id, v in own.items()
-        if id in plain
-    ]
+    shares = rates["encoder"] / rates["matrix"]
     print(
-        f"Under the baseline's boundaries, {len(errors)} vectors differ by at most"
-        f" {max(errors):.1e}"
+        f"Encoder extraction: {rates['encoder'].median():.0f} GFLOP/s, or {shares.median():.0%}"
+        f" ({shares.min():.0%} to {shares.max():.0%}) of the matrix rate,"
+        f" {rates['matrix'].median():.0f} GFLOP/s"
     )
-    print(f"Encoder extraction reaches {encoder_share(study):.0%} of the matrix rate")
+    print("What --dry-run foretold, padded and trimmed:", *forecasts, sep="\n")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from corpora.records import Drop
 from corpora.scanning import scan_corpus
 from corpora.words import fold, occurrences
 from speechprobe.study.hub import locate_model
-from speechprobe.study.loading import Hardware, Recipe, get_reader
+from speechprobe.study.machine.loading import Hardware, Recipe, get_reader
 
 SENTENCES, BATCH = 400, 16
 

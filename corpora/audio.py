@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from corpora.clock import SAMPLE_RATE, to_samples
 from corpora.errors import UnusableError
 from corpora.files import digest, stamp
-from corpora.records import AudioSpan
+from corpora.records import AudioSpan, Segment
 
 AUDIO_SUFFIXES = frozenset({".wav", ".flac", ".opus", ".ogg", ".mp3", ".sph", ".aif", ".aiff"})
 MIN_SAMPLES = 400  # what wav2vec2 needs for one frame
@@ -20,6 +20,8 @@ END_TOLERANCE = 0.05  # manifests round their times
 _SYSTEM_ERROR = 2  # libsndfile's SF_ERR_SYSTEM
 _UNKNOWN_WAV_LENGTH = 0x7FFF0000  # programs that write to a pipe declare at least this much
 _SHORT_DATA_CHUNK = re.compile(r"data : (\d+) \(should be \d+\)")
+
+Decoded = NDArray[np.float32] | UnusableError
 
 
 def load_audio(span: AudioSpan) -> NDArray[np.float32]:
@@ -78,3 +80,12 @@ def audio_stamp(span: AudioSpan) -> str:
     """A hash that changes with the span or with its file."""
     path = Path(span.path)
     return digest(stamp([path] if path.is_file() else []), span.start, span.end, span.channel)
+
+
+def decode(segment: Segment) -> Decoded:
+    """Returns a fault in place of raising it, so that one bad clip does not cost its batch."""
+    assert segment.audio
+    try:
+        return load_audio(segment.audio)
+    except UnusableError as error:
+        return error

@@ -22,18 +22,8 @@ from corpora.words import WORD, fold, occurrences
 COUNT_COLUMNS = ["phrase", "phrase_count", "verb_count"]
 PACKAGED_COUNTS = Path(__file__).parent / "data" / "counts.csv.gz"
 PARTICLES = (
-    "up",
-    "out",
-    "off",
-    "down",
-    "in",
-    "on",
-    "over",
-    "back",
-    "away",
-    "around",
-    "through",
-    "along",
+    *("up", "out", "off", "down", "in", "on"),
+    *("over", "back", "away", "around", "through", "along"),
 )
 
 _NEEDED = dict.fromkeys(COUNT_COLUMNS, ())

@@ -1,6 +1,7 @@
 """Items, the words that a study reads, and the quotas from which they are drawn."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -59,6 +60,14 @@ def choose_items(quotas: Sequence[Quota], failures: Mapping[str, Drop]) -> list[
     """The first choices, with reserves in place of those that have failed."""
     items = [item for quota in quotas for pick in quota.choose(failures) for item in pick]
     return sorted(items, key=lambda item: (item.segment.id, item.char_start))
+
+
+def tally(items: Iterable[Item]) -> Counter[tuple[Split, Role]]:
+    return Counter((item.split, item.role) for item in items)
+
+
+def phrases_of(items: Iterable[Item]) -> set[str]:
+    return {item.phrase for item in items if item.phrase}
 
 
 def account_for(quotas: Sequence[Quota], failures: Mapping[str, Drop], step: str) -> Ledger:

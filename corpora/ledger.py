@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import pandas as pd
+
 from corpora.records import Drop
 
 # A large corpus has millions of segments without the target word.
 MAX_LISTED = 100_000
-DROP_COLUMNS = ["step", "id", "reason", "detail", "count"]
 
 
 @dataclass
@@ -38,10 +39,15 @@ class Ledger:
         """The commonest reasons, for an error message."""
         return "; ".join(f"{count:,}: {reason}" for reason, count in self.reasons.most_common(3))
 
-    def rows(self) -> list[tuple[str, str, str, str, int]]:
-        """Step, id, reason, detail and the number of things that the row stands for."""
-        return [(self.step, drop.id, drop.reason, drop.detail, 1) for drop in self.listed] + [
-            (self.step, "(not listed)", reason, "", count - MAX_LISTED)
-            for reason, count in self.reasons.items()
+
+def drop_table(ledgers: Iterable[Ledger]) -> pd.DataFrame:
+    """What dropped.csv holds. `count` is the number of things that a row stands for."""
+    rows = []
+    for ledger in ledgers:
+        rows += [(ledger.step, drop.id, drop.reason, drop.detail, 1) for drop in ledger.listed]
+        rows += [
+            (ledger.step, "(not listed)", reason, "", count - MAX_LISTED)
+            for reason, count in ledger.reasons.items()
             if count > MAX_LISTED
         ]
+    return pd.DataFrame(rows, columns=["step", "id", "reason", "detail", "count"])

@@ -128,10 +128,8 @@ def _find_header(path: Path, needed: Columns, encoding: str) -> _Header:
             if not any(names) or (separator == " " and not 1 < found == len(needed)):
                 continue
             if (rank := (found, len(names) > 1)) > best_rank:
-                best, best_rank = (
-                    _Header(number, separator, line.startswith('"'), names, encoding),
-                    rank,
-                )
+                best = _Header(number, separator, line.startswith('"'), names, encoding)
+                best_rank = rank
     if best is None:
         raise InputError(f"{path} is empty.")
     return best

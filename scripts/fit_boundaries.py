@@ -10,12 +10,7 @@ from benchmarks.reference import data_parser, read_references
 from corpora.audio import load_audio
 from scripts.degrade import degrade
 from speechprobe.align import BOUNDARY_WEIGHTS
-from speechprobe.align.boundaries import (
-    STEP_SECONDS,
-    BoundaryNetwork,
-    Edges,
-    describe_edges,
-)
+from speechprobe.align.boundaries import STEP_SECONDS, BoundaryNetwork, Edges, describe_edges
 from speechprobe.align.ctc import CtcSearch
 from speechprobe.study.hub import ALIGNER_MODEL, locate_model
 

@@ -9,9 +9,10 @@ from typing import Any
 import pandas as pd
 
 from corpora.errors import InputError
-from speechprobe.study.predicting import predict_responses
-from speechprobe.study.settings import Settings, gather_settings
+from speechprobe.study.prediction.steps import predict_responses
+from speechprobe.study.settings import Settings
 from speechprobe.study.steps import Step, perform
+from speechprobe.study.study_file import gather_settings
 from speechprobe.study.word_vectors import WordVectors, read_words
 
 __all__ = ["InputError", "Results", "WordVectors", "predict", "run", "word_vectors"]

@@ -19,33 +19,20 @@ ROOT = Path(__file__).resolve().parents[1]
 CLI = [sys.executable, str(ROOT / "cli.py")]
 SENTENCES = (ROOT / "scripts/sample_sentences.txt").read_text("utf-8").splitlines()[1:]
 HOST_WORDS = [
-    "cup",
-    "soup",
-    "group",
-    "supper",
-    "puppy",
-    "upper",
-    "update",
-    "upset",
-    "support",
-    "supply",
-    "pupil",
-    "couple",
-    "super",
-    "abrupt",
-    "occupy",
-    "erupt",
-    "rupture",
-    "syrup",
-    "upon",
-    "upward",
-    "upright",
-    "upstairs",
-    "duplicate",
-    "stupid",
-    "cupboard",
-    "suppose",
+    *("cup", "soup", "group", "supper", "puppy", "upper", "update", "upset", "support"),
+    *("supply", "pupil", "couple", "super", "abrupt", "occupy", "erupt", "rupture", "syrup"),
+    *("upon", "upward", "upright", "upstairs", "duplicate", "stupid", "cupboard", "suppose"),
 ]
+
+
+def flags(**settings):
+    """Settings as the command line spells them."""
+    return [
+        part
+        for name, values in settings.items()
+        for value in (values if isinstance(values, list) else [values])
+        for part in (f"--{name.replace('_', '-')}", str(value))
+    ]
 
 
 def cli(*arguments, **options):
@@ -63,9 +50,7 @@ def hub_folder(name):
 
 def split_entries(path, **options):
     entries = list(open_corpus(str(path), ReadOptions(**options)).entries())
-    return [e for e in entries if isinstance(e, Segment)], [
-        e for e in entries if isinstance(e, Drop)
-    ]
+    return [[entry for entry in entries if isinstance(entry, kind)] for kind in (Segment, Drop)]
 
 
 @cache
@@ -151,9 +136,8 @@ def planted_logits(seed=0, phrases=40, items=5, layers=1, freq=-0.5, predic=0.0,
     table = table.assign(layer=layer, phrase_count=together[phrase], verb_count=verb[phrase])
     table["freq"] = np.log(table["phrase_count"])
     table["predic"] = np.log(table["phrase_count"] / (table["verb_count"] - table["phrase_count"]))
-    z = (table[["freq", "predic"]] - table[["freq", "predic"]].mean()) / table[
-        ["freq", "predic"]
-    ].std()
+    predictors = table[["freq", "predic"]]
+    z = (predictors - predictors.mean()) / predictors.std()
     signal = (freq * z["freq"] + predic * z["predic"]) * (layer + 1) / layers
     return table.assign(
         logit=4 + signal + rng.normal(0, phrase_sd, phrases)[phrase] + rng.normal(size=len(table))

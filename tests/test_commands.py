@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from speechprobe.commands.app import main
-from speechprobe.study.settings import Settings, gather_settings
+from speechprobe.study.settings import Settings
+from speechprobe.study.study_file import gather_settings
 from tests.builders import ROOT, read_csv
 
 

@@ -1,8 +1,5 @@
 import io
-import os
-import re
 from pathlib import Path
-from urllib.parse import unquote, urlparse
 
 import numpy as np
 import pyarrow as pa
@@ -13,10 +10,9 @@ import soundfile
 from corpora.audio import load_audio
 from corpora.opening import open_corpus
 from corpora.records import Drop, ReadOptions
-from tests.builders import cli, read_csv
-from tests.serving import serving
+from tests.builders import cli, flags, read_csv
+from tests.hub import hub
 
-COMMIT = "c" * 40
 CARD = b"""---
 configs:
 - {config_name: xs, data_files: xs/train.parquet}
@@ -58,56 +54,17 @@ def test_local_parquet_is_not_cut_again_and_only_wanted_audio_is_unpacked(tmp_pa
     assert not Path(first.audio.path).exists()
 
 
-def hub(request, _body):
-    files = {"README.md": CARD, "xs/train.parquet": gigaspeech_parquet()}
-    files = TEXT_FILES if "lab/text" in request.path else files
-    listing = [
-        {"type": "file", "path": name, "size": len(data), "oid": COMMIT}
-        for name, data in files.items()
-    ]
-    listing.append({"type": "directory", "path": "xs", "oid": COMMIT})
-    path = unquote(urlparse(request.path).path)
-    if "gated" in path:
-        return 403, {"error": "gated"}, {"X-Error-Code": "GatedRepo"}
-    if "/tree/" in path:
-        folder = path.partition(COMMIT)[2].strip("/")
-        is_deep = "recursive=true" in request.path.lower()
-        return 200, [f for f in listing if f["path"].rpartition("/")[0] == folder or is_deep], {}
-    if "/paths-info/" in path:
-        return (
-            200,
-            [f for f in listing if f["path"] in re.split(r'[=&"]', unquote(_body.decode()))],
-            {},
-        )
-    if path.startswith("/api/datasets/"):
-        return (
-            200,
-            {
-                "id": "lab/gigaspeech",
-                "sha": COMMIT,
-                "siblings": [{"rfilename": name} for name in files],
-            },
-            {},
-        )
-    if (data := files.get(path.partition(COMMIT + "/")[2])) is None:
-        return 404, b"", {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": COMMIT}
-    headers = {"X-Repo-Commit": COMMIT, "ETag": f'"{len(data)}"', "Accept-Ranges": "bytes"}
-    if wanted := re.fullmatch(r"bytes=(\d+)-(\d+)", request.headers.get("Range", "")):
-        return 206, data[int(wanted[1]) : int(wanted[2]) + 1], headers
-    return 200, data, headers
-
-
 @pytest.mark.slow
 def test_a_hub_name_is_streamed_and_a_gated_one_says_how_to_get_access(tmp_path):
     (tmp_path / "times.ctm").write_text("POD2_S1 1 0.5 0.5 give\nPOD2_S1 1 1.0 0.75 up\n")
-    with serving(hub) as url:
-        environment = os.environ | {
-            "HF_ENDPOINT": url,
-            "HF_HOME": str(tmp_path / "hf"),
-            "HF_UPDATE_DOWNLOAD_COUNTS": "0",
-        }
-        flags = ["--subset", "XS", "--aligner", "times.ctm", "--out", "run"]
-        done = cli("align", "--corpus", "lab/gigaspeech", *flags, env=environment)
+    repos = {
+        "lab/gigaspeech": {"main": {"README.md": CARD, "xs/train.parquet": gigaspeech_parquet()}},
+        "lab/text": {"main": TEXT_FILES},
+        "lab/gated": None,
+    }
+    with hub(repos, tmp_path / "hf") as environment:
+        study = flags(corpus="lab/gigaspeech", subset="XS", aligner="times.ctm", out="run")
+        done = cli("align", *study, env=environment)
         counted = cli("count", "--corpus", "lab/text", "--out", "text.csv", env=environment)
         gated = cli("count", "--corpus", "lab/gated", "--out", "counts.csv", env=environment)
     assert done.returncode == 0, done.stderr

@@ -11,7 +11,8 @@ import pytest
 import speechprobe
 from corpora import infinigram
 from speechprobe.study import counting
-from speechprobe.study.settings import Settings, gather_settings
+from speechprobe.study.settings import Settings
+from speechprobe.study.study_file import gather_settings
 from tests.builders import ROOT, save_language_model
 from tests.serving import serving
 

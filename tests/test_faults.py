@@ -94,18 +94,8 @@ def test_being_stopped_in_each_step_loses_no_finished_work(study, unbroken, tmp_
     }
     for place, write, fault in faults:
         step = "run" if place == "figures/" else "probe"
-        command = [
-            sys.executable,
-            "-c",
-            INTERRUPTER,
-            place,
-            str(write),
-            fault,
-            step,
-            study,
-            "--out",
-            out,
-        ]
+        interrupted = [sys.executable, "-c", INTERRUPTER, place, str(write), fault]
+        command = [*interrupted, step, study, "--out", out]
         done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
         assert done.returncode == endings[fault][0], (place, done.stderr)
         assert endings[fault][1] in done.stderr

@@ -32,15 +32,11 @@ def reference_rows(shared):
 
 
 def assert_agrees(posterior, reference):
-    ours, theirs = (
-        posterior.summary().set_index("term"),
-        pd.DataFrame(json.loads(reference.read_text())).set_index("term"),
-    )
+    ours = posterior.summary().set_index("term")
+    theirs = pd.DataFrame(json.loads(reference.read_text())).set_index("term")
     assert set(ours.index) == set(theirs.index)
-    distance, ratio = (
-        (ours["mean"] - theirs["mean"]).abs() / theirs["sd"],
-        (ours["sd"] / theirs["sd"] - 1).abs(),
-    )
+    distance = (ours["mean"] - theirs["mean"]).abs() / theirs["sd"]
+    ratio = (ours["sd"] / theirs["sd"] - 1).abs()
     print(
         f"means within {distance.max():.3f} SDs, SDs within {ratio.max():.1%}, ESS"
         f" {ours['ess'].min():.0f}"

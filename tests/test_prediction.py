@@ -104,10 +104,8 @@ def test_without_a_signal_r_is_near_zero_even_when_texts_differ(rng):
 
 
 def test_a_planted_signal_comes_back_through_the_convolution(rng, tmp_path):
-    vectors, onsets = (
-        rng.normal(size=(TEXTS, WORDS, WIDTH)),
-        rng.uniform(0.2, 0.8, (TEXTS, WORDS)).cumsum(axis=1),
-    )
+    vectors = rng.normal(size=(TEXTS, WORDS, WIDTH))
+    onsets = rng.uniform(0.2, 0.8, (TEXTS, WORDS)).cumsum(axis=1)
     lags = np.arange(0, 80, 2.0)[:, None] - onsets[:, None, :]
     bumps = [gamma(a + 1, scale=peak / a) for peak, a in ((5.4, 5.98), (10.8, 11.97))]
     response = bumps[0].pdf(lags) / bumps[0].pdf(5.4) - 0.35 * bumps[1].pdf(lags) / bumps[1].pdf(
@@ -162,10 +160,8 @@ def test_a_signal_planted_in_one_model_is_credited_to_its_training(rng, small_lm
     ).to_csv("planted.csv")
     speechprobe.predict(data="planted.csv", model=small_lm, twins=2)
     results = speechprobe.predict(model=save_language_model(tmp_path / "other", seed=70))
-    scores, gains = (
-        results.table("scores"),
-        results.table("contributions").query("quantity == 'contribution'"),
-    )
+    scores = results.table("scores")
+    gains = results.table("contributions").query("quantity == 'contribution'")
     assert len(scores) == 2 * 3 * 2
     assert set(scores["layer"]) == {2}
     assert (scores.query(f"model == '{small_lm}' and control == 'none'")["r"] > 0.95).all()

@@ -115,9 +115,9 @@ def test_a_scan_ignores_order_and_counts_what_it_cannot_list(monkeypatch):
     segments, _ = corpus(0, 400)
     forward, backward = (scan_corpus(order, True, "up", 0) for order in (segments, segments[::-1]))
     assert forward.segments == backward.segments
-    rows = forward.ledger.rows()
+    rows = ledgers.drop_table([forward.ledger])
     assert len(rows) == 6
-    assert sum(row[-1] for row in rows) + len(forward.segments) == 400
+    assert rows["count"].sum() + len(forward.segments) == 400
 
 
 def test_one_document_still_gives_subwords_to_both_splits():

@@ -1,4 +1,5 @@
 import shutil
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,11 @@ import speechprobe
 from benchmarks.baseline import PlainWhisper
 from corpora.audio import load_audio
 from corpora.passages import View
-from speechprobe.study import aligning, extracting, steps
-from speechprobe.study.workers import Workers
+from speechprobe.study import extracting, steps, word_times
+from speechprobe.study.folder import Folder
+from speechprobe.study.machine.workers import Workers
+from speechprobe.study.run import Run
+from speechprobe.study.settings import Settings
 from tests.builders import hub_folder, split_entries
 from tests.conftest import require
 
@@ -31,10 +35,7 @@ def finished(tmp_path_factory, speech_corpus, small_whisper, small_lm):
     speechprobe.run(
         until="probe", model=small_whisper, component="encoder", boundary_analysis=True, **settings
     )
-    formula = [
-        "logit ~ freq + speech_rate + (1|phrase) + (1|speaker)",
-        f"logit ~ {SCRIPT}",
-    ]
+    formula = ["logit ~ freq + speech_rate + (1|phrase) + (1|speaker)", f"logit ~ {SCRIPT}"]
     return speechprobe.run(
         out=folder / "run",
         model=[small_whisper, small_lm],
@@ -123,7 +124,7 @@ def test_a_corpus_too_small_to_probe_is_still_aligned_once(shared, monkeypatch):
     )
     assert results.table("words")["word"].tolist().count("up") == 2
     assert len(list(results.folder.glob("textgrids/*.TextGrid"))) == 2
-    monkeypatch.setattr(aligning, "get_aligner", lambda *_: pytest.fail("a model was loaded"))
+    monkeypatch.setattr(word_times, "get_aligner", lambda *_: pytest.fail("a model was loaded"))
     pd.testing.assert_frame_equal(
         speechprobe.run(until="align").table("words"), results.table("words")
     )
@@ -131,11 +132,18 @@ def test_a_corpus_too_small_to_probe_is_still_aligned_once(shared, monkeypatch):
         speechprobe.run(until="probe", model="openai/whisper-tiny")
 
 
-def test_stored_vectors_equal_a_plain_pass_of_whisper_tiny(speech_corpus, tmp_path):
-    from speechprobe.study.folder import Folder
-    from speechprobe.study.run import Run
-    from speechprobe.study.settings import Settings
+@pytest.mark.skipif(not find_spec("whisperx"), reason="WhisperX has an environment of its own")
+def test_whisperx_takes_the_place_of_our_aligner_in_a_run(shared):
+    study = {"corpus": shared / "speech/folder-48k-stereo", "max_documents": 1}
+    ours, theirs = (
+        speechprobe.run(until="align", aligner=aligner, **study).table("words")
+        for aligner in ("ctc", "whisperx")
+    )
+    assert theirs["word"].tolist() == ours["word"].tolist()
+    assert 0.01 < (theirs["start"] - ours["start"]).abs().median() < 0.1
 
+
+def test_stored_vectors_equal_a_plain_pass_of_whisper_tiny(speech_corpus, tmp_path):
     settings = Settings(
         corpus=str(speech_corpus),
         aligner=str(speech_corpus / "times.ctm"),

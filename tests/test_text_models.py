@@ -14,7 +14,7 @@ from corpora.errors import InputError
 from corpora.passages import Passage, Target, View
 from corpora.records import Drop
 from corpora.words import word_spans
-from speechprobe.study.loading import read_within_memory
+from speechprobe.study.machine.loading import read_within_memory
 from tests.builders import ROOT, hub_folder, save_language_model
 from textprobe.loading import load_language_model
 from textprobe.model import TextReader

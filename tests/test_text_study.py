@@ -1,9 +1,6 @@
 import json
-import os
 import random
 import shutil
-from hashlib import sha1
-from urllib.parse import urlparse
 
 import numpy as np
 import pandas as pd
@@ -14,9 +11,8 @@ from speechprobe import InputError
 from speechprobe.backend.keys import KEY_COLUMNS
 from speechprobe.study import extracting
 from speechprobe.study.forecast import forecast
-from speechprobe.study.settings import gather_settings
-from tests.builders import cli, save_language_model, write_text_corpus
-from tests.serving import serving
+from speechprobe.study.study_file import gather_settings
+from tests.builders import save_language_model, write_text_corpus
 
 ODD = ["=SUM(A1) and then she picked up the pen.", "He looked up <script>alert(1)</script> null."]
 
@@ -231,94 +227,3 @@ def test_a_dry_run_counts_the_items_and_loads_no_model(finished, monkeypatch, sm
     assert f"{(finished.table('items')['split'] == 'test').sum()} test items" in lines[0]
     assert "a verdict needs 100" in lines[1]
     assert [line.split()[0] for line in lines[2:]] == ["Time", "Disk:"]
-
-
-@pytest.mark.slow
-def test_hub_revisions_are_swept_and_run_offline_once_fetched(text_corpus, small_lm, tmp_path):
-    untrained = save_language_model(tmp_path / "step0", seed=1)
-    commits = {"step0": "a" * 40, "step1000": "b" * 40}
-    folders = {"a" * 40: untrained, "b" * 40: small_lm}
-
-    def hub(request, _body):
-        path = urlparse(request.path).path
-        commit = next(own for name, own in commits.items() if f"/{name}" in path or own in path)
-        files = {file.name: file for file in folders[commit].iterdir()}
-        if "/tree/" in path:
-            return (
-                200,
-                [
-                    {
-                        "type": "file",
-                        "path": n,
-                        "size": f.stat().st_size,
-                        "oid": sha1(f.read_bytes()).hexdigest(),
-                    }
-                    for n, f in files.items()
-                ],
-                {},
-            )
-        if path.startswith("/api/"):
-            return (
-                200,
-                {
-                    "id": "lab/pythia",
-                    "sha": commit,
-                    "siblings": [{"rfilename": name} for name in files],
-                },
-                {},
-            )
-        name = path.rpartition("/")[2]
-        return (
-            200,
-            files[name].read_bytes(),
-            {"X-Repo-Commit": commit, "ETag": sha1(files[name].read_bytes()).hexdigest()},
-        )
-
-    flags = [
-        "--model",
-        "lab/pythia",
-        "--revision",
-        "step0",
-        "--revision",
-        "step1000",
-        "--aligner",
-        "none",
-    ]
-    with serving(hub) as url:
-        environment = os.environ | {"HF_ENDPOINT": url, "HF_HOME": str(tmp_path / "hf")}
-        done = cli("fetch", *flags, env=environment)
-    assert done.returncode == 0, done.stderr
-    flags += [
-        "--control",
-        "none",
-        "--control",
-        "untrained",
-        "--untrained-revision",
-        "step0",
-        "--experiment",
-        "standalone",
-    ]
-    done = cli(
-        "probe",
-        "--corpus",
-        text_corpus,
-        "--min-per-phrase",
-        5,
-        "--out",
-        "run",
-        *flags,
-        env=environment | {"HF_HUB_OFFLINE": "1"},
-    )
-    assert done.returncode == 0, done.stderr
-    logits = (
-        speechprobe.Results(tmp_path / "run")
-        .table("logits")
-        .pivot_table("logit", ["item", "layer"], ["revision", "control"])
-    )
-    assert logits.columns.tolist() == [
-        ("step0", "none"),
-        ("step1000", "none"),
-        ("step1000", "untrained"),
-    ]
-    np.testing.assert_array_equal(logits["step0", "none"], logits["step1000", "untrained"])
-    assert not np.allclose(logits["step0", "none"], logits["step1000", "none"])

@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import shutil
 import signal
@@ -6,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -15,9 +17,9 @@ from transformers import AutoTokenizer, OPTForCausalLM
 
 import speechprobe
 from speechprobe import InputError
-from speechprobe.study.training import train_model
-from tests.builders import CLI, SENTENCES, read_csv, write_text_corpus
-from textprobe.checkpoints import list_checkpoints, tokens_at_revision
+from speechprobe.study.training.steps import train_model
+from tests.builders import CLI, SENTENCES, flags, read_csv, write_text_corpus
+from textprobe.checkpoints import list_checkpoints
 from textprobe.training.loss import next_token_loss
 from textprobe.training.presets import PRESETS
 from textprobe.training.trainer import Schedule, _arguments
@@ -29,9 +31,7 @@ SHORT = {
     "checkpoint_tokens": 512 * 6,
     "device": "cpu",
 }
-FLAGS = [
-    part for name, value in SHORT.items() for part in (f"--{name.replace('_', '-')}", str(value))
-]
+FLAGS = flags(**SHORT)
 
 
 @pytest.fixture(scope="module")
@@ -98,12 +98,9 @@ def test_our_loss_and_its_gradients_are_the_models_own():
     torch.testing.assert_close(*gradients, atol=1e-6, rtol=1e-3)
 
 
-def test_checkpoints_follow_tokens_and_revision_names_give_them():
+def test_checkpoints_follow_tokens():
     schedule = Schedule(PRESETS["125m"], 60)
     assert [step for step in range(61) if schedule.saves_at(step)] == [0, 25, 49, 60]
-    assert tokens_at_revision("EleutherAI/pythia-70m", "step143000") == 299_892_736_000
-    assert tokens_at_revision("allenai/OLMo", "stage1-step1000-tokens5B") == 5 * 10**9
-    assert tokens_at_revision("other/model", "step10") is None
 
 
 @pytest.mark.slow
@@ -146,17 +143,10 @@ def test_two_processes_train_together(corpus, trained, tmp_path, monkeypatch):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
-    launcher = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port}",
-    ]
-    subprocess.run(
-        [*launcher, CLI[1], "train", "--corpus", corpus, "--out", "model", *FLAGS], check=True
-    )
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    launch = flags(nproc_per_node=2, master_addr="127.0.0.1", master_port=port)
+    train = ["speechprobe", "train", *flags(corpus=corpus, out="model", **SHORT)]
+    subprocess.run(["torchrun", *launch, "--no-python", *train], check=True)
     assert record(tmp_path / "model")["validation_loss"] == pytest.approx(
         record(trained)["validation_loss"], abs=0.02
     )
@@ -189,10 +179,11 @@ def test_faults_stop_training_and_overwrite_nothing(
 
 @pytest.mark.slow
 def test_a_sweep_probes_every_checkpoint_with_the_models_own_counts(trained, text_corpus):
-    results = speechprobe.run(
-        corpus=text_corpus, model=trained, min_per_phrase=5, experiment="standalone", control="none"
-    )
-    logits = results.table("logits")
+    study = {"corpus": text_corpus, "min_per_phrase": 5, "experiment": "standalone"}
+    twin = {"control": ["none", "untrained"], "untrained_revision": "tokens-0"}
+    results = speechprobe.run(model=trained, **study, **twin)
+    logits, untrained = (rows for _, rows in results.table("logits").groupby("control"))
+    assert untrained["logit"].tolist() == logits["logit"].head(len(untrained)).tolist()
     assert logits["revision"].unique().tolist() == [
         path.name for path in list_checkpoints(trained).values()
     ]
@@ -201,4 +192,6 @@ def test_a_sweep_probes_every_checkpoint_with_the_models_own_counts(trained, tex
     assert (
         logits["verb_count"].to_numpy() == counts["verb_count"][logits["phrase"]].to_numpy()
     ).all()
+    assert list(results.table("sweep")["tokens_seen"].unique()) == list(list_checkpoints(trained))
     assert (results.folder / "figures/sweep.png").exists()
+    assert 'id="table-sweep"' in (results.folder / "report.html").read_text("utf-8")

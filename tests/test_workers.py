@@ -1,27 +1,10 @@
-import os
-from dataclasses import dataclass
-from pathlib import Path
-
 import pytest
 
 from speechprobe import InputError
-from speechprobe.study import loading
-from speechprobe.study.loading import Hardware, Recipe, get_reader, release_model
-from speechprobe.study.workers import DevicePool
-
-
-@dataclass(frozen=True)
-class Witness:
-    path: Path
-    size = 1
-
-    def load(self):
-        return os.environ["CUDA_VISIBLE_DEVICES"]
-
-    def compute(self, device):
-        if self.path.name == "die":
-            os._exit(1)
-        self.path.write_text(f"{device} {os.getpid()}")
+from speechprobe.study.machine import loading
+from speechprobe.study.machine.loading import Hardware, Recipe, get_reader, release_model
+from speechprobe.study.machine.workers import DevicePool
+from tests.witness import Witness
 
 
 @pytest.mark.slow
@@ -40,19 +23,3 @@ def test_a_process_loads_a_model_once_and_holds_only_one(small_lm):
     twin = get_reader(Recipe("text", untrained_seed=0), small_lm, Hardware("cpu"))
     assert list(loading._loaded.values()) == [twin]
     release_model()
-
-
-def test_a_slurm_job_is_one_worker_with_all_its_cores():
-    pytest.importorskip("dask_jobqueue")
-    from speechprobe.study.cluster import slurm_cluster
-
-    options = {
-        "cores": 8,
-        "memory": "16GB",
-        "queue": "speech",
-        "scheduler_options": {"host": "127.0.0.1"},
-    }
-    with slurm_cluster(options) as cluster:
-        script = cluster.job_script()
-    assert all(part in script for part in ("-p speech", "--cpus-per-task=8", "--no-nanny"))
-    assert "--nworkers" not in script

@@ -1,7 +1,10 @@
 """The checkpoints of a training run, here or on the hub, and how many tokens each has seen."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
+
+from corpora.errors import InputError
 
 COUNTS_FILE = "counts.csv"
 RECORD_FILE = "training.json"
@@ -23,6 +26,19 @@ def list_checkpoints(folder: Path) -> dict[int, Path]:
         for path in sorted(folder.iterdir())
         if (match := _FOLDER.fullmatch(path.name))
     }
+
+
+def choose_checkpoints(folder: Path, revisions: Collection[str]) -> dict[int, Path]:
+    """Those named, with or without the zeros that pad a folder's name; all if none is named."""
+    checkpoints, wanted = list_checkpoints(folder), set()
+    for revision in revisions:
+        match = _FOLDER.fullmatch(revision)
+        if not match or int(match[1]) not in checkpoints:
+            names = [f"tokens-{tokens}" for tokens in checkpoints]
+            listed = ", ".join(names if len(names) <= 10 else [*names[:8], "...", names[-1]])
+            raise InputError(f"{folder} has no checkpoint '{revision}'. It has: {listed}.")
+        wanted.add(int(match[1]))
+    return {tokens: path for tokens, path in checkpoints.items() if not wanted or tokens in wanted}
 
 
 def tokens_at_revision(model: str, revision: str | None) -> int | None:

@@ -9,10 +9,6 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from corpora.errors import InputError, first_line
 
-MEMORY_ADVICE = (
-    "Use --dtype bfloat16, --device-map auto or a smaller --batch-size, or a smaller --model."
-)
-
 
 def load_language_model(
     folder: Path,
@@ -83,7 +79,7 @@ def _check_memory(needed: int) -> None:
     if needed > available:
         raise InputError(
             f"The model needs {needed / 1e9:.1f} GB of memory and {available / 1e9:.1f} GB is"
-            " free. " + MEMORY_ADVICE
+            " free. Use --dtype bfloat16, --device-map auto or a smaller --model."
         )
 
 

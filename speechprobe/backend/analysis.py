@@ -57,6 +57,11 @@ class Collector:
         return {name: pd.concat(parts, ignore_index=True) for name, parts in self._parts.items()}
 
 
+def last_layer(rows: pd.DataFrame) -> pd.DataFrame:
+    layers = rows["layer"]
+    return rows.loc[layers.eq(layers.max())]
+
+
 def analyze_logits(rows: pd.DataFrame, plan: Plan) -> Tables:
     """`rows` has `phrase`, `layer`, `logit`, `freq`, `predic` and any covariates."""
     found = Collector()
@@ -81,7 +86,7 @@ def analyze_logits(rows: pd.DataFrame, plan: Plan) -> Tables:
                 found.add("effects", effects, formula=formula, layer=layer)
                 if layer == last:
                     _describe_last_layer(found, formula, own, design, posterior, plan)
-    found.add("phrases", _phrase_means(rows[rows["layer"] == last]))
+    found.add("phrases", _phrase_means(last_layer(rows)))
     if plan.depth == "with smooths":
         for predictor in PREDICTORS:
             # Its matrices are so small that threads only wait for each other.

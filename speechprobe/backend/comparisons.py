@@ -14,6 +14,7 @@ from speechprobe.backend.stats.formula import PAPER_FORMULA, build_design, parse
 from speechprobe.backend.stats.mixed import fit_mixed_model, summarise
 
 _SLOPES = ["freq", "predic", "freq:predic"]
+_OTHER_VIEW = ["other_model", "other_revision", "other_component"]
 
 
 def subtract_twins(trained: pd.DataFrame, twins: Sequence[pd.DataFrame], seed: int = 0) -> Tables:
@@ -68,10 +69,18 @@ def agreement(last_layers: Mapping[Key, pd.Series], phrases: pd.Series) -> pd.Da
         rows.append(
             (*first, *second[:3], len(pair), *(level.corr().iloc[0, 1] for level in levels))
         )
-    others = ["other_model", "other_revision", "other_component"]
     return pd.DataFrame(
-        rows, columns=[*KEY_COLUMNS, *others, "items", "r_items", "r_phrases", "r_within"]
+        rows, columns=[*KEY_COLUMNS, *_OTHER_VIEW, "items", "r_items", "r_phrases", "r_within"]
     )
+
+
+def compared_keys(agreements: pd.DataFrame) -> list[tuple[Key, Key]]:
+    """The two views in each row of the `agreement` table."""
+    firsts, seconds = (
+        [Key(*row) for row in agreements[columns].itertuples(index=False)]
+        for columns in (KEY_COLUMNS, [*_OTHER_VIEW, *KEY_COLUMNS[len(_OTHER_VIEW) :]])
+    )
+    return list(zip(firsts, seconds, strict=True))
 
 
 def last_layer_slopes(effects: pd.DataFrame, formula: str = PAPER_FORMULA) -> pd.DataFrame:

@@ -10,12 +10,9 @@ from speechprobe.backend.stats.mixed import Posterior
 
 def save_draws(posterior: Posterior, path: Path, labels: dict[str, str]) -> None:
     chains, draws, _ = posterior.draws.shape
+    names = [term.replace("/", "_") for term in posterior.terms]  # HDF5 reserves "/"
     variables = {
-        term.replace("/", "_"): (
-            ("chain", "draw"),
-            posterior.draws[:, :, index],
-        )  # HDF5 reserves "/"
-        for index, term in enumerate(posterior.terms)
+        name: (("chain", "draw"), posterior.draws[:, :, index]) for index, name in enumerate(names)
     }
     dataset = xarray.Dataset(variables, {"chain": range(chains), "draw": range(draws)}, labels)
     with replacing(path) as scratch:

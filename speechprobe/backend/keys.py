@@ -41,3 +41,6 @@ def keys_of(table: pd.DataFrame) -> list[Key]:
     if table.empty:
         return []
     return [Key(*row) for row in table[KEY_COLUMNS].drop_duplicates().itertuples(index=False)]
+
+
+ACOUSTIC_MODEL = "log-mel"

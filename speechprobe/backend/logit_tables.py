@@ -1,13 +1,17 @@
-"""Reading anyone's table of logits."""
+"""Tables of logits: reading anyone's, and writing a run's."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from corpora.counts import normalise_phrases
 from corpora.errors import InputError
+from corpora.files import replacing
 from corpora.numbers import is_missing, is_numeric, read_numbers
 from corpora.tables import first_line_where, read_table
 from speechprobe.backend.keys import KEY_COLUMNS, NONE, Key
@@ -72,3 +76,25 @@ def _check_one_set(rows: pd.DataFrame, path: Path) -> None:
         raise InputError(
             f"{path}, line {first_line_where(repeat)}, repeats an item at the same layer. {advice}"
         )
+
+
+class LogitsFile(ExitStack):
+    """Writes logits.parquet one key at a time, so that all keys are never in memory together."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._scratch = self.enter_context(replacing(path))
+        self._writer: pq.ParquetWriter | None = None
+
+    def write(self, key: Key, rows: pd.DataFrame) -> None:
+        first = [*KEY_COLUMNS, "layer", "item", "phrase", "logit", "phrase_count", "verb_count"]
+        text = dict.fromkeys(
+            [*(c for c in KEY_COLUMNS if c != "seed"), "item", "phrase"], pd.StringDtype()
+        )
+        labelled = key.label(rows).astype(text)
+        ordered = labelled[[*first, *labelled.columns.difference(first, sort=False)]]
+        table = pa.Table.from_pandas(ordered, preserve_index=False)
+        self._writer = self._writer or self.enter_context(
+            pq.ParquetWriter(self._scratch, table.schema)
+        )
+        self._writer.write_table(table.cast(self._writer.schema))

@@ -11,13 +11,13 @@ PREDICTORS = {"freq": "frequency", "predic": "predictability"}
 def add_predictors(rows: pd.DataFrame, ids: pd.Series) -> tuple[pd.DataFrame, Ledger]:
     """The rows that have a logit and finite predictors. `ids` names each row for the ledger."""
     together, verb = rows["phrase_count"], rows["verb_count"]
+    without = verb - together
     faults = {
         "phrase is missing": rows["phrase"].isna(),
         "logit or layer is missing or infinite": ~np.isfinite(rows["logit"]) | rows["layer"].isna(),
         "phrase is not in the counts": ~(together > 0) | ~np.isfinite(verb),
-        "verb never occurs without the target word, so predictability is infinite": verb
-        == together,
-        "verb's count is below the phrase's": verb < together,
+        "verb never occurs without the target word, so predictability is infinite": without == 0,
+        "verb's count is below the phrase's": without < 0,
     }
     ledger = Ledger("analyze", "items")
     usable = pd.Series(True, rows.index)
@@ -25,8 +25,7 @@ def add_predictors(rows: pd.DataFrame, ids: pd.Series) -> tuple[pd.DataFrame, Le
         ledger.drop_all(map(str, ids[usable & applies]), reason)
         usable &= ~applies
     ledger.kept = int(usable.sum())
-    rows, together, verb = rows[usable], together[usable], verb[usable]
     whole = dict.fromkeys(("layer", "phrase_count", "verb_count"), "int64")
-    return rows.astype(whole).assign(
-        freq=np.log(together), predic=np.log(together / (verb - together))
-    ), ledger
+    together, without = together[usable], without[usable]
+    predictors = {"freq": np.log(together), "predic": np.log(together / without)}
+    return rows[usable].astype(whole).assign(**predictors), ledger

@@ -7,7 +7,7 @@ of its own inputs. Nothing is ever updated, so a changed input simply finds no r
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -81,6 +81,12 @@ class RecordStore(Shards):
         self._write(
             {"key": list(records), "json": [json.dumps(value) for value in records.values()]}
         )
+
+    def remember(self, key: str, compute: Callable[[], Any]) -> Any:
+        """The stored value, which is computed first if there is none."""
+        if key not in self:
+            self.write({key: compute()})
+        return self.read([key])[key]
 
     def read(self, keys: Iterable[str]) -> dict[str, Any]:
         return {

@@ -30,7 +30,7 @@ _EVERYTHING = (*_SAMPLING, flag.MODELS, flag.PROBES, flag.STATISTICS, flag.MACHI
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:
-    from speechprobe.study.settings import gather_settings
+    from speechprobe.study.study_file import gather_settings
 
     return gather_settings(
         flags.pop("study", None), {name: value for name, value in flags.items() if value != []}
@@ -109,7 +109,7 @@ def predict(**flags: Any) -> None:
     given = _given(flags)
 
     from speechprobe.commands.printing import print_table
-    from speechprobe.study.predicting import predict_responses
+    from speechprobe.study.prediction.steps import predict_responses
 
     outcome = predict_responses(given)
     print_table(outcome.table)
@@ -120,7 +120,7 @@ def predict(**flags: Any) -> None:
 @with_flags(flag.CORPUS, flag.TRAINING)
 def train(**flags: Any) -> None:
     """Train a BabyLM, saving checkpoints that `run` can sweep over."""
-    from speechprobe.study.training import train_model
+    from speechprobe.study.training.steps import train_model
 
     if summary := train_model({name: value for name, value in flags.items() if value is not None}):
         print(summary)

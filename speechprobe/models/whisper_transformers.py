@@ -34,10 +34,8 @@ class TransformersWhisper:
         self._tokenizer = AutoTokenizer.from_pretrained(folder)
 
         task = ["<|en|>", "<|transcribe|>"] if config.vocab_size >= _MULTILINGUAL_VOCABULARY else []
-        names, vocabulary = (
-            ["<|startoftranscript|>", *task, "<|notimestamps|>"],
-            self._tokenizer.get_vocab(),
-        )
+        names = ["<|startoftranscript|>", *task, "<|notimestamps|>"]
+        vocabulary = self._tokenizer.get_vocab()
         if not all(name in vocabulary for name in names):
             raise InputError(
                 f"{folder} has no Whisper tokenizer. Save the tokenizer beside the model."

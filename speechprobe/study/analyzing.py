@@ -2,31 +2,28 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from corpora.errors import InputError, UnusableError
-from corpora.files import replacing
 from corpora.ledger import Ledger
 from corpora.records import Drop
-from speechprobe.backend.analysis import Depth, Plan, Tables
+from speechprobe.backend.analysis import Depth, Plan, Tables, last_layer
 from speechprobe.backend.comparisons import agreement
-from speechprobe.backend.keys import KEY_COLUMNS, NONE, Key
-from speechprobe.backend.logit_tables import read_logits
+from speechprobe.backend.keys import NONE, Key
+from speechprobe.backend.logit_tables import LogitsFile, read_logits
 from speechprobe.backend.predictors import PREDICTORS, add_predictors
-from speechprobe.backend.report.evidence import is_earlier_checkpoint
 from speechprobe.backend.stats.formula import DURATION_FORMULA, PAPER_FORMULA, parse_formula
 from speechprobe.backend.stats.permutation import permute_counts
+from speechprobe.backend.sweeps import TokensSeen, is_earlier_checkpoint
 from speechprobe.study.aligning import Study
 from speechprobe.study.counting import CountSource, load_counts, source_for
+from speechprobe.study.covariates import covariates
 from speechprobe.study.fitting import Fitter
-from speechprobe.study.outputs import covariates, write_ledgers
+from speechprobe.study.outputs import write_ledgers
 from speechprobe.study.progress import tracked
 from speechprobe.study.results import Result, items_of
 from speechprobe.study.run import Run
@@ -39,7 +36,7 @@ class Analysis:
     count_sources: dict[str, list[str]] = field(default_factory=dict)  # description: models
 
 
-def tokens_seen(results: list[Result]) -> dict[tuple[str, str], int]:
+def tokens_seen(results: list[Result]) -> TokensSeen:
     return {
         r.key[:2]: r.facts["tokens_seen"] for r in results if r.facts["tokens_seen"] is not None
     }
@@ -59,14 +56,14 @@ def analyze_results(
     def counts(source: str) -> CountSource:
         return load_counts(run, source, set(known["phrase"]))
 
-    with _LogitsFile(run.folder.path / "logits.parquet") as logits_file:
+    with LogitsFile(run.folder.path / "logits.parquet") as logits_file:
         for result in tracked(results, "Fitting", len(results)):
             # The acoustic control takes the counts of the first model, which is a speech model.
             owner = results[0] if result.key.control == "acoustic" else result
             source = counts(source_for(run, owner, study.corpus_words))
             count_sources[source.description].append(owner.key.model)
             items, counted = _with_counts(known.drop(list(result.dropped), errors="ignore"), source)
-            is_earlier = is_earlier_checkpoint(result.key, tokens)
+            is_earlier = is_earlier_checkpoint(result.key[:2], tokens)
             _add_probes(fitter, result)
             for key, logits in _with_permuted(run, result, items):
                 logits_file.write(key, logits)
@@ -75,7 +72,7 @@ def analyze_results(
                     twins[key[:4]].append(logits[["item", "layer", "logit"]])
                 elif key.is_main and not is_earlier:
                     ledgers += _ledgers_of(result, study, counted, tables)
-                    last = logits[logits["layer"] == logits["layer"].max()]
+                    last = last_layer(logits)
                     last_layers[key] = last.set_index("item")["logit"]
                     fitter.add("views", key, last[["item", "logit"]])
                     if key[:4] in has_twins:
@@ -84,7 +81,7 @@ def analyze_results(
     for key, logits in trained.items():
         fitter.subtract(key, logits, twins[key[:4]])
     funnel = write_ledgers(run.folder, ledgers)
-    tables = fitter.finish(funnel=funnel, agreement=agreement(last_layers, known["phrase"]))
+    tables = fitter.finish(tokens, funnel=funnel, agreement=agreement(last_layers, known["phrase"]))
     return Analysis(tables, results, count_sources)
 
 
@@ -161,28 +158,6 @@ def _incomplete(tables: Tables, name: str, entered: int) -> Iterator[Ledger]:
             yield ledger
 
 
-class _LogitsFile(ExitStack):
-    """Writes logits.parquet one key at a time, so that all keys are never in memory together."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__()
-        self._scratch = self.enter_context(replacing(path))
-        self._writer: pq.ParquetWriter | None = None
-
-    def write(self, key: Key, rows: pd.DataFrame) -> None:
-        first = [*KEY_COLUMNS, "layer", "item", "phrase", "logit", "phrase_count", "verb_count"]
-        text = dict.fromkeys(
-            [*(c for c in KEY_COLUMNS if c != "seed"), "item", "phrase"], pd.StringDtype()
-        )
-        labelled = key.label(rows).astype(text)
-        ordered = labelled[[*first, *labelled.columns.difference(first, sort=False)]]
-        table = pa.Table.from_pandas(ordered, preserve_index=False)
-        self._writer = self._writer or self.enter_context(
-            pq.ParquetWriter(self._scratch, table.schema)
-        )
-        self._writer.write_table(table.cast(self._writer.schema))
-
-
 def analyze_table(run: Run) -> Analysis:
     """The same statistics on anyone's table of logits."""
     settings, path = run.settings, Path(str(run.settings.logits))
@@ -191,20 +166,17 @@ def analyze_table(run: Run) -> Analysis:
     fitter, ledgers = Fitter(run), []
     usable = {}
     for key, rows in tables.items():
-        usable[key], ledger = add_predictors(
-            rows, "line " + pd.Series(rows.index, rows.index).astype(pd.StringDtype())
-        )
-        ledger.step, ledger.unit = (
-            " ".join(["analyze:", *(str(part) for part in key if part != NONE)]),
-            "rows",
-        )
+        lines = "line " + pd.Series(rows.index, rows.index).astype(pd.StringDtype())
+        usable[key], ledger = add_predictors(rows, lines)
+        ledger.step = " ".join(["analyze:", *(str(part) for part in key if part != NONE)])
+        ledger.unit = "rows"
         ledgers.append(ledger)
     if all(rows.empty for rows in usable.values()):
         raise InputError(f"No row of {path} can be used ({ledgers[0].summary()}).")
     for key, rows in tracked(usable.items(), "Fitting", len(usable)):
         permute = key.is_main and "permuted" in settings.controls
         found = fitter.fit(key, rows, Plan(formulas, "with smooths", permute, settings.seed))
-        ledgers += _incomplete(found, key.model, int((rows["layer"] == rows["layer"].max()).sum()))
+        ledgers += _incomplete(found, key.model, len(last_layer(rows)))
         twins = [
             own
             for other, own in usable.items()
@@ -212,7 +184,7 @@ def analyze_table(run: Run) -> Analysis:
         ]
         if key.is_main and twins and "item" in rows and rows["item"].notna().all():
             fitter.subtract(key, rows, twins)
-    return Analysis(fitter.finish(funnel=write_ledgers(run.folder, ledgers)))
+    return Analysis(fitter.finish({}, funnel=write_ledgers(run.folder, ledgers)))
 
 
 def _columns(formula: str) -> list[str]:

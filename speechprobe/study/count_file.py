@@ -6,12 +6,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from corpora.counts import count_phrases
 from corpora.errors import InputError
 from corpora.files import suffix_of
-from corpora.ledger import DROP_COLUMNS
+from corpora.ledger import drop_table
 from corpora.opening import open_corpus
 from corpora.spreadsheets import write_csv
 from speechprobe.study.progress import tracked
@@ -31,10 +29,7 @@ def write_counts(given: Mapping[str, Any], targets: list[str] | None, out: Path 
         raise InputError(f"{out} is the corpus itself. Choose another --out.")
     words = [Settings.checked({"target": target}).target for target in targets or [settings.target]]
     log.info("Corpus: %s", settings.corpus)
-    corpus = open_corpus(
-        settings.corpus,
-        settings.read_options(),
-    )
+    corpus = open_corpus(settings.corpus, settings.read_options())
     entries = tracked(islice(corpus.entries(), settings.max_documents), "Counting")
     counts = count_phrases(entries, list(dict.fromkeys(words)))
     if not counts.words:
@@ -45,6 +40,6 @@ def write_counts(given: Mapping[str, Any], targets: list[str] | None, out: Path 
     summary = f"Counted {len(counts.table):,} phrases in {counts.words:,} words: {out}"
     if counts.ledger.reasons:
         dropped = out.with_name(f"{out.name.split('.')[0]}-dropped.csv")
-        write_csv(pd.DataFrame(counts.ledger.rows(), columns=DROP_COLUMNS), dropped)
+        write_csv(drop_table([counts.ledger]), dropped)
         summary += f"\nLeft out ({counts.ledger.summary()}): {dropped}"
     return summary

@@ -108,13 +108,14 @@ def _is_file_of_counts(source: str) -> bool:
 
 
 def _counted(run: Run, fingerprint: str, entries: Entries, description: str) -> CountSource:
-    store, key = RecordStore(run.folder.store, "counts"), digest(fingerprint, run.settings.target)
-    if key not in store:
+    def count() -> dict[str, object]:
         counts = count_phrases(tracked(entries, "Counting"), [run.settings.target])
         if counts.ledger.reasons:
             log.warning("Left out of the counts: %s.", counts.ledger.summary())
-        store.write({key: {"words": counts.words, "rows": counts.table.to_numpy().tolist()}})
-    record = store.read([key])[key]
+        return {"words": counts.words, "rows": counts.table.to_numpy().tolist()}
+
+    store = RecordStore(run.folder.store, "counts")
+    record = store.remember(digest(fingerprint, run.settings.target), count)
     return CountSource(
         pd.DataFrame(record["rows"], columns=COUNT_COLUMNS),
         f"{description} ({record['words']:,} words)",

@@ -2,53 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from corpora.audio import Decoded, decode
 from corpora.clock import SAMPLE_RATE, to_samples
 from corpora.errors import UnusableError
 from corpora.files import digest
-from corpora.passages import Passage, Size, Target, View
+from corpora.passages import Passage, Target, View
 from corpora.records import Drop, Segment
 from corpora.words import fold
 from speechprobe.backend.store import RecordStore, VectorStore
 from speechprobe.models.frames import WINDOW_SAMPLES
-from speechprobe.study.aligning import Audio, Study, Timing, decode
-from speechprobe.study.hub import ModelFiles
-from speechprobe.study.loading import Hardware, Recipe, get_reader, read_within_memory
-from speechprobe.study.settings import Settings
-from speechprobe.study.workers import Workers, check_delivered
+from speechprobe.study.aligning import Study
+from speechprobe.study.machine.loading import Hardware, get_reader, read_within_memory
+from speechprobe.study.machine.workers import Workers, check_delivered
+from speechprobe.study.networks import Network
+from speechprobe.study.word_times import Timing
 
 _TEXT_CHARACTERS_PER_JOB = 40_000
-
-
-@dataclass(frozen=True)
-class Network:
-    """A model as it is read. The acoustic control has no files."""
-
-    files: ModelFiles | None
-    recipe: Recipe
-
-    @classmethod
-    def of(cls, files: ModelFiles, settings: Settings) -> "Network":
-        recipe = Recipe(files.family, settings.dtype)
-        if "decoder" in files.components:
-            recipe = replace(recipe, window=settings.window, decoder_input=settings.decoder_input)
-        return cls(files, recipe)
-
-    @property
-    def identity(self) -> str:
-        return digest(self.files.commit if self.files else None, astuple(self.recipe))
-
-    def store(self, root: Path, view: View) -> VectorStore:
-        return VectorStore(root, "vectors", self.identity, view)
-
-    def size(self, root: Path) -> Size:
-        """Recorded by the first job that loads the model."""
-        return Size(*RecordStore(root, "sizes").read([self.identity])[self.identity])
 
 
 @dataclass(frozen=True)
@@ -71,9 +46,8 @@ def request_for(
     shared: list[object] = [digest(segment.text)]
     if timing:
         shared.append(timing.audio_stamp)
-        if (
-            timing.duration * SAMPLE_RATE > WINDOW_SAMPLES
-        ):  # the window's transcript depends on all times
+        if timing.duration * SAMPLE_RATE > WINDOW_SAMPLES:
+            # Where a window's transcript begins depends on the times of all words.
             shared.append([to_samples(word.start) for word in timing.words])
     keyed = {
         digest(
@@ -115,10 +89,10 @@ class _Job:
     def size(self) -> int:
         return sum(1 if request.timing else request.length for request in self.requests)
 
-    def load(self) -> list[Audio | None]:
+    def load(self) -> list[Decoded | None]:
         return [decode(request.segment) if request.timing else None for request in self.requests]
 
-    def compute(self, loaded: list[Audio | None]) -> None:
+    def compute(self, loaded: list[Decoded | None]) -> None:
         keys = {
             target.id: key for request in self.requests for key, target in request.targets.items()
         }

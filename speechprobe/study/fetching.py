@@ -7,8 +7,9 @@ from typing import Any
 from corpora.tagger import locate_tagger
 from speechprobe.study.folder import Folder
 from speechprobe.study.hub import ALIGNER_MODEL
-from speechprobe.study.run import DEFAULT_MODEL, find_subjects
-from speechprobe.study.settings import Model, Settings
+from speechprobe.study.run import DEFAULT_MODEL
+from speechprobe.study.settings import ALIGNERS, Model, Settings
+from speechprobe.study.subjects import files_at_revision, find_subjects
 
 
 def fetch_models(given: Mapping[str, Any]) -> Iterator[str]:
@@ -21,9 +22,9 @@ def fetch_models(given: Mapping[str, Any]) -> Iterator[str]:
     wanted = [subject.files for subject in subjects]
     if settings.untrained_revision:
         wanted += [
-            unsaved.locate(subject.name, settings.untrained_revision) for subject in subjects
+            files_at_revision(unsaved, subject, settings.untrained_revision) for subject in subjects
         ]
-    if settings.aligner in ("ctc", "whisperx"):
+    if settings.aligner in ALIGNERS:
         wanted.append(unsaved.locate(ALIGNER_MODEL))
     for files in dict.fromkeys(wanted):
         yield f"{files.name}: {files.download()}"

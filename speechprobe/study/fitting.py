@@ -4,18 +4,18 @@ import logging
 from collections.abc import Callable
 from dataclasses import astuple, replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from corpora.errors import UnusableError
 from corpora.files import digest, digest_bytes, file_name
-from speechprobe.backend.analysis import Collector, Plan, Tables, analyze_logits
+from speechprobe.backend.analysis import Collector, Plan, Tables, analyze_logits, last_layer
 from speechprobe.backend.comparisons import ranges, subtract_twins
 from speechprobe.backend.keys import Key
 from speechprobe.backend.stats.formula import build_design, parse_formula
 from speechprobe.backend.stats.mixed import Posterior, fit_mixed_model
 from speechprobe.backend.store import RecordStore
+from speechprobe.backend.sweeps import TokensSeen, slopes_over_training
 from speechprobe.study.publishing import publish_tables, register
 from speechprobe.study.run import Run
 
@@ -46,15 +46,13 @@ class Fitter:
         seed = self._run.settings.seed
         identity = digest(_hash(trained), [*map(_hash, twins)], seed)
         if self._last_layer_only and identity not in self._store:
-            identity, trained = (
-                digest(identity),
-                trained[trained["layer"] == trained["layer"].max()],
-            )
+            identity, trained = digest(identity), last_layer(trained)
         self._kept(identity, key, lambda: subtract_twins(trained, twins, seed))
 
-    def finish(self, **more: pd.DataFrame) -> Tables:
+    def finish(self, tokens_seen: TokensSeen, **more: pd.DataFrame) -> Tables:
         tables = self._found.tables() | more
         tables["ranges"] = ranges(tables.get("effects", pd.DataFrame()))
+        tables["sweep"] = slopes_over_training(tables, tokens_seen)
         publish_tables(self._run.folder.path, tables)
         for path, (posterior, labels) in self._draws.items():
             from speechprobe.backend.draws import save_draws
@@ -64,41 +62,26 @@ class Fitter:
         return tables
 
     def _kept(self, identity: str, key: Key, compute: Callable[[], Tables]) -> Tables:
-        if identity not in self._store:
-            self._store.write(
-                {identity: {name: table.to_dict("list") for name, table in compute().items()}}
-            )
-        record: dict[str, Any] = self._store.read([identity])[identity]
+        record = self._store.remember(
+            identity, lambda: {name: table.to_dict("list") for name, table in compute().items()}
+        )
         tables = {name: pd.DataFrame(columns) for name, columns in record.items()}
         for name, table in tables.items():
             self.add(name, key, table)
         return tables
 
     def _keep_draws(self, key: Key, rows: pd.DataFrame, plan: Plan) -> None:
-        last = rows[rows["layer"] == rows["layer"].max()]
+        last = last_layer(rows)
+        name = "-".join([key.model.split("/")[-1], key.component, key.experiment, digest(key)[:6]])
+        labels = {column: str(value) for column, value in key._asdict().items()}
         for number, formula in enumerate(plan.formulas, 1):
-            name = "-".join(
-                [
-                    key.model.split("/")[-1],
-                    key.component,
-                    key.experiment,
-                    digest(key)[:6],
-                    str(number),
-                ]
-            )
             try:
                 posterior = fit_mixed_model(build_design(parse_formula(formula), last), plan.seed)
             except UnusableError as error:
                 log.warning("No draws were saved for '%s': %s.", formula, error)
                 continue
-            labels = {
-                **{column: str(value) for column, value in key._asdict().items()},
-                "formula": formula,
-            }
-            self._draws[self._run.folder.path / "draws" / f"{file_name(name)}.nc"] = (
-                posterior,
-                labels,
-            )
+            path = self._run.folder.path / "draws" / f"{file_name(f'{name}-{number}')}.nc"
+            self._draws[path] = posterior, {**labels, "formula": formula}
 
 
 def _hash(rows: pd.DataFrame) -> str:

@@ -89,10 +89,9 @@ class Folder:
             yield
         finally:
             lock.release()
+            # A mistyped command leaves nothing behind.
             if is_new and not wait and {p.name for p in self.path.rglob("*")} <= {"store", "lock"}:
-                (self.store / "lock").unlink(
-                    missing_ok=True
-                )  # a mistyped command leaves nothing behind
+                (self.store / "lock").unlink(missing_ok=True)
                 self.store.rmdir()
                 self.path.rmdir()
 

@@ -1,19 +1,18 @@
 """`--dry-run`: what a study would give and cost, from its transcripts alone."""
 
 import time
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from corpora.items import Item, choose_items
+from corpora.items import Item, choose_items, phrases_of, tally
 from corpora.records import Segment
 from speechprobe.backend.report.findings import MIN_POSITIVES_FOR_VERDICT
 from speechprobe.study.folder import choose_folder
 from speechprobe.study.hub import ModelFiles, read_config
-from speechprobe.study.loading import resolve_device
-from speechprobe.study.probing import Pass, plan_passes
+from speechprobe.study.machine.loading import resolve_device
+from speechprobe.study.passes import Pass, plan_passes
 from speechprobe.study.run import Run
 from speechprobe.study.selecting import select_items, shortfall
 from speechprobe.study.steps import announce
@@ -44,12 +43,12 @@ def forecast(given: Mapping[str, Any]) -> Iterator[str]:
         passes = [own for own in plan_passes(run) if own.network.files]
         selection = select_items(run)
     items = choose_items(selection.quotas, {})
-    sizes = Counter((item.split, item.role) for item in items)
+    sizes = tally(items)
     positives, segments = sizes["train", "standalone"], {item.segment for item in items}
     yield (
         f"The corpus gives {positives:,} training and {sizes['validation', 'standalone']:,}"
         f" validation positives, and {sizes['test', 'phrase']:,} test items in"
-        f" {len({i.phrase for i in items if i.phrase}):,} phrases."
+        f" {len(phrases_of(items)):,} phrases."
     )
     if problem := shortfall(run, items):
         yield f"That is not enough. {problem}"

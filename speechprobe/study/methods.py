@@ -1,9 +1,9 @@
 """A methods paragraph, written from what the run really did."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from corpora.items import phrases_of, tally
 from speechprobe import __version__
 from speechprobe.backend.probe import REPEATS
 from speechprobe.backend.stats.permutation import PERMUTATIONS
@@ -31,7 +31,7 @@ def write_methods(run: Run, study: Study | None, analysis: Analysis) -> str:
 
 def _items(run: Run, study: Study) -> Iterator[str]:
     settings, word = run.settings, run.settings.target
-    sizes = Counter((item.split, item.role) for item in study.items)
+    sizes = tally(study.items)
     part = f", subset {settings.subset}" if settings.subset else ""
     yield (
         f"We read {study.ledgers[0].entered:,} {study.ledgers[0].unit} of"
@@ -41,7 +41,7 @@ def _items(run: Run, study: Study) -> Iterator[str]:
     order = "at random" if settings.pick == "random" else "in order of id"
     yield (
         f"The test set had {sizes['test', 'phrase']:,} tokens of “{word}” directly after a verb,"
-        f" from {len({item.phrase for item in study.items if item.phrase}):,} phrases with at least"
+        f" from {len(phrases_of(study.items)):,} phrases with at least"
         f" {run.min_per_phrase} occurrences, and at most {settings.max_per_phrase} of each, chosen"
         f" {order}."
     )

@@ -1,9 +1,7 @@
-"""Extracting each model's vectors, training the probes, and scoring the test items."""
+"""Training the probes on each model's vectors, and scoring the test items."""
 
 import logging
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,100 +11,19 @@ from corpora.errors import InputError
 from corpora.files import digest
 from corpora.items import Item
 from corpora.passages import View
-from speechprobe.backend.keys import NONE, Key
+from speechprobe.backend.keys import ACOUSTIC_MODEL, NONE, Key
 from speechprobe.backend.probe import Examples, train_probes
-from speechprobe.backend.report.evidence import ACOUSTIC_MODEL
 from speechprobe.backend.store import VectorStore
-from speechprobe.models.frames import VARIANTS
 from speechprobe.study.aligning import Study
-from speechprobe.study.extracting import Network, extract, requests_for
-from speechprobe.study.folder import Folder
-from speechprobe.study.loading import Recipe
+from speechprobe.study.machine.workers import Workers
+from speechprobe.study.passes import Pass, extract_pass, plan_passes
 from speechprobe.study.progress import tracked
 from speechprobe.study.results import Result, items_digest, items_of, stored_results
-from speechprobe.study.run import Run, Subject
+from speechprobe.study.run import Run
 from speechprobe.study.selecting import MIN_POSITIVES
 from speechprobe.study.settings import Settings
-from speechprobe.study.workers import Workers
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Pass:
-    """One network run over the items: a model, one of its twins, or the acoustic control."""
-
-    subject: Subject | None
-    network: Network
-    views: list[View]
-    basis: str
-    control: str = NONE
-    seed: int = 0
-    probe_controls: frozenset[str] = frozenset()
-
-    @property
-    def label(self) -> str:
-        if self.subject is None:
-            return "log-mel frames"
-        twin = f"untrained twin {self.seed}" if self.control == "untrained" else None
-        return " ".join(
-            filter(None, (Path(self.subject.name).name, self.subject.requested_revision, twin))
-        )
-
-
-def twins_of(
-    subject: Subject, network: Network, settings: Settings, folder: Folder
-) -> dict[int, Network]:
-    """By seed: fresh weights, or the named revision."""
-    if settings.untrained_revision:
-        return {
-            settings.seed: replace(
-                network, files=folder.locate(subject.name, settings.untrained_revision)
-            )
-        }
-    seeds = range(settings.seed, settings.seed + settings.twins)
-    return {
-        seed: replace(network, recipe=replace(network.recipe, untrained_seed=seed))
-        for seed in seeds
-    }
-
-
-def plan_passes(run: Run) -> Iterator[Pass]:
-    settings = run.settings
-    subjects = [subject for subject in run.subjects if run.components(subject)]
-    for subject in subjects:
-        network, views = Network.of(subject.files, settings), [*map(View, run.components(subject))]
-        # In a sweep, the controls belong to the last checkpoint.
-        is_earlier = subject.tokens_seen is not None and any(
-            other.name == subject.name and (other.tokens_seen or 0) > subject.tokens_seen
-            for other in subjects
-        )
-        controls = frozenset() if is_earlier else settings.controls
-        varies = settings.boundary_analysis and View("encoder") in views
-        varied = [View("encoder", variant) for variant in VARIANTS] if varies else []
-        yield Pass(
-            subject, network, views + varied, network.identity, NONE, settings.seed, controls
-        )
-        if "untrained" in controls:
-            for seed, twin in twins_of(subject, network, settings, run.folder).items():
-                yield Pass(subject, twin, views, network.identity, "untrained", seed)
-    if "acoustic" in settings.controls and any(
-        subject.files.family != "text" for subject in subjects
-    ):
-        network = Network(None, Recipe("log-mel"))
-        yield Pass(None, network, [View("acoustic")], network.identity, "acoustic", settings.seed)
-
-
-def extract_pass(
-    run: Run, study: Study, own: Pass, workers: Workers
-) -> tuple[dict[View, VectorStore], dict[str, str]]:
-    """The store of each view, and each item's key in them."""
-    ids = {item.id for experiment in run.experiments for item in items_of(study, experiment)}
-    requests = requests_for(
-        study, ids, run.settings.target, hears=own.network.recipe.family != "text"
-    )
-    keys = {target.id: key for request in requests for key, target in request.targets.items()}
-    return extract(run.folder.store, own.network, own.views, requests, workers, own.label), keys
 
 
 def probe_models(run: Run, study: Study, workers: Workers) -> None:

@@ -19,7 +19,7 @@ _HEADERS = {
 }
 _OPTIONAL = (
     *("probes", "surfaces", "phrases", "collinearity", "permutations"),
-    *("differences", "ranges", "agreement", "problems"),
+    *("differences", "ranges", "agreement", "sweep", "problems"),
 )
 _REGISTER = "store/derived.json"
 

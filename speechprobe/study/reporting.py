@@ -1,5 +1,6 @@
 """Gathering a run's analysis, methods and clips for its report."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,6 +33,11 @@ def gather_evidence(
             f"Results for {names} were made from other items and are left out. Probe again to renew"
             " them."
         )
+    for model in _unplaced_in_sweep(analysis):
+        cautions.append(
+            f"Some revisions of {model} do not say how many tokens they have seen, so they are not"
+            " drawn against training. Give each its tokens_seen in a study file."
+        )
     return Evidence(
         corpus=(
             "the built-in sample"
@@ -46,6 +52,13 @@ def gather_evidence(
         is_synthetic=run.is_sample,
         tokens_seen=tokens_seen(analysis.results),
     )
+
+
+def _unplaced_in_sweep(analysis: Analysis) -> list[str]:
+    checkpoints = {result.key[:2] for result in analysis.results}
+    revisions = Counter(model for model, _ in checkpoints)
+    unplaced = checkpoints - tokens_seen(analysis.results).keys()
+    return sorted({model for model, _ in unplaced if revisions[model] > 1})
 
 
 def _target_of(run: Run, analysis: Analysis) -> str:

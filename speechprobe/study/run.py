@@ -14,27 +14,11 @@ from speechprobe.align.imported import ImportedTimes
 from speechprobe.backend.keys import Key
 from speechprobe.backend.stats.formula import parse_formula
 from speechprobe.study.folder import Folder
-from speechprobe.study.hub import ModelFiles
-from speechprobe.study.settings import Model, Settings
-from textprobe.checkpoints import COUNTS_FILE, list_checkpoints, tokens_at_revision
+from speechprobe.study.settings import ALIGNERS, Model, Settings
+from speechprobe.study.subjects import Subject, find_subjects
 
 DEFAULT_MODEL = "openai/whisper-small"
 SAMPLE_MODEL = "openai/whisper-tiny"
-
-
-@dataclass(frozen=True)
-class Subject:
-    """A model, or one checkpoint of one, under the name that the tables give it."""
-
-    name: str
-    requested_revision: str | None
-    files: ModelFiles
-    tokens_seen: int | None = None
-    training_counts: str | None = None
-
-    @property
-    def revision(self) -> str:
-        return self.requested_revision or self.files.commit
 
 
 @dataclass
@@ -78,7 +62,7 @@ class Run:
             raise InputError(
                 "WhisperX is not installed. Install speechprobe with its `whisperx` extra."
             )
-        if aligner in ("ctc", "whisperx"):
+        if aligner in ALIGNERS:
             return None
         if not Path(aligner).exists():
             raise InputError(
@@ -122,40 +106,3 @@ class Run:
             except UnusableError as error:
                 causes.append(f"'{formula}' will not be fitted: {error}.")
         return causes
-
-
-def find_subjects(folder: Folder, models: list[Model], revisions: list[str]) -> list[Subject]:
-    """A training folder stands for its checkpoints; `revisions` apply to models that name none."""
-    subjects = []
-    for model in dict.fromkeys(models):
-        path = Path(model.name)
-        trained_on = next(
-            (str(f) for f in (path / COUNTS_FILE, path.parent / COUNTS_FILE) if _beside(f, path)),
-            None,
-        )
-        wanted = [model.revision] if model.revision else revisions
-        if checkpoints := list_checkpoints(path):
-            if unknown := set(wanted) - {checkpoint.name for checkpoint in checkpoints.values()}:
-                raise InputError(
-                    f"{path} has no checkpoint '{min(unknown)}'. Its folders name those that it"
-                    " has."
-                )
-            subjects += [
-                Subject(model.name, own.name, folder.locate(str(own)), tokens, trained_on)
-                for tokens, own in checkpoints.items()
-                if not wanted or own.name in wanted
-            ]
-            continue
-        for revision in [*wanted] if wanted else [None]:
-            tokens = (
-                tokens_at_revision(model.name, revision)
-                if model.tokens_seen is None
-                else model.tokens_seen
-            )
-            files = folder.locate(model.name, revision)
-            subjects.append(Subject(model.name, revision, files, tokens, trained_on))
-    return subjects
-
-
-def _beside(counts: Path, model: Path) -> bool:
-    return model.is_absolute() and counts.is_file() and bool(list_checkpoints(counts.parent))

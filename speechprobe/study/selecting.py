@@ -9,7 +9,7 @@ from typing import Any
 
 from corpora.errors import InputError
 from corpora.files import digest, stamp
-from corpora.items import Item, Quota
+from corpora.items import Item, Quota, tally
 from corpora.ledger import Ledger
 from corpora.parallel import map_on_cores
 from corpora.records import AudioSpan, Drop, Segment
@@ -74,7 +74,7 @@ def select_items(run: Run, with_subwords: bool = False) -> Selection:
 
 def shortfall(run: Run, items: list[Item]) -> str | None:
     """Why these items cannot be probed, with the settings that would help."""
-    sizes = Counter((item.split, item.role) for item in items)
+    sizes = tally(items)
     more = "a larger corpus or --subset"
     if run.settings.standalone != "any":
         more = f"--standalone any, or {more}"

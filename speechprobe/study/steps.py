@@ -7,22 +7,23 @@ from pathlib import Path
 from typing import Any, Literal
 
 from corpora.errors import InputError
-from corpora.items import Item, choose_items
+from corpora.items import Item, choose_items, phrases_of
 from speechprobe.backend.report.evidence import Evidence
 from speechprobe.study import outputs
 from speechprobe.study.aligning import Study, align_items
 from speechprobe.study.analyzing import analyze_results, analyze_table
 from speechprobe.study.counting import check_counts
 from speechprobe.study.folder import choose_folder
-from speechprobe.study.loading import resolve_device
-from speechprobe.study.probing import extract_pass, plan_passes, probe_models
+from speechprobe.study.machine.loading import resolve_device
+from speechprobe.study.machine.sharding import Shard, refuse_gaps
+from speechprobe.study.machine.workers import Workers
+from speechprobe.study.passes import extract_pass, plan_passes
+from speechprobe.study.probing import probe_models
 from speechprobe.study.publishing import withdraw_results
 from speechprobe.study.reporting import SYNTHETIC, gather_evidence, write_report
 from speechprobe.study.results import current_results, stored_results
 from speechprobe.study.run import Run
 from speechprobe.study.selecting import Selection, select_items, shortfall
-from speechprobe.study.sharding import Shard, refuse_gaps
-from speechprobe.study.workers import Workers
 
 Step = Literal["align", "probe", "analyze", "report", "run"]
 
@@ -130,7 +131,7 @@ def _summary(study: Study) -> str:
         sum(item.split == split for item in study.items)
         for split in ("train", "validation", "test")
     ]
-    phrases = len({item.phrase for item in study.items if item.phrase})
+    phrases = len(phrases_of(study.items))
     aligned = f"Aligned {len(study.timings):,} segments. " if study.timings else ""
     return aligned + "Items: {:,} training, {:,} validation and {:,} test, in {:,} phrases.".format(
         *splits, phrases

@@ -14,10 +14,10 @@ from corpora.passages import Passage, Target, View
 from corpora.records import AudioSpan, Drop
 from corpora.transcripts import clean_transcript
 from corpora.words import fold, word_spans
-from speechprobe.study.extracting import Network
 from speechprobe.study.hub import ALIGNER_MODEL, locate_model
-from speechprobe.study.loading import Hardware, get_aligner, get_reader, read_within_memory
-from speechprobe.study.settings import Settings
+from speechprobe.study.machine.loading import Hardware, get_aligner, get_reader, read_within_memory
+from speechprobe.study.networks import Network
+from speechprobe.study.settings import ALIGNERS, Settings
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def read_words(
         raise InputError(
             "A speech model needs one audio file for each text, and a language model needs none."
         )
-    if settings.aligner not in ("ctc", "whisperx"):
+    if settings.aligner not in ALIGNERS:
         raise InputError(
             "Word vectors take the aligner ctc or whisperx. For imported times, run a study."
         )
@@ -78,25 +78,17 @@ def read_words(
             "No word could be read:"
             f" {dropped[0].reason if dropped else 'the texts do not have it'}."
         )
-    rows = [
-        (
-            i,
-            passages[i].text,
-            passages[i].text[t.char_start : t.char_end],
-            t.char_start,
-            t.char_end,
-            t.start,
-            t.end,
-        )
-        for i, t in kept
-    ]
-    words = pd.DataFrame(
-        rows, columns=["index", "text", "word", "char_start", "char_end", "start", "end"]
-    )
+    words = pd.DataFrame([_word_row(index, passages[index].text, target) for index, target in kept])
     stacked = {
         view.component: np.stack([found[view, target.id] for _, target in kept]) for view in views
     }
     return WordVectors(words if audio else words.drop(columns=["start", "end"]), stacked, dropped)
+
+
+def _word_row(index: int, text: str, target: Target) -> dict[str, object]:
+    place = {name: getattr(target, name) for name in ("char_start", "char_end", "start", "end")}
+    word = text[target.char_start : target.char_end]
+    return {"index": index, "text": text, "word": word, **place}
 
 
 def _passage(

@@ -38,10 +38,8 @@ class Regression:
         self._scale = np.where(scale > 1e-9 * np.abs(mean), scale, np.inf)
 
         to_baseline = np.linalg.pinv(root * training.baseline) * root.T
-        self._vector_trend, self._response_trend = (
-            to_baseline @ training.vectors,
-            to_baseline @ training.responses,
-        )
+        self._vector_trend = to_baseline @ training.vectors
+        self._response_trend = to_baseline @ training.responses
         features = root * self._features(training)
         is_wide = features.shape[0] < features.shape[1]
         variances, directions = np.linalg.eigh(

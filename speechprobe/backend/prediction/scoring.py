@@ -122,7 +122,6 @@ def _correlations(
     n, sx, sy, sxx, syy, sxy = (
         resamples @ (by_text @ v) for v in (np.ones((len(x), 1)), x, y, x**2, squares, x * y)
     )
-    with np.errstate(
-        invalid="ignore", divide="ignore"
-    ):  # a resample may miss all of a block's texts
+    # A resample may miss all of a block's texts.
+    with np.errstate(invalid="ignore", divide="ignore"):
         return np.asarray((n * sxy - sx * sy) / np.sqrt((n * sxx - sx**2) * (n * syy - sy**2)))

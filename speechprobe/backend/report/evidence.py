@@ -1,6 +1,7 @@
 """What a study's report is made from."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePath
@@ -9,8 +10,7 @@ import pandas as pd
 
 from speechprobe.backend.analysis import Tables
 from speechprobe.backend.keys import Key, keys_of
-
-ACOUSTIC_MODEL = "log-mel"
+from speechprobe.backend.sweeps import TokensSeen, is_earlier_checkpoint
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Evidence:
     is_speech: bool = False
     cautions: list[str] = field(default_factory=list)
     is_synthetic: bool = False
-    tokens_seen: dict[tuple[str, str], int] = field(default_factory=dict)  # by model and revision
+    tokens_seen: TokensSeen = field(default_factory=dict)
     clips: dict[tuple[Key, str], Clip] = field(default_factory=dict)  # by key and phrase
 
     def table(self, name: str, key: Key | None = None) -> pd.DataFrame:
@@ -59,7 +59,9 @@ class Evidence:
     @cached_property
     def featured(self) -> list[Key]:
         """The keys that get a verdict and panels: of a sweep, only the last checkpoint."""
-        return [key for key in self.main_keys if not is_earlier_checkpoint(key, self.tokens_seen)]
+        return [
+            key for key in self.main_keys if not is_earlier_checkpoint(key[:2], self.tokens_seen)
+        ]
 
     def name(self, key: Key) -> str:
         """As short as it can be while telling the featured keys apart."""
@@ -80,8 +82,6 @@ class Evidence:
         return " ".join(parts)
 
 
-def is_earlier_checkpoint(key: Key, tokens_seen: dict[tuple[str, str], int]) -> bool:
-    own = tokens_seen.get((key.model, key.revision))
-    return own is not None and any(
-        model == key.model and n > own for (model, _), n in tokens_seen.items()
-    )
+def of_term(rows: pd.DataFrame, term: str) -> Iterator[pd.Series]:
+    """None from a table that the run did not make."""
+    return (row for _, row in rows.iterrows() if row["term"] == term)

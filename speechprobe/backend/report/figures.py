@@ -9,12 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.stats import norm
 
-from speechprobe.backend.comparisons import last_layer_slopes
+from speechprobe.backend.comparisons import compared_keys, last_layer_slopes
 from speechprobe.backend.keys import Key
 from speechprobe.backend.predictors import PREDICTORS
 from speechprobe.backend.report import canvas
 from speechprobe.backend.report.canvas import GREY, Picture, colour
 from speechprobe.backend.report.evidence import Evidence
+from speechprobe.backend.report.sweep import sweep
 from speechprobe.backend.stats.formula import PAPER_FORMULA
 
 _AXIS_NAMES = {"freq": "Frequency (ln count)", "predic": "Predictability (log odds)"}
@@ -160,61 +161,17 @@ def boundaries(evidence: Evidence) -> Figure | None:
 
 
 def views(evidence: Evidence) -> Figure | None:
-    pairs = list(evidence.table("agreement").head(_MAX_PAIRS).itertuples(index=False))
-    if not pairs:
+    pairs = evidence.table("agreement").head(_MAX_PAIRS)
+    if pairs.empty:
         return None
-    figure, stacks = canvas.panels([f"r = {pair.r_items:.2f}" for pair in pairs])
-    for pair, [axes] in zip(pairs, stacks, strict=True):
-        first = Key(*pair[:7])
-        second = first._replace(model=pair[7], revision=pair[8], component=pair[9])
+    figure, stacks = canvas.panels([f"r = {r:.2f}" for r in pairs["r_items"]])
+    for (first, second), [axes] in zip(compared_keys(pairs), stacks, strict=True):
         x, y = (evidence.table("views", key).set_index("item")["logit"] for key in (first, second))
         x, y = x.align(y, join="inner")
         opacity = float(np.clip(10 / np.sqrt(len(x)), 0.05, 0.7))
         axes.scatter(x, y, 8, colour(0), alpha=opacity, linewidths=0, rasterized=True)
         axes.set(xlabel=evidence.name(first), ylabel=evidence.name(second))
     return figure
-
-
-def sweep(evidence: Evidence) -> Figure | None:
-    swept = [
-        key for key in evidence.featured if sum(m == key.model for m, _ in evidence.tokens_seen) > 1
-    ]
-    if not swept or evidence.table("effects").empty:
-        return None
-    figure, stacks = canvas.panels([evidence.name(key) for key in swept], len(PREDICTORS))
-    rows = evidence.table("effects")
-    rows = rows[(rows["control"] == "none") & (rows["formula"] == PAPER_FORMULA)]
-    for key, stack in zip(swept, stacks, strict=True):
-        own = rows[(rows["model"] == key.model) & (rows["experiment"] == key.experiment)]
-        tokens = [
-            evidence.tokens_seen.get((key.model, revision), np.nan) / 1e6
-            for revision in own["revision"]
-        ]
-        own = own.assign(tokens=tokens).dropna(subset="tokens").sort_values("tokens")
-        for predictor, axes in zip(PREDICTORS, stack, strict=True):
-            _slopes_over_training(axes, own[own["term"] == predictor])
-            axes.set_ylabel(f"Slope of {PREDICTORS[predictor]}\n(SDs of the logit)")
-    canvas.legend(figure)
-    return figure
-
-
-def _slopes_over_training(axes: Axes, rows: pd.DataFrame) -> None:
-    last = rows["layer"].max()
-    for layer, line in rows.groupby("layer"):
-        low, mean, high = (line[column] / line["logit_sd"] for column in ("q2.5", "mean", "q97.5"))
-        ink = canvas.shade(line["layer"].iloc[0] / max(last, 1))
-        label = f"layer {layer}" if last < 8 or layer in (0, last // 2, last) else None
-        axes.plot(
-            line["tokens"], mean, ".-", color=ink, linewidth=2 if layer == last else 1, label=label
-        )
-        if layer == last:
-            axes.fill_between(line["tokens"], low, high, color=ink, alpha=0.15, linewidth=0)
-    first = rows["tokens"][rows["tokens"] > 0].min()
-    if rows["tokens"].max() > 100 * first:
-        axes.set_xscale("symlog", linthresh=first)
-        axes.xaxis.set_major_formatter("{x:g}")
-    axes.set_xlabel("Tokens seen (millions)")
-    canvas.zero_line(axes)
 
 
 _CAPTIONS = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from speechprobe.backend.comparisons import last_layer_slopes
 from speechprobe.backend.keys import Key
 from speechprobe.backend.predictors import PREDICTORS
-from speechprobe.backend.report.evidence import Evidence
+from speechprobe.backend.report.evidence import Evidence, of_term
 from speechprobe.backend.stats.formula import DURATION_FORMULA, PAPER_FORMULA
 
 MIN_POSITIVES_FOR_VERDICT = 100
@@ -90,9 +91,7 @@ def _statement(evidence: Evidence, key: Key, slope: pd.Series, gives_verdict: bo
 
 def _checks(evidence: Evidence, key: Key, slope: pd.Series) -> Iterator[tuple[bool, str]]:
     """Whether a credible slope passes each check that was run, and what to say if it does not."""
-
-    def own(rows: pd.DataFrame) -> Iterator[pd.Series]:
-        return (row for _, row in rows.iterrows() if row["term"] == slope["term"])
+    own = partial(of_term, term=slope["term"])
 
     def control(name: str) -> Iterator[pd.Series]:
         return own(last_layer_slopes(evidence.controls_of("effects", key, name)))

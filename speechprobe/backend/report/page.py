@@ -53,9 +53,8 @@ class Table:
 
 def _escape_latex(cell: str) -> str:
     escaped = re.sub(r"[\\~^<>|−&%$#_{}]", lambda m: _LATEX_NAMES.get(m[0], "\\" + m[0]), cell)
-    return (
-        f"{{{escaped}}}" if escaped.startswith(("[", "*")) else escaped
-    )  # these would extend a \\
+    extends_line_break = escaped.startswith(("[", "*"))
+    return f"{{{escaped}}}" if extends_line_break else escaped
 
 
 def interval(

@@ -120,11 +120,8 @@ def _figures(contributions: pd.DataFrame, slopes: pd.DataFrame, folder: Path) ->
 
 
 def _against_size(axes: Axes, points: pd.DataFrame, lines: pd.DataFrame, index: int) -> None:
-    ink, millions, quantity = (
-        canvas.colour(index),
-        points["parameters"] / 1e6,
-        points["quantity"].iloc[0],
-    )
+    ink, millions = canvas.colour(index), points["parameters"] / 1e6
+    quantity = points["quantity"].iloc[0]
     axes.vlines(millions, points["q2.5"], points["q97.5"], color=ink, linewidth=1, alpha=0.6)
     axes.plot(millions, points["r"], "os^"[index], color=ink, markersize=4, label=quantity)
     for slope, intercept in lines[["slope", "intercept"]].itertuples(index=False):

@@ -1,13 +1,15 @@
 """The tables of a verb phrase study, formatted for reading."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import pandas as pd
 
-from speechprobe.backend.comparisons import last_layer_slopes
+from speechprobe.backend.comparisons import compared_keys, last_layer_slopes
 from speechprobe.backend.keys import Key, keys_of
-from speechprobe.backend.report.evidence import Evidence
+from speechprobe.backend.report.evidence import Evidence, of_term
 from speechprobe.backend.report.page import Table, fixed, funnel_table, interval, p_values
+from speechprobe.backend.report.sweep import sweep_table
 from speechprobe.backend.stats.formula import DURATION_FORMULA, PAPER_FORMULA
 
 _FORMULA_NAMES = {PAPER_FORMULA: "paper's", DURATION_FORMULA: "with duration"}
@@ -60,10 +62,7 @@ def _control_rows(evidence: Evidence, key: Key) -> Iterator[tuple[str, str, str]
     slopes = last_layer_slopes(evidence.table("effects", key))
     for _, slope in slopes.iterrows():
         term, scale = slope["term"], slope["logit_sd"]
-
-        def own(rows: pd.DataFrame, term: str = term) -> Iterator[pd.Series]:
-            return (row for _, row in rows.iterrows() if row["term"] == term)
-
+        own = partial(of_term, term=term)
         yield term, "the model itself", _estimate(slope, scale)
         for row in own(evidence.table("differences", key)):
             if row["layer"] == slope["layer"]:
@@ -132,8 +131,7 @@ def _plain_tables(evidence: Evidence) -> Iterator[Table]:
         )
         yield Table("smooths", caption, pd.DataFrame(cells))
     if not (rows := evidence.table("agreement")).empty:
-        firsts = [Key(*row[:7]) for row in rows.itertuples(index=False)]
-        seconds = [Key(*row[7:10], *row[3:7]) for row in rows.itertuples(index=False)]
+        firsts, seconds = zip(*compared_keys(rows), strict=True)
         cells = {
             "View": list(map(evidence.name, firsts)),
             "Other view": list(map(evidence.name, seconds)),
@@ -156,7 +154,12 @@ def _plain_tables(evidence: Evidence) -> Iterator[Table]:
 
 
 def build_tables(evidence: Evidence) -> list[Table]:
-    tables = [effects_table(evidence), _controls_table(evidence), *_plain_tables(evidence)]
+    tables = [
+        effects_table(evidence),
+        sweep_table(evidence),
+        _controls_table(evidence),
+        *_plain_tables(evidence),
+    ]
     return [table for table in tables if table]
 
 

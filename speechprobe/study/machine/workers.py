@@ -9,11 +9,12 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, Protocol
 
 from corpora.errors import InputError, first_line
 from corpora.parallel import follow_parent
-from speechprobe.study.loading import Hardware, release_model, resolve_device
+from speechprobe.study.machine.loading import Hardware, release_model, resolve_device
 from speechprobe.study.progress import progress_bar
 from speechprobe.study.settings import Settings
 
@@ -79,13 +80,13 @@ class Workers(ExitStack):
 
     def _start_dask(self) -> Callable[[Sequence[Job]], Iterator[Job]]:
         try:
-            from speechprobe.study.cluster import connect, run_on_cluster
+            from speechprobe.study.machine.cluster import Cluster
         except ModuleNotFoundError as error:
             raise InputError(
                 "Dask is not installed. Install speechprobe with its `cluster` extra."
             ) from error
-        client = self.enter_context(connect(self._settings.scheduler, self._settings.slurm))
-        return lambda jobs: run_on_cluster(client, run_job, jobs)
+        cluster = self.enter_context(Cluster(self._settings.scheduler, self._settings.slurm))
+        return partial(cluster.run, run_job)
 
 
 def _in_this_process(jobs: Sequence[Job]) -> Iterator[Job]:

@@ -1,0 +1,49 @@
+"""A corpus shaped like the paper's: clips of about 4 s with "up", a tenth of which are sampled."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.reference import read_references
+from corpora.tagger import locate_tagger
+from corpora.tagging import tag_texts
+
+POSITIVES, PER_PHRASE = 10, 2
+SAMPLING = {
+    "standalone": "any",
+    "positives": POSITIVES,
+    "min_per_phrase": PER_PHRASE,
+    "max_per_phrase": PER_PHRASE,
+}
+_REACH_SECONDS = 2.2
+
+
+def cut_clips(data: Path) -> pd.DataFrame:
+    """The whole words around each "up" of the reference speech."""
+    rows = []
+    for reference in read_references(data):
+        segment, times = reference.segment, reference.times
+        middles = times.mean(axis=1)
+        for middle in middles[np.array(reference.words) == "up"]:
+            first, last = np.flatnonzero(np.abs(middles - middle) < _REACH_SECONDS)[[0, -1]]
+            span = segment.audio.start + times[first, 0], segment.audio.start + times[last, 1]
+            text = " ".join(reference.words[first : last + 1])
+            rows.append((f"clip{len(rows)}", segment.recording, segment.audio.path, *span, text))
+    return pd.DataFrame(rows, columns=["id", "recording", "audio", "start", "end", "text"])
+
+
+def write_corpus(data: Path, path: Path, phrases: int) -> Path:
+    """Keeps the commonest phrases, and repeats clips until the sample is a tenth of the corpus.
+
+    Sampling counts a repeat once, while the baseline aligns it as it would any other segment.
+    """
+    clips = cut_clips(data)
+    tags = tag_texts(clips["text"].tolist(), "up", locate_tagger())
+    phrase = pd.Series([uses[0].phrase or "" for uses in tags])
+    clips = clips[phrase.isin(["", *phrase[phrase != ""].value_counts().index[:phrases]])]
+    size = 10 * (2 * POSITIVES + PER_PHRASE * phrases)
+    shuffled = clips.sample(frac=1, random_state=0)
+    corpus = shuffled.iloc[np.arange(size) % len(clips)]
+    corpus.assign(id=[f"clip{number}" for number in range(size)]).to_csv(path, index=False)
+    return path

@@ -1,0 +1,1 @@
+"""`train`: from a corpus to a folder of checkpoints."""
