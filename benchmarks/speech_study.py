@@ -27,8 +27,9 @@ from corpora.tagging import tag_texts
 from speechprobe.backend.probe import Examples, fit_probe
 from speechprobe.study.aligning import Study, align_items
 from speechprobe.study.analyzing import analyze_results
+from speechprobe.study.costs import matrix_rate
 from speechprobe.study.folder import Folder
-from speechprobe.study.forecast import forecast, matrix_rate
+from speechprobe.study.forecast import forecast
 from speechprobe.study.hub import ALIGNER_MODEL, locate_model
 from speechprobe.study.machine.loading import Hardware, get_aligner, release_model
 from speechprobe.study.machine.workers import Workers
@@ -55,7 +56,8 @@ def timed(who: str, step: str) -> Iterator[None]:
     start = time.perf_counter()
     yield
     seconds[who][step] = time.perf_counter() - start
-    print(f"{who}, {step}: {seconds[who][step]:.1f} s", flush=True)
+    rate = matrix_rate("cpu") / 1e9  # shows whether a shared machine's speed drifts
+    print(f"{who}, {step}: {seconds[who][step]:.1f} s, ending at {rate:.0f} GFLOP/s", flush=True)
 
 
 def given(corpus: Path, out: str, **more: object) -> dict[str, object]:

@@ -7,12 +7,14 @@ import torch
 import transformers
 from hypothesis import given
 from hypothesis import strategies as st
+from whisper.model import MultiHeadAttention
 
 from benchmarks.baseline import PlainWhisper
 from corpora.audio import load_audio
 from corpora.passages import Passage, Target, View
 from corpora.records import TimedWord
 from corpora.words import word_spans
+from speechprobe.models.cross_attention import CrossAttention
 from speechprobe.models.frames import VARIANTS, WINDOW_SAMPLES, window_start, word_frames
 from speechprobe.models.wav2vec2 import Wav2Vec2Reader
 from speechprobe.models.whisper import WhisperReader
@@ -234,3 +236,16 @@ def test_the_wav2vec2_families_at_their_own_frame_rates(tmp_path, passage, famil
     ]
     ours = read(Wav2Vec2Reader(tmp_path), [passage], [View("encoder")])
     np.testing.assert_allclose(ours[View("encoder"), "first"], np.stack(expected), atol=1e-5)
+
+
+@pytest.mark.parametrize(("tokens", "is_reordered"), [(1, True), (12, True), (40, False)])
+@torch.no_grad()
+def test_reordered_cross_attention_is_whispers_own(tokens, is_reordered):
+    torch.manual_seed(0)
+    own, projected = MultiHeadAttention(64, 4), []
+    states, audio = 3 * torch.randn(2, tokens, 64), 3 * torch.randn(2, 500, 64)
+    expected = own(states, audio)[0]
+    own.key.register_forward_hook(lambda *_: projected.append(True))
+    ours = CrossAttention(own, [own.query, own.key, own.value, own.out], own.n_head)
+    torch.testing.assert_close(ours(states, audio)[0], expected, atol=1e-5, rtol=1e-4)
+    assert is_reordered != bool(projected)

@@ -1,6 +1,7 @@
 """Forced alignment of a transcript's letters to wav2vec2's frames."""
 
 import json
+import warnings
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -70,7 +71,12 @@ class CtcSearch:
             raise UnusableError("transcript is too long for its audio", detail)
 
         log_probabilities, states = self._listen(samples)
-        path, scores = forced_align(log_probabilities[None], torch.tensor([targets]), blank=BLANK)
+        with warnings.catch_warnings():
+            # torchaudio 2.8 announces its removal, but later releases kept it.
+            warnings.filterwarnings("ignore", ".*forced_align has been deprecated")
+            path, scores = forced_align(
+                log_probabilities[None], torch.tensor([targets]), blank=BLANK
+            )
         emitted = merge_tokens(path[0], scores[0].exp(), blank=BLANK)
         words, position = [], 0
         for span, letters in spellings.items():

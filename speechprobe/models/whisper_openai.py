@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from corpora.errors import InputError
+from speechprobe.models.cross_attention import CrossAttention
 
 _FRESH_WEIGHT_SD = 0.02  # as transformers starts the same architecture
 
@@ -39,6 +40,11 @@ class OpenAIWhisper:
         self.decoder: nn.Module = _WithoutHead(model.decoder)
         self.encoder_blocks = list(self.encoder.blocks)
         self.decoder_blocks = list(model.decoder.blocks)
+        for block in model.decoder.blocks:
+            own = block.cross_attn
+            block.cross_attn = CrossAttention(
+                own, [own.query, own.key, own.value, own.out], own.n_head
+            )
         self.max_tokens = model.dims.n_text_ctx
         self._positions = self.encoder.positional_embedding
         self._tokenizer = whisper.tokenizer.get_tokenizer(

@@ -10,6 +10,7 @@ from transformers import AutoTokenizer, WhisperFeatureExtractor
 
 from corpora.clock import SAMPLE_RATE
 from corpora.errors import InputError
+from speechprobe.models.cross_attention import CrossAttention
 from speechprobe.models.weights import load_weights
 
 _MULTILINGUAL_VOCABULARY = 51_865
@@ -28,6 +29,10 @@ class TransformersWhisper:
         self.encoder, self.decoder = self._model.encoder, self._model.decoder
         self.encoder_blocks = list(self.encoder.layers)
         self.decoder_blocks = list(self.decoder.layers)
+        for block in self.decoder.layers:
+            own = block.encoder_attn
+            maps = [own.q_proj, own.k_proj, own.v_proj, own.out_proj]
+            block.encoder_attn = CrossAttention(own, maps, own.num_heads)
         self.max_tokens = config.max_target_positions
         self._positions = self.encoder.embed_positions.weight.detach()
         self._features = WhisperFeatureExtractor(feature_size=config.num_mel_bins)

@@ -13,6 +13,7 @@ from rich.progress import (
     TimeElapsedColumn,
     TimeRemainingColumn,
 )
+from rich.table import Column
 
 Element = TypeVar("Element")
 
@@ -22,15 +23,17 @@ console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 @contextmanager
 def progress_bar(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
     """Yields a function to call with each amount of work done."""
+    # On a narrow screen the label wraps, and the figures stay whole.
+    label = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=False))
+    elapsed = TimeElapsedColumn(Column(no_wrap=True))
+    left = TimeRemainingColumn(table_column=Column(no_wrap=True))
     amount = (
-        [TaskProgressColumn(), TimeElapsedColumn(), TextColumn("left"), TimeRemainingColumn()]
+        [TaskProgressColumn(), elapsed, TextColumn("left"), left]
         if total
-        else [TextColumn("{task.completed:,.0f}"), TimeElapsedColumn()]
+        else [TextColumn("{task.completed:,.0f}"), elapsed]
     )
-    label = TextColumn("{task.description}", markup=False)
-    with Progress(
-        label, BarColumn(20), *amount, console=console, speed_estimate_period=600
-    ) as bars:
+    bar = BarColumn(20, table_column=Column(no_wrap=True))
+    with Progress(label, bar, *amount, console=console, speed_estimate_period=600) as bars:
         task = bars.add_task(description, total=total)
         yield lambda done: bars.advance(task, done)
 

@@ -159,6 +159,10 @@ class Settings(CorpusSettings):
         named = frozenset(self.control)
         return named - {"none"} if "none" in named else named | set(CHEAP_CONTROLS)
 
+    @property
+    def uses_cluster(self) -> bool:
+        return bool(self.scheduler or self.slurm)
+
     def remembered(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude=set(PASSING))
 

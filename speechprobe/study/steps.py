@@ -90,7 +90,7 @@ def _prepare(run: Run, probes: bool) -> Selection:
         _ = run.imported_times
     if probes or settings.model:
         list(plan_passes(run))
-    if settings.device not in ("auto", "cpu") and not (settings.scheduler or settings.slurm):
+    if settings.device not in ("auto", "cpu") and not settings.uses_cluster:
         resolve_device(settings.device)
     check_counts(run)
     has_subwords = any(

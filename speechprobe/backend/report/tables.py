@@ -72,11 +72,8 @@ def _control_rows(evidence: Evidence, key: Key) -> Iterator[tuple[str, str, str]
             yield term, "permuted counts (middle 95%)", f"{span}, p = {row['p']:.3f}"
         for over, name in _SPREADS.items():
             for row in own(evidence.controls_of("ranges", key, over)):
-                yield (
-                    term,
-                    f"{name} ({row['fits']})",
-                    f"{row['lowest_in_sds']:.2f} to {row['highest_in_sds']:.2f}",
-                )
+                ends = (f"{row[end]:.2f}" for end in ("lowest_in_sds", "highest_in_sds"))
+                yield term, f"{name} ({row['fits']})", " to ".join(dict.fromkeys(ends))
         for control, name in (
             ("dimensions", "projected to a common width"),
             ("acoustic", "log-mel frames alone"),

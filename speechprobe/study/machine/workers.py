@@ -48,18 +48,12 @@ class Workers(ExitStack):
         self.callback(release_model)
 
     @property
-    def is_cluster(self) -> bool:
-        return bool(self._settings.scheduler or self._settings.slurm)
-
-    @property
     def segments_per_job(self) -> int:
         """Enough to fill a GPU's batches, and on a CPU few enough that a kill loses little."""
-        on_gpu = self.hardware.device != "cpu" and (
-            self.hardware.device != "auto"
-            if self.is_cluster
-            else resolve_device(self.hardware.device) != "cpu"
-        )
-        return 128 if on_gpu else 16
+        device = self.hardware.device
+        if not self._settings.uses_cluster:
+            device = resolve_device(device)
+        return 16 if device in ("auto", "cpu") else 128
 
     def run(self, jobs: Sequence[Job], description: str) -> None:
         self._execute = self._execute or self._start()
@@ -68,7 +62,7 @@ class Workers(ExitStack):
                 advance(job.size)
 
     def _start(self) -> Callable[[Sequence[Job]], Iterator[Job]]:
-        if self.is_cluster:
+        if self._settings.uses_cluster:
             return self._start_dask()
         if self.hardware.device in ("auto", "cuda") and not self.hardware.device_map:
             import torch
