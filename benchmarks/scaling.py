@@ -25,10 +25,10 @@ def main() -> None:
     phrases = counts["phrase"][counts["phrase"].str.fullmatch(r"[a-z]+ed up")].head(200).tolist()
     prepositions = SENTENCES.read_text("utf-8").splitlines()[-70:]
     costs = {}
-    for items in (arguments.items, 10 * arguments.items):
+    for items in (arguments.items * times for times in (1, 3, 10)):
         rng = random.Random(0)
         texts = prepositions + [
-            f"They {rng.choice(phrases)} {number} times." for number in range(items)
+            f"On day {number} they {rng.choice(phrases)} again." for number in range(items)
         ]
         with tempfile.TemporaryDirectory() as scratch:
             corpus, out = Path(scratch, "corpus.jsonl"), Path(scratch, "run")

@@ -44,7 +44,7 @@ MODEL, LAYERS = "openai/whisper-small", 12
 # Its blocks' products and attention over 1,500 frames, then its two convolutions.
 ENCODER_FLOPS = LAYERS * 1500 * 768 * (24 * 768 + 4 * 1500) + 6 * 768 * (3000 * 80 + 1500 * 768)
 CHECKED_EVERY = 4
-ENCODER_TURNS, CLIPS_IN_A_TURN = 5, 3
+ENCODER_TURNS = 40
 
 Vectors = dict[str, dict[str, np.ndarray]]  # by item and component
 
@@ -137,20 +137,26 @@ def differences(corpus: Path, times: dict[Segment, list[TimedWord]], plain: Vect
     return found
 
 
-def encoder_rates(corpus: Path, study: Study) -> pd.DataFrame:
-    """From audio file to stored vector, in turns with the matrix rate, since both drift."""
+def time_encoder(corpus: Path) -> str:
+    """From audio file to stored vector, a clip at a time in turns with the matrix rate."""
     run = new_run(corpus, "encoder")
     own = replace(next(plan_passes(run)), views=[View("encoder")])
-    items, turns = list({item.segment: item for item in study.items}.values()), []
     with Workers(run.settings) as workers:
-        extract_pass(run, replace(study, items=[items.pop()]), own, workers)  # loads the model
-        for _ in range(ENCODER_TURNS):
-            some = replace(study, items=[items.pop() for _ in range(CLIPS_IN_A_TURN)])
-            before, start = matrix_rate("cpu"), time.perf_counter()
-            extract_pass(run, some, own, workers)
-            rate = CLIPS_IN_A_TURN * ENCODER_FLOPS / (time.perf_counter() - start)
-            turns.append((rate / 1e9, (before + matrix_rate("cpu")) / 2e9))
-    return pd.DataFrame(turns, columns=["encoder", "matrix"])
+        study = align_items(run, select_items(run), workers)
+        first, *others = {item.segment: item for item in study.items}.values()
+        extract_pass(run, replace(study, items=[first]), own, workers)  # loads the model
+        encoder, matrix = [], [matrix_rate("cpu")]
+        for item in others[:ENCODER_TURNS]:
+            start = time.perf_counter()
+            extract_pass(run, replace(study, items=[item]), own, workers)
+            encoder.append(ENCODER_FLOPS / (time.perf_counter() - start))
+            matrix.append(matrix_rate("cpu"))
+    shares = encoder / np.convolve(matrix, [0.5, 0.5], "valid")
+    low, middle, high = np.quantile(shares, [0.25, 0.5, 0.75])
+    return (
+        f"Encoder extraction: {np.median(encoder) / 1e9:.0f} GFLOP/s, or {middle:.0%} (quartiles"
+        f" {low:.0%} and {high:.0%}) of the matrix rate, {np.median(matrix) / 1e9:.0f} GFLOP/s"
+    )
 
 
 def import_libraries() -> None:
@@ -163,17 +169,20 @@ def import_libraries() -> None:
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--phrases", type=int, default=30, help="test phrases, of two items each")
+    parser.add_argument("--encoder-only", action="store_true", help="only its share of the rate")
     arguments = parser.parse_args()
     import_libraries()
     with tempfile.TemporaryDirectory() as scratch:
         corpus = write_corpus(arguments.data, Path(scratch, "clips.csv"), arguments.phrases)
+        print(time_encoder(corpus), flush=True)
+        if arguments.encoder_only:
+            return
         forecasts = [
             list(forecast(given(corpus, "forecast", window=window)))[2]
             for window in ("pad", "trim")
         ]
         segments, study = time_ours("ours", new_run(corpus, "pad"))
         time_ours("ours, trim", new_run(corpus, "trim", window="trim"))
-        rates = encoder_rates(corpus, study)
         errors = differences(corpus, *time_baseline(segments, study.items))
 
     length = np.mean([timing.duration for timing in study.timings.values()])
@@ -186,12 +195,6 @@ def main() -> None:
     print(
         f"Under the baseline's boundaries, {len(errors)} vectors differ by {max(errors):.1e} at"
         " most"
-    )
-    shares = rates["encoder"] / rates["matrix"]
-    print(
-        f"Encoder extraction: {rates['encoder'].median():.0f} GFLOP/s, or {shares.median():.0%}"
-        f" ({shares.min():.0%} to {shares.max():.0%}) of the matrix rate,"
-        f" {rates['matrix'].median():.0f} GFLOP/s"
     )
     print("What --dry-run foretold, padded and trimmed:", *forecasts, sep="\n")
 
