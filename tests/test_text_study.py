@@ -12,7 +12,7 @@ from speechprobe.backend.keys import KEY_COLUMNS
 from speechprobe.study import extracting
 from speechprobe.study.forecast import forecast
 from speechprobe.study.study_file import gather_settings
-from tests.builders import save_language_model, write_text_corpus
+from tests.builders import cli, flags, save_language_model, write_text_corpus
 
 ODD = ["=SUM(A1) and then she picked up the pen.", "He looked up <script>alert(1)</script> null."]
 
@@ -216,6 +216,13 @@ def test_another_target_in_one_long_document(text_corpus, tmp_path, small_lm):
     results = speechprobe.run(until="probe", corpus="one.jsonl", model=small_lm, **settings)
     assert set(results.table("items").query("role != 'negative'")["word"].str.lower()) == {"down"}
     assert "looked down" in set(results.table("logits")["phrase"])
+
+
+@pytest.mark.slow
+def test_a_report_in_bfloat16_says_what_that_costs(text_corpus, small_lm):
+    study = flags(corpus=text_corpus, model=small_lm, min_per_phrase=5, control="none")
+    done = cli("probe", *study, *flags(dtype="bfloat16", experiment="standalone"))
+    assert "whose rounding can move a slope" in done.stdout
 
 
 def test_a_dry_run_counts_the_items_and_loads_no_model(finished, monkeypatch, small_lm):

@@ -79,7 +79,7 @@ def _check_memory(needed: int) -> None:
     if needed > available:
         raise InputError(
             f"The model needs {needed / 1e9:.1f} GB of memory and {available / 1e9:.1f} GB is"
-            " free. Use --dtype bfloat16, --device-map auto or a smaller --model."
+            " free. Use --dtype float16, --device-map auto or a smaller --model."
         )
 
 

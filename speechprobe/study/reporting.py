@@ -17,6 +17,10 @@ TRIMMED = (
     "This run used --window trim: the encoder heard each clip without its 30 s of padding. That is"
     " a different measurement from the paper's, meant for exploring."
 )
+COARSE = (
+    "This run used --dtype bfloat16, whose rounding can move a slope by as much as its standard"
+    " error. Confirm it in float16 or float32."
+)
 
 
 def gather_evidence(
@@ -25,6 +29,8 @@ def gather_evidence(
     cautions = [SYNTHETIC] if run.is_sample else []
     if any(result.facts["window"] == "trim" for result in analysis.results):
         cautions.append(TRIMMED)
+    if any(result.facts["dtype"] == "bfloat16" for result in analysis.results):
+        cautions.append(COARSE)
     if outdated:
         names = ", ".join(
             dict.fromkeys(f"{Path(key.model).name} ({key.component})" for key in outdated)

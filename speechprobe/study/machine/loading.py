@@ -16,7 +16,7 @@ from corpora.records import TimedWord
 from speechprobe.study.hub import Family
 from speechprobe.study.settings import Settings
 
-_MEMORY_ADVICE = "Use --dtype bfloat16, --device-map auto, --device cpu or a smaller --model."
+_MEMORY_ADVICE = "Use --dtype float16, --device-map auto, --device cpu or a smaller --model."
 
 
 class Aligner(Protocol):
