@@ -134,7 +134,7 @@ def test_models_that_would_mislead_are_refused(tmp_path, small_lm, monkeypatch):
     assert not (tmp_path / "ran").exists()
 
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1_000))
-    with pytest.raises(InputError, match=r"--dtype bfloat16, --device-map auto"):
+    with pytest.raises(InputError, match=r"--dtype float16, --device-map auto"):
         load_language_model(small_lm)
 
 
