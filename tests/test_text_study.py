@@ -234,3 +234,5 @@ def test_a_dry_run_counts_the_items_and_loads_no_model(finished, monkeypatch, sm
     assert f"{(finished.table('items')['split'] == 'test').sum()} test items" in lines[0]
     assert "a verdict needs 100" in lines[1]
     assert [line.split()[0] for line in lines[2:]] == ["Time", "Disk:"]
+    [_, refusal] = forecast(gather_settings(None, {"corpus": corpus, "model": small_lm}))
+    assert refusal.startswith("That is not enough. No phrase has 20 usable items")

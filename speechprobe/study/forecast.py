@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from rich.filesize import decimal
+
 from corpora.items import Item, choose_items, phrases_of, tally
 from speechprobe.backend.report.findings import MIN_POSITIVES_FOR_VERDICT
 from speechprobe.study.costs import alignment_seconds, matrix_rate, reading_seconds, vector_bytes
@@ -27,9 +29,11 @@ def forecast(given: Mapping[str, Any]) -> Iterator[str]:
                 passes.setdefault(own.network.identity, own)  # a twin may be a swept checkpoint
         items = choose_items(select_items(run).quotas, {})
     yield from _yield_of(run, items)
+    if shortfall(run, items):
+        return
     yield _time(run, list(passes.values()), items)
     size = sum(vector_bytes(own, len(items)) for own in passes.values())
-    yield f"Disk: about {size / 1e9:.2f} GB of vectors, besides the models."
+    yield f"Disk: about {decimal(size)} of vectors, besides the models."
 
 
 def _yield_of(run: Run, items: list[Item]) -> Iterator[str]:
