@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.reference import Reference, add_noise, data_parser, read_references
-from corpora.audio import load_audio
-from corpora.clock import SAMPLE_RATE
 from corpora.errors import UnusableError
-from speechprobe.study.hub import ALIGNER_MODEL, locate_model
+from corpora.io.audio import load_audio
+from corpora.io.clock import SAMPLE_RATE
+from speechprobe.models.sources import ALIGNER_MODEL, locate_model
 from speechprobe.study.machine.loading import Aligner, Hardware, get_aligner
 
 TARGET = "up"

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
-from corpora.clock import SAMPLE_RATE
-from corpora.records import TimedWord
+from corpora.alignment import Timed
+from corpora.io.clock import SAMPLE_RATE
 
 _PROMPT = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"]
 
@@ -23,7 +23,7 @@ class PlainWhisper:
         self.processor = WhisperProcessor.from_pretrained(folder)
 
     @torch.inference_mode()
-    def vectors(self, samples: np.ndarray, text: str, word: TimedWord) -> dict[str, np.ndarray]:
+    def vectors(self, samples: np.ndarray, text: str, word: Timed) -> dict[str, np.ndarray]:
         tokenizer = self.processor.tokenizer
         mel = self.processor.feature_extractor(
             samples, sampling_rate=SAMPLE_RATE, return_tensors="pt"

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.reference import read_references
-from corpora.tagger import locate_tagger
-from corpora.tagging import tag_texts
+from corpora.language.tagger import locate_tagger
+from corpora.language.tagging import tag_texts
 
 POSITIVES, PER_PHRASE = 10, 2
 SAMPLING = {

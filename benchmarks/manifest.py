@@ -7,9 +7,9 @@ from pathlib import Path
 
 from benchmarks.measuring import run_cli
 from benchmarks.reference import data_parser
+from corpora.language.sentences import split_sentences
+from corpora.language.words import WORD
 from corpora.opening import open_corpus
-from corpora.sentences import split_sentences
-from corpora.words import WORD
 
 TARGET_SHARE = 0.028
 WORDS, SEGMENTS_PER_RECORDING = 13, 210  # as in GigaSpeech

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from corpora.language.words import fold, word_spans
 from corpora.records import Segment
 from corpora.speech.gigaspeech import open_gigaspeech
-from corpora.words import fold, word_spans
 
 HELD_OUT_EVERY = 4
 

@@ -17,20 +17,21 @@ import pandas as pd
 from benchmarks.baseline import PlainWhisper
 from benchmarks.clips import SAMPLING, write_corpus
 from benchmarks.reference import data_parser
-from corpora.audio import load_audio
+from corpora.alignment import Timed
 from corpora.errors import UnusableError
+from corpora.io.audio import load_audio
 from corpora.items import Item
+from corpora.language.tagger import locate_tagger
+from corpora.language.tagging import tag_texts
 from corpora.passages import View
-from corpora.records import Segment, TimedWord
-from corpora.tagger import locate_tagger
-from corpora.tagging import tag_texts
+from corpora.records import Segment
 from speechprobe.backend.probe import Examples, fit_probe
+from speechprobe.models.sources import ALIGNER_MODEL, locate_model
 from speechprobe.study.aligning import Study, align_items
 from speechprobe.study.analyzing import analyze_results
 from speechprobe.study.costs import matrix_rate
 from speechprobe.study.folder import Folder
 from speechprobe.study.forecast import forecast
-from speechprobe.study.hub import ALIGNER_MODEL, locate_model
 from speechprobe.study.machine.loading import Hardware, get_aligner, release_model
 from speechprobe.study.machine.workers import Workers
 from speechprobe.study.passes import extract_pass, plan_passes
@@ -86,7 +87,7 @@ def time_ours(who: str, run: Run) -> tuple[list[Segment], Study]:
 
 def time_baseline(
     segments: list[Segment], items: list[Item]
-) -> tuple[dict[Segment, list[TimedWord]], Vectors]:
+) -> tuple[dict[Segment, list[Timed]], Vectors]:
     """It is spared the statistics, which the paper fits in R."""
     times, vectors = {}, {}
     with timed("baseline", "read, tag, sample"):
@@ -115,7 +116,7 @@ def time_baseline(
     return times, vectors
 
 
-def differences(corpus: Path, times: dict[Segment, list[TimedWord]], plain: Vectors) -> list[float]:
+def differences(corpus: Path, times: dict[Segment, list[Timed]], plain: Vectors) -> list[float]:
     """How far each of our vectors is from the baseline's, for its length, given the same times."""
     ctm = corpus.with_name("times.ctm")
     with ctm.open("w") as stream:

@@ -11,12 +11,12 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.reference import data_parser
+from corpora.language.words import fold, occurrences
 from corpora.opening import open_corpus
 from corpora.passages import Passage, Target, View
 from corpora.records import Drop
 from corpora.scanning import scan_corpus
-from corpora.words import fold, occurrences
-from speechprobe.study.hub import locate_model
+from speechprobe.models.sources import locate_model
 from speechprobe.study.machine.loading import Hardware, Recipe, get_reader
 
 SENTENCES, BATCH = 400, 16

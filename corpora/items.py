@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from corpora.io.spreadsheets import as_text
 from corpora.ledger import Ledger
 from corpora.records import Drop, Segment
-from corpora.spreadsheets import as_text
 
 Split = Literal["train", "validation", "test"]
 Role = Literal["standalone", "subword", "negative", "phrase"]

@@ -7,7 +7,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from corpora.records import Drop, TimedWord
+from corpora.alignment import Timed
+from corpora.records import Drop
 
 ORDINARY = "none"
 
@@ -38,7 +39,7 @@ class Passage:
     text: str
     targets: tuple[Target, ...]
     samples: NDArray[np.float32] | None = None
-    words: tuple[TimedWord, ...] = ()
+    words: tuple[Timed, ...] = ()
 
     @property
     def audio(self) -> NDArray[np.float32]:

@@ -1,10 +1,11 @@
-"""The records that pass between steps."""
+"""A corpus, and the segments that it yields."""
 
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from corpora.alignment import Alignment
 from corpora.errors import UnusableError
 
 
@@ -20,13 +21,20 @@ class AudioSpan:
 
 @dataclass(frozen=True, slots=True)
 class Segment:
-    """An utterance, a sentence or a document. `speaker` is None when unknown."""
+    """An utterance, a sentence or a document.
+
+    `speaker` is None when unknown, and `attributes` holds the corpus's other columns. A segment
+    has an `alignment` once it has been aligned.
+    """
 
     id: str
     recording: str
     text: str
     audio: AudioSpan | None = None
     speaker: str | None = None
+    language: str = "en"
+    attributes: Mapping[str, str] = field(default_factory=dict, hash=False, repr=False)
+    alignment: Alignment | None = field(default=None, hash=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,17 +48,6 @@ class Drop:
     @classmethod
     def because(cls, id: str, error: UnusableError) -> Self:
         return cls(id, error.reason, error.detail)
-
-
-@dataclass(frozen=True, slots=True)
-class TimedWord:
-    """A character span of a segment's text, with seconds from the segment's start."""
-
-    char_start: int
-    char_end: int
-    start: float
-    end: float
-    score: float | None = None
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,8 @@ class Corpus:
     """An opened corpus. Speech corpora yield utterances and text corpora yield documents.
 
     `fingerprint` changes whenever `entries` might. Where the audio is packed inside the
-    corpus, `fetch_audio` writes it to the paths that the given segments name.
+    corpus, `fetch_audio` writes it to the paths that the given segments name. `parts`
+    says which of the options `subset` and `split` it has.
     """
 
     kind: str
@@ -80,3 +78,4 @@ class Corpus:
     fingerprint: str
     entries: Callable[[], Entries]
     fetch_audio: Callable[[Collection[Segment]], None] | None = None
+    parts: tuple[str, ...] = ()

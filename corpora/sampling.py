@@ -10,13 +10,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from corpora.files import digest
+from corpora.io.files import digest
 from corpora.items import Experiment, Item, Pick, Quota, Split, item_id
+from corpora.language.tagging import Use
+from corpora.language.words import Span, fold, word_spans
 from corpora.ledger import Ledger
 from corpora.records import Drop, Segment
 from corpora.scanning import host_word
-from corpora.tagging import Use
-from corpora.words import Span, fold, word_spans
 
 TRAINING_SHARE = 0.8
 RESERVE_SHARE = 0.25

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from corpora.errors import InputError
-from corpora.files import digest
+from corpora.io.files import digest
+from corpora.language.sentences import split_sentences
+from corpora.language.words import fold, occurrences, word_spans
 from corpora.ledger import Ledger
 from corpora.records import Drop, Segment
-from corpora.sentences import split_sentences
-from corpora.words import fold, occurrences, word_spans
 
 MAX_SEGMENTS = 5_000_000
 _OCCURRENCES_PER_TYPE = 4  # a few, since the first may lie in a recording of the other split

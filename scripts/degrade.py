@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import signal
 
 from benchmarks.reference import add_noise
-from corpora.clock import SAMPLE_RATE
+from corpora.io.clock import SAMPLE_RATE
 
 
 def degrade(samples: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:

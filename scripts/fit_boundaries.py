@@ -7,12 +7,12 @@ from rich.progress import track
 from safetensors.torch import save_file
 
 from benchmarks.reference import data_parser, read_references
-from corpora.audio import load_audio
+from corpora.io.audio import load_audio
 from scripts.degrade import degrade
 from speechprobe.align import BOUNDARY_WEIGHTS
 from speechprobe.align.boundaries import STEP_SECONDS, BoundaryNetwork, Edges, describe_edges
 from speechprobe.align.ctc import CtcSearch
-from speechprobe.study.hub import ALIGNER_MODEL, locate_model
+from speechprobe.models.sources import ALIGNER_MODEL, locate_model
 
 EPOCHS = 14
 DEGRADED_SHARE = 0.5

@@ -34,27 +34,27 @@ def _own_directory(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def text_corpus(tmp_path_factory):
-    from tests.builders import write_text_corpus
+    from tests.support.builders import write_text_corpus
 
     return write_text_corpus(tmp_path_factory.mktemp("text") / "corpus.jsonl")
 
 
 @pytest.fixture(scope="session")
 def speech_corpus(tmp_path_factory):
-    from tests.builders import write_speech_corpus
+    from tests.support.builders import write_speech_corpus
 
     return write_speech_corpus(tmp_path_factory.mktemp("speech"))
 
 
 @pytest.fixture(scope="session")
 def small_lm(tmp_path_factory):
-    from tests.builders import save_language_model
+    from tests.support.builders import save_language_model
 
     return save_language_model(tmp_path_factory.mktemp("models") / "small-lm")
 
 
 @pytest.fixture(scope="session")
 def small_whisper(tmp_path_factory):
-    from tests.builders import save_small_whisper
+    from tests.support.builders import save_small_whisper
 
     return save_small_whisper(tmp_path_factory.mktemp("models") / "small-whisper")

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from corpora.errors import InputError
+from corpora.language.words import Span
 from corpora.ledger import Ledger
 from corpora.responses.haemodynamics import convolution
-from corpora.words import Span
 
 Floats = NDArray[np.float64]
 

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from corpora.errors import InputError
-from corpora.files import open_text
+from corpora.io.files import open_text
 from corpora.ledger import Ledger
 from corpora.responses.dataset import Dataset, word_dataset
 from corpora.responses.matching import match_words, texts_from

@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from corpora.errors import InputError
+from corpora.io.numbers import read_numbers
+from corpora.io.tables import first_line_where
 from corpora.ledger import Ledger
-from corpora.numbers import read_numbers
 from corpora.responses.dataset import Texts, drop_responses
-from corpora.tables import first_line_where
 
 
 def natural_order(name: str) -> list[object]:

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from corpora.errors import InputError
+from corpora.io.numbers import read_numbers
+from corpora.io.tables import read_table
 from corpora.ledger import Ledger
-from corpora.numbers import read_numbers
 from corpora.responses.dataset import Dataset, series_dataset, word_dataset
 from corpora.responses.haemodynamics import SCAN_SECONDS
 from corpora.responses.matching import match_words, numbered, stack_measures, texts_from
-from corpora.tables import read_table
 
 WORDS_FILE = "all_stories.tok"
 SCAN_COLUMNS = dict.fromkeys(("uid", "network", "story", "roi", "t_1"), ())

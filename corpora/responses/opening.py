@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from corpora.errors import InputError
-from corpora.files import files_under, suffix_of
+from corpora.io.files import files_under, suffix_of
+from corpora.io.tables import columns_of
 from corpora.responses import dundee, naturalstories, pereira, provo, tidy
 from corpora.responses.dataset import Dataset
-from corpora.tables import columns_of
 
 _LAYOUTS = (
     "Natural Stories (all_stories.tok), Provo, Dundee (tx01wrdp.dat), Pereira"

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from corpora.files import open_text
+from corpora.io.files import open_text
+from corpora.io.tables import read_table
 from corpora.ledger import Ledger
 from corpora.responses.dataset import Dataset, drop_responses, word_dataset
 from corpora.responses.matching import (
@@ -12,7 +13,6 @@ from corpora.responses.matching import (
     stack_measures,
     texts_from,
 )
-from corpora.tables import read_table
 
 PUBLISHED_FILE = "provo_corpus-eyetracking_data.csv"
 MEASURES_FILE = "word_measures.tsv"

@@ -5,11 +5,11 @@ from pathlib import Path
 import pandas as pd
 
 from corpora.errors import InputError
+from corpora.io.numbers import read_numbers
+from corpora.io.tables import columns_of, first_line_where, read_table
 from corpora.ledger import Ledger
-from corpora.numbers import read_numbers
 from corpora.responses.dataset import Dataset, sentence_dataset, series_dataset, word_dataset
 from corpora.responses.matching import numbered, texts_from
-from corpora.tables import columns_of, first_line_where, read_table
 
 _TEXT = {"text": ("text_id", "item", "story", "passage")}
 _UNITS = {**_TEXT, "position": ("word_number", "zone"), "word": ("sentence",)}

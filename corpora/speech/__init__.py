@@ -1,1 +1,1 @@
-"""One reader for each layout of speech corpus."""
+"""One module for each layout of speech corpus."""

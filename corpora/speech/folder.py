@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from corpora.audio import AUDIO_SUFFIXES
 from corpora.errors import UnusableError
-from corpora.files import open_text
-from corpora.records import AudioSpan, Drop, Entries
-from corpora.textgrids import Interval, choose_tier
-from corpora.transcripts import utterance
+from corpora.io.audio import AUDIO_SUFFIXES
+from corpora.io.files import open_text
+from corpora.io.textgrids import Interval, choose_tier
+from corpora.language.transcripts import utterance
+from corpora.layouts import Layout, Location, speech_corpus
+from corpora.records import AudioSpan, Corpus, Drop, Entries, ReadOptions
 
 PLAIN_SUFFIXES = (".lab", ".txt")
 TIMED_SUFFIXES = (".textgrid", ".srt", ".vtt")
@@ -19,6 +21,14 @@ _LONGEST_CUT = 25.0
 _MARGIN = 0.25
 _STAMP = r"(?:(\d+):)?(\d+):(\d+)[.,](\d{3})"
 _CUE = re.compile(rf"{_STAMP}\s*-->\s*{_STAMP}.*((?:\n.*\S.*)*)")
+
+
+def open_folder(location: Location, options: ReadOptions) -> Corpus | None:
+    pairs = pair_with_transcripts(location.files)
+    if not any(pairs.values()):
+        return None
+    read = partial(read_folder, location.path, pairs, options.tier)
+    return speech_corpus("audio folder", location.files, options, read)
 
 
 def pair_with_transcripts(files: list[Path]) -> dict[Path, Path | None]:
@@ -91,3 +101,6 @@ def _join_words(words: list[Interval]) -> Iterator[Interval]:
         end = words[stop - 1].end + min(_MARGIN, max(after, 0) / 2)
         yield Interval(start, end, " ".join(word.text for word in words[first:stop]))
         first = stop
+
+
+LAYOUT = Layout("audio beside .txt, .lab, .TextGrid, .srt or .vtt files", 70, open_folder)

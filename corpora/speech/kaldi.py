@@ -1,14 +1,22 @@
 """A Kaldi data folder: `wav.scp` and `text`, with `segments` and `utt2spk` if present."""
 
+from functools import partial
 from pathlib import Path
 
 from corpora.errors import InputError
-from corpora.files import open_text
-from corpora.records import AudioSpan, Drop, Entries
+from corpora.io.files import open_text
+from corpora.language.transcripts import utterance
+from corpora.layouts import Layout, Location, speech_corpus
+from corpora.records import AudioSpan, Corpus, Drop, Entries, ReadOptions
 from corpora.speech.paths import find_audio
-from corpora.transcripts import utterance
 
 COMMAND_REASON = "audio comes from a command, which is never run; convert it to a file"
+
+
+def open_kaldi(location: Location, options: ReadOptions) -> Corpus | None:
+    if not (location.path / "wav.scp").exists():
+        return None
+    return speech_corpus("Kaldi", location.top_files, options, partial(read_kaldi, location.path))
 
 
 def read_kaldi(folder: Path) -> Entries:
@@ -44,3 +52,6 @@ def _mapping(path: Path) -> dict[str, str]:
                 raise InputError(f"{path} lists '{key}' twice. Remove one of the lines.")
             mapping[key] = "".join(rest)
     return mapping
+
+
+LAYOUT = Layout("a Kaldi folder", 20, open_kaldi)

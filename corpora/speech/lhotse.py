@@ -2,17 +2,33 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from corpora.errors import InputError
-from corpora.files import json_lines, open_text, suffix_of
-from corpora.records import AudioSpan, Drop, Entries, Segment
+from corpora.io.files import json_lines, open_text, suffix_of
+from corpora.language.transcripts import utterance
+from corpora.layouts import Layout, Location, speech_corpus
+from corpora.records import AudioSpan, Corpus, Drop, Entries, ReadOptions, Segment
 from corpora.speech.kaldi import COMMAND_REASON
+from corpora.speech.manifest import is_manifest
 from corpora.speech.paths import find_audio
-from corpora.transcripts import utterance
 
 Record = dict[str, Any]
+
+
+def open_lhotse(location: Location, options: ReadOptions) -> Corpus | None:
+    if location.path.is_file() and is_manifest(location.path):
+        return None
+    if supervisions := manifests_named(location.top_files, "supervision"):
+        beside = sorted(supervisions[0].parent.iterdir())
+        recordings = manifests_named(beside, "recording", "audio.json")
+        read = partial(read_supervisions, supervisions, recordings)
+        return speech_corpus("lhotse", supervisions + recordings, options, read)
+    if cuts := manifests_named(location.top_files, "cuts"):
+        return speech_corpus("lhotse", cuts, options, partial(read_cuts, cuts))
+    return None
 
 
 def manifests_named(files: list[Path], *words: str) -> list[Path]:
@@ -85,3 +101,6 @@ def _records(path: Path) -> Iterator[Record | Drop]:
             yield from json.load(stream)
         except json.JSONDecodeError as error:
             raise InputError(f"{path} is not valid JSON: {error}.") from error
+
+
+LAYOUT = Layout("lhotse manifests", 40, open_lhotse)

@@ -1,18 +1,23 @@
-"""A table or JSON Lines file with one row for each utterance, and Common Voice, which is one."""
+"""A table or JSON Lines file with one row for each utterance."""
 
 import math
 from collections.abc import Iterator
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from corpora.errors import InputError
-from corpora.files import json_lines, suffix_of
-from corpora.numbers import read_numbers
-from corpora.records import AudioSpan, Drop, Entries
+from corpora.io.audio import AUDIO_SUFFIXES
+from corpora.io.files import json_lines, suffix_of
+from corpora.io.numbers import read_numbers
+from corpora.io.tables import TEXT, column_name, columns_of, find_column, read_table, table_chunks
+from corpora.language.transcripts import utterance
+from corpora.layouts import Layout, Location, speech_corpus
+from corpora.records import AudioSpan, Corpus, Drop, Entries, ReadOptions
 from corpora.speech.paths import find_audio
-from corpora.tables import TEXT, column_name, find_column, read_table
-from corpora.transcripts import utterance
+from corpora.text.documents import JSON_SUFFIXES, TABLE_SUFFIXES
 
 AUDIO_COLUMNS = (
     *("audio", "audio_filepath", "audio_path", "audio_file", "wav", "wav_filename"),
@@ -25,6 +30,38 @@ RECORDING_COLUMNS = ("recording", "recording_id", "audio_id", "chapter_id")
 _START_COLUMNS = ("start", "start_time", "begin_time", "begin", "onset", "offset")
 _END_COLUMNS = ("end", "end_time", "stop")
 _CLOCK = r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)"
+
+
+def open_manifest(location: Location, options: ReadOptions) -> Corpus | None:
+    listed = [file for file in location.top_files if is_manifest(file)]
+    if len(listed) > 1:
+        names = ", ".join(file.name for file in listed)
+        raise InputError(
+            f"{location.path} has several manifests ({names}). Give one as the corpus."
+        )
+    if not listed:
+        return None
+    read = partial(read_manifest, listed[0], options.text_column)
+    return speech_corpus("manifest", listed, options, read)
+
+
+def manifest_columns(path: Path) -> list[str]:
+    return columns_of(path, {"audio": AUDIO_COLUMNS, "text": TEXT_COLUMNS})
+
+
+def is_manifest(path: Path) -> bool:
+    """Whether the first rows name audio files; a text corpus may have a `path` column too."""
+    if suffix_of(path) in JSON_SUFFIXES:
+        rows = [line[1] for line in islice(json_lines(path), 5) if not isinstance(line, Drop)]
+        cells = [row[name] for row in rows if (name := find_column(row, AUDIO_COLUMNS))]
+    elif suffix_of(path) in TABLE_SUFFIXES and find_column(manifest_columns(path), AUDIO_COLUMNS):
+        chunks = table_chunks(path, {"audio": AUDIO_COLUMNS}, rows=5)
+        cells = [cell for chunk in islice(chunks, 1) for cell in chunk.get("audio", ())]
+    else:
+        return False
+    return any(
+        Path(str(cell)).suffix.lower() in AUDIO_SUFFIXES | {".m4a", ".mp4"} for cell in cells
+    )
 
 
 def read_manifest(path: Path, text_column: str | None = None, clips: str = "") -> Entries:
@@ -99,3 +136,6 @@ def _seconds(cells: pd.Series, path: Path) -> pd.Series:
     parts = cells[is_clock].str.replace(",", ".").str.extract(_CLOCK).replace("", "0").fillna("0")
     clock = parts.astype(float).mul([3600, 60, 1]).sum(axis=1)
     return read_numbers(cells.where(~is_clock, ""), path).fillna(clock)
+
+
+LAYOUT = Layout("a CSV or JSON Lines manifest", 50, open_manifest)

@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 from torch import nn
 from torchaudio.transforms import MelSpectrogram
 
-from corpora.clock import SAMPLE_RATE
+from corpora.io.clock import SAMPLE_RATE
 from speechprobe.align import BOUNDARY_WEIGHTS
 from speechprobe.align.ctc import FRAME_SAMPLES, CtcPath
 

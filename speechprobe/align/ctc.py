@@ -13,10 +13,10 @@ from torch.nn.utils import parametrize
 from torchaudio.functional import forced_align, merge_tokens
 from transformers import Wav2Vec2ForCTC
 
-from corpora.clock import SAMPLE_RATE
 from corpora.errors import UnusableError
-from corpora.words import Span, word_spans
-from speechprobe.align.spelling import spoken_form
+from corpora.io.clock import SAMPLE_RATE
+from corpora.language.spelling import spoken_form
+from corpora.language.words import Span, word_spans
 
 FRAME_SAMPLES = 320
 STATE_LAYERS = (3, 8)  # early enough to know sounds, late enough to know words

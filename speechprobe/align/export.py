@@ -7,8 +7,9 @@ from pathlib import Path
 
 import textgrid
 
-from corpora.files import digest_bytes, file_name, write_text
-from corpora.records import Segment, TimedWord
+from corpora.alignment import Timed
+from corpora.io.files import digest_bytes, file_name, write_text
+from corpora.records import Segment
 
 
 class _Buffer(io.StringIO):
@@ -16,7 +17,7 @@ class _Buffer(io.StringIO):
         """textgrid closes the stream that it writes to."""
 
 
-def format_textgrid(text: str, words: list[TimedWord], duration: float) -> str:
+def format_textgrid(text: str, words: list[Timed], duration: float) -> str:
     tier = textgrid.IntervalTier("words", 0, duration)
     for word in words:
         tier.add(word.start, word.end, text[word.char_start : word.char_end])
@@ -28,7 +29,7 @@ def format_textgrid(text: str, words: list[TimedWord], duration: float) -> str:
 
 
 def write_textgrids(
-    aligned: Iterable[tuple[Segment, list[TimedWord], float]], folder: Path, register: Path
+    aligned: Iterable[tuple[Segment, list[Timed], float]], folder: Path, register: Path
 ) -> list[Path]:
     """Returns the files left alone. `register` holds a hash of what we last wrote to each."""
     ours: dict[str, str] = json.loads(register.read_text("utf-8")) if register.exists() else {}

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
 
+from corpora.alignment import Timed
 from corpora.errors import InputError, UnusableError
-from corpora.files import file_name, files_under, open_text, suffix_of
-from corpora.records import Segment, TimedWord
-from corpora.textgrids import Interval, choose_tier, spoken
-from corpora.words import fold, word_spans
-from speechprobe.align.spelling import spoken_form
+from corpora.io.files import file_name, files_under, open_text, suffix_of
+from corpora.io.textgrids import Interval, choose_tier, spoken
+from corpora.language.spelling import spoken_form
+from corpora.language.words import fold, word_spans
+from corpora.records import Segment
 
 MIN_MATCHED_SHARE = 0.7
 _OVERHANG = 0.05  # times are rounded
@@ -92,9 +93,7 @@ class ImportedTimes:
                 self._lines[name].setdefault(channel, []).append(interval)
 
 
-def match_to_transcript(
-    text: str, intervals: Sequence[Interval], duration: float
-) -> list[TimedWord]:
+def match_to_transcript(text: str, intervals: Sequence[Interval], duration: float) -> list[Timed]:
     """A word with no interval of its own gets no time; none is guessed."""
     spans = word_spans(text)
     words = [_letters(text[start:end]) for start, end in spans]
@@ -126,7 +125,7 @@ def match_to_transcript(
             raise UnusableError("imported words overlap")
         start, end = max(start, previous_end), min(end, duration)
         if start < end:
-            timed.append(TimedWord(*span, start, end))
+            timed.append(Timed(*span, start, end))
             previous_end = end
     return timed
 

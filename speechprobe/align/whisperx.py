@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 # This module alone: the rest of WhisperX imports pyannote, which has telemetry.
 from whisperx import alignment
 
-from corpora.clock import SAMPLE_RATE
+from corpora.alignment import Timed
 from corpora.errors import UnusableError
-from corpora.records import TimedWord
-from corpora.words import word_spans
-from speechprobe.align.spelling import spoken_form
+from corpora.io.clock import SAMPLE_RATE
+from corpora.language.spelling import spoken_form
+from corpora.language.words import word_spans
 
 MIN_MATCH_SCORE = 0.45  # its scores run higher than ours on the wrong audio
 
@@ -34,7 +34,7 @@ class WhisperXAligner:
         nltk.data.path.append(self._splitter.name)
         save_punkt_params(PunktParameters(), dir=str(english))
 
-    def align(self, text: str, samples: NDArray[np.float32]) -> list[TimedWord]:
+    def align(self, text: str, samples: NDArray[np.float32]) -> list[Timed]:
         spans = word_spans(text)
         forms = [spoken_form(text[start:end]) for start, end in spans]
         if not all(forms):
@@ -54,7 +54,7 @@ class WhisperXAligner:
             own = [next(parts) for _ in form]
             own_score = round(float(np.mean([part["score"] for part in own])), 3)
             words.append(
-                TimedWord(
+                Timed(
                     *span, float(own[0]["start"]), min(float(own[-1]["end"]), duration), own_score
                 )
             )

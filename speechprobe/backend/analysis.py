@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 
 from corpora.errors import UnusableError
 from speechprobe.backend.predictors import PREDICTORS
-from speechprobe.backend.stats.formula import PAPER_FORMULA, Design, build_design, parse_formula
-from speechprobe.backend.stats.gam import fit_gam
-from speechprobe.backend.stats.mixed import Posterior, fit_mixed_model
-from speechprobe.backend.stats.permutation import permutation_test
+from speechprobe.stats.formula import PAPER_FORMULA, Design, build_design, parse_formula
+from speechprobe.stats.gam import fit_gam
+from speechprobe.stats.mixed import Posterior, fit_mixed_model
+from speechprobe.stats.permutation import permutation_test
 
 Tables = dict[str, pd.DataFrame]
 Depth = Literal["last layer", "every layer", "with smooths"]

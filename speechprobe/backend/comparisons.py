@@ -10,8 +10,8 @@ from corpora.errors import UnusableError
 from speechprobe.backend.analysis import Collector, Tables
 from speechprobe.backend.keys import KEY_COLUMNS, Key
 from speechprobe.backend.predictors import PREDICTORS
-from speechprobe.backend.stats.formula import PAPER_FORMULA, build_design, parse_formula
-from speechprobe.backend.stats.mixed import fit_mixed_model, summarise
+from speechprobe.stats.formula import PAPER_FORMULA, build_design, parse_formula
+from speechprobe.stats.mixed import fit_mixed_model, summarise
 
 _SLOPES = ["freq", "predic", "freq:predic"]
 _OTHER_VIEW = ["other_model", "other_revision", "other_component"]

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import xarray
 
-from corpora.files import replacing
-from speechprobe.backend.stats.mixed import Posterior
+from corpora.io.files import replacing
+from speechprobe.stats.mixed import Posterior
 
 
 def save_draws(posterior: Posterior, path: Path, labels: dict[str, str]) -> None:

@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from corpora.counts import normalise_phrases
 from corpora.errors import InputError
-from corpora.files import replacing
-from corpora.numbers import is_missing, is_numeric, read_numbers
-from corpora.tables import first_line_where, read_table
+from corpora.io.files import replacing
+from corpora.io.numbers import is_missing, is_numeric, read_numbers
+from corpora.io.tables import first_line_where, read_table
+from corpora.language.counts import normalise_phrases
 from speechprobe.backend.keys import KEY_COLUMNS, NONE, Key
 
 _WHOLE_NUMBERS = ("layer", "phrase_count", "verb_count")

@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from corpora.errors import InputError
-from corpora.files import digest, replacing
+from corpora.io.files import digest, replacing
 from corpora.records import Drop
 
 FORMAT_VERSION = 1

@@ -7,7 +7,7 @@ import pandas as pd
 from speechprobe.backend.analysis import Tables
 from speechprobe.backend.keys import KEY_COLUMNS, NONE
 from speechprobe.backend.predictors import PREDICTORS
-from speechprobe.backend.stats.formula import PAPER_FORMULA
+from speechprobe.stats.formula import PAPER_FORMULA
 
 Checkpoint = tuple[str, str]  # a model and its revision
 TokensSeen = Mapping[Checkpoint, int]

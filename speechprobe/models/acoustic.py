@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from transformers.audio_utils import mel_filter_bank
 
-from corpora.clock import SAMPLE_RATE, to_samples
+from corpora.io.clock import SAMPLE_RATE, to_samples
+from corpora.io.spectra import decibels, power_spectra
 from corpora.passages import Passage, Reading, Size, View
-from corpora.spectra import decibels, power_spectra
 
 MEL_BINS = 40
 PARTS = 3  # a vowel, a closure and a release are lost in one mean

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from corpora.clock import SAMPLE_RATE, to_samples
-from corpora.files import digest
+from corpora.io.clock import SAMPLE_RATE, to_samples
+from corpora.io.files import digest
 from corpora.passages import ORDINARY, Target
 
 WINDOW_SAMPLES = 30 * SAMPLE_RATE

@@ -7,8 +7,8 @@ from pathlib import Path
 import torch
 from transformers import Wav2Vec2FeatureExtractor
 
-from corpora.clock import SAMPLE_RATE
 from corpora.errors import InputError
+from corpora.io.clock import SAMPLE_RATE
 from corpora.passages import Passage, Reading, Size, View
 from speechprobe.models.hooks import pooling
 from speechprobe.models.weights import load_weights

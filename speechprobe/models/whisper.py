@@ -9,10 +9,10 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from corpora.clock import SAMPLE_RATE
+from corpora.io.clock import SAMPLE_RATE
+from corpora.language.words import WORD
 from corpora.passages import Passage, Reading, Size, Target, View
 from corpora.records import Drop
-from corpora.words import WORD
 from speechprobe.models.frames import WINDOW_SAMPLES
 from speechprobe.models.hooks import pooling
 from speechprobe.models.windows import Window, split_into_windows

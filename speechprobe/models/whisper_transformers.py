@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from torch import nn
 from transformers import AutoTokenizer, WhisperFeatureExtractor
 
-from corpora.clock import SAMPLE_RATE
 from corpora.errors import InputError
+from corpora.io.clock import SAMPLE_RATE
 from speechprobe.models.cross_attention import CrossAttention
 from speechprobe.models.weights import load_weights
 

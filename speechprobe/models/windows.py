@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from corpora.clock import SAMPLE_RATE
+from corpora.io.clock import SAMPLE_RATE
 from corpora.passages import Passage, Target
 from speechprobe.models.frames import WINDOW_SAMPLES, window_start, word_frames
 

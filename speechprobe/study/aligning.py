@@ -4,10 +4,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from corpora.alignment import Timed
 from corpora.errors import InputError
 from corpora.items import Item, account_for, choose_items
 from corpora.ledger import Ledger
-from corpora.records import Drop, TimedWord
+from corpora.records import Drop
 from speechprobe.study.machine.sharding import Shard
 from speechprobe.study.machine.workers import Workers
 from speechprobe.study.run import Run
@@ -26,7 +27,7 @@ class Study:
     corpus_words: int
     timings: dict[str, Timing] = field(default_factory=dict)
 
-    def time_of(self, item: Item) -> TimedWord | None:
+    def time_of(self, item: Item) -> Timed | None:
         timing = self.timings.get(item.segment.id)
         index = timing.index_of(item) if timing else None
         return timing.words[index] if timing and index is not None else None

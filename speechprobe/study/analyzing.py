@@ -16,9 +16,9 @@ from speechprobe.backend.comparisons import agreement
 from speechprobe.backend.keys import NONE, Key
 from speechprobe.backend.logit_tables import LogitsFile, read_logits
 from speechprobe.backend.predictors import PREDICTORS, add_predictors
-from speechprobe.backend.stats.formula import DURATION_FORMULA, PAPER_FORMULA, parse_formula
-from speechprobe.backend.stats.permutation import permute_counts
 from speechprobe.backend.sweeps import TokensSeen, is_earlier_checkpoint
+from speechprobe.stats.formula import DURATION_FORMULA, PAPER_FORMULA, parse_formula
+from speechprobe.stats.permutation import permute_counts
 from speechprobe.study.aligning import Study
 from speechprobe.study.counting import CountSource, load_counts, source_for
 from speechprobe.study.covariates import covariates

@@ -7,7 +7,7 @@ from functools import cache
 
 from corpora.errors import InputError
 from corpora.records import Segment
-from speechprobe.study.hub import ModelFiles, read_config
+from speechprobe.models.sources import ModelFiles, read_config
 from speechprobe.study.passes import Pass
 
 _EFFICIENCY = 0.8  # of the matrix rate, as measured for whole networks on a CPU

@@ -6,12 +6,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from corpora.counts import count_phrases
 from corpora.errors import InputError
-from corpora.files import suffix_of
+from corpora.io.files import suffix_of
+from corpora.io.spreadsheets import write_csv
+from corpora.language.counts import count_phrases
 from corpora.ledger import drop_table
 from corpora.opening import open_corpus
-from corpora.spreadsheets import write_csv
 from speechprobe.study.progress import tracked
 from speechprobe.study.settings import Settings
 

@@ -8,8 +8,10 @@ from pathlib import Path
 import pandas as pd
 from platformdirs import user_cache_path
 
-from corpora import infinigram
-from corpora.counts import (
+from corpora.errors import InputError
+from corpora.io.files import digest, suffix_of
+from corpora.language import infinigram
+from corpora.language.counts import (
     COUNT_COLUMNS,
     PACKAGED_COUNTS,
     PARTICLES,
@@ -17,11 +19,9 @@ from corpora.counts import (
     is_counts_file,
     read_counts,
 )
-from corpora.errors import InputError
-from corpora.files import digest, suffix_of
 from corpora.opening import open_corpus
 from corpora.records import Entries
-from corpora.text import TABLE_SUFFIXES
+from corpora.text.documents import TABLE_SUFFIXES
 from speechprobe.backend.store import RecordStore
 from speechprobe.study.progress import tracked
 from speechprobe.study.results import Result

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from corpora.items import Item
-from corpora.words import word_spans
+from corpora.language.words import word_spans
 from speechprobe.study.aligning import Study
 
 

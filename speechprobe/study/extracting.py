@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from corpora.audio import Decoded, decode
-from corpora.clock import SAMPLE_RATE, to_samples
 from corpora.errors import UnusableError
-from corpora.files import digest
+from corpora.io.audio import Decoded, decode
+from corpora.io.clock import SAMPLE_RATE, to_samples
+from corpora.io.files import digest
+from corpora.language.words import fold
 from corpora.passages import Passage, Target, View
 from corpora.records import Drop, Segment
-from corpora.words import fold
 from speechprobe.backend.store import RecordStore, VectorStore
 from speechprobe.models.frames import WINDOW_SAMPLES
 from speechprobe.study.aligning import Study

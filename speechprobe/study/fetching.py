@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from corpora.tagger import locate_tagger
+from corpora.language.tagger import locate_tagger
+from speechprobe.models.sources import ALIGNER_MODEL
 from speechprobe.study.folder import Folder
-from speechprobe.study.hub import ALIGNER_MODEL
 from speechprobe.study.run import DEFAULT_MODEL
 from speechprobe.study.settings import ALIGNERS, Model, Settings
 from speechprobe.study.subjects import files_at_revision, find_subjects

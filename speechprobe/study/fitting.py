@@ -8,14 +8,14 @@ from pathlib import Path
 import pandas as pd
 
 from corpora.errors import UnusableError
-from corpora.files import digest, digest_bytes, file_name
+from corpora.io.files import digest, digest_bytes, file_name
 from speechprobe.backend.analysis import Collector, Plan, Tables, analyze_logits, last_layer
 from speechprobe.backend.comparisons import ranges, subtract_twins
 from speechprobe.backend.keys import Key
-from speechprobe.backend.stats.formula import build_design, parse_formula
-from speechprobe.backend.stats.mixed import Posterior, fit_mixed_model
 from speechprobe.backend.store import RecordStore
 from speechprobe.backend.sweeps import TokensSeen, slopes_over_training
+from speechprobe.stats.formula import build_design, parse_formula
+from speechprobe.stats.mixed import Posterior, fit_mixed_model
 from speechprobe.study.publishing import publish_tables, register
 from speechprobe.study.run import Run
 

@@ -13,11 +13,11 @@ from typing import Any, Literal
 import filelock
 
 from corpora.errors import InputError
-from corpora.files import digest, write_text
+from corpora.io.files import digest, write_text
 from corpora.opening import SAMPLE, canonical_name
 from speechprobe import __version__
 from speechprobe.backend.store import FORMAT_VERSION
-from speechprobe.study.hub import ModelFiles, locate_model
+from speechprobe.models.sources import ModelFiles, locate_model
 from speechprobe.study.settings import Settings
 
 RUNS = Path("runs")

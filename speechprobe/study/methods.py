@@ -6,7 +6,7 @@ from pathlib import Path
 from corpora.items import phrases_of, tally
 from speechprobe import __version__
 from speechprobe.backend.probe import REPEATS
-from speechprobe.backend.stats.permutation import PERMUTATIONS
+from speechprobe.stats.permutation import PERMUTATIONS
 from speechprobe.study.aligning import Study
 from speechprobe.study.analyzing import Analysis
 from speechprobe.study.results import Result

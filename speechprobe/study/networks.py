@@ -3,11 +3,11 @@
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
-from corpora.files import digest
+from corpora.io.files import digest
 from corpora.passages import Size, View
 from speechprobe.backend.store import RecordStore, VectorStore
+from speechprobe.models.sources import ModelFiles
 from speechprobe.study.folder import Folder
-from speechprobe.study.hub import ModelFiles
 from speechprobe.study.machine.loading import Recipe
 from speechprobe.study.settings import Settings
 from speechprobe.study.subjects import Subject, files_at_revision

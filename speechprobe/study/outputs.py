@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from corpora.alignment import Timed
+from corpora.io.spreadsheets import as_text, write_csv
 from corpora.items import Item
+from corpora.language.words import word_spans
 from corpora.ledger import Ledger, drop_table
-from corpora.records import TimedWord
-from corpora.spreadsheets import as_text, write_csv
-from corpora.words import word_spans
 from speechprobe.align.export import write_textgrids
 from speechprobe.study.aligning import Study
 from speechprobe.study.folder import Folder
@@ -34,7 +34,7 @@ def write_items(folder: Folder, study: Study) -> bool:
     return path.read_bytes() != before
 
 
-def _item_row(item: Item, word: TimedWord | None) -> tuple[object, ...]:
+def _item_row(item: Item, word: Timed | None) -> tuple[object, ...]:
     text = as_text(item.segment.text)
     shift = len(text) - len(item.segment.text)  # spans index the text as it is written
     return (

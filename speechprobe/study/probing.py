@@ -8,7 +8,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from corpora.errors import InputError
-from corpora.files import digest
+from corpora.io.files import digest
 from corpora.items import Item
 from corpora.passages import View
 from speechprobe.backend.keys import ACOUSTIC_MODEL, NONE, Key

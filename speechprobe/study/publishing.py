@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from corpora.files import digest_bytes, write_text
-from corpora.spreadsheets import write_csv
+from corpora.io.files import digest_bytes, write_text
+from corpora.io.spreadsheets import write_csv
 from speechprobe.backend.analysis import Tables
 from speechprobe.backend.keys import KEY_COLUMNS
 

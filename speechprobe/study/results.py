@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from corpora.clock import to_samples
-from corpora.files import digest, replacing
+from corpora.io.clock import to_samples
+from corpora.io.files import digest, replacing
 from corpora.items import Item
 from speechprobe.backend.keys import NONE, Key
 from speechprobe.study.aligning import Study

@@ -12,7 +12,7 @@ from corpora.opening import SAMPLE, open_corpus
 from corpora.records import Corpus, Entries
 from speechprobe.align.imported import ImportedTimes
 from speechprobe.backend.keys import Key
-from speechprobe.backend.stats.formula import parse_formula
+from speechprobe.stats.formula import parse_formula
 from speechprobe.study.folder import Folder
 from speechprobe.study.settings import ALIGNERS, Model, Settings
 from speechprobe.study.subjects import Subject, find_subjects

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from corpora.errors import InputError
-from corpora.files import digest, stamp
+from corpora.io.files import digest, stamp
 from corpora.items import Item, Quota, tally
+from corpora.language.tagger import locate_tagger
+from corpora.language.tagging import Use, tag_texts
+from corpora.language.words import fold, occurrences
 from corpora.ledger import Ledger
 from corpora.parallel import map_on_cores
 from corpora.records import AudioSpan, Drop, Segment
 from corpora.sampling import SamplingRules, draw_sample
 from corpora.scanning import Scan, scan_corpus
-from corpora.tagger import locate_tagger
-from corpora.tagging import Use, tag_texts
-from corpora.words import fold, occurrences
 from speechprobe.backend.store import RecordStore
 from speechprobe.study.progress import progress_bar, tracked
 from speechprobe.study.run import Run
@@ -128,7 +128,7 @@ def _record_of(scan: Scan) -> dict[str, Any]:
 def _scan_from(record: dict[str, Any]) -> Scan:
     segments = [
         Segment(id, recording, text, audio and AudioSpan(*audio), speaker)
-        for id, recording, text, audio, speaker in record["segments"]
+        for id, recording, text, audio, speaker, *_ in record["segments"]
     ]
     listed = [Drop(*drop) for drop in record["listed"]]
     ledger = Ledger("read", record["unit"], len(segments), listed, Counter(record["reasons"]))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from corpora.errors import InputError
-from corpora.files import open_text
+from corpora.io.files import open_text
 from speechprobe.study.settings import ALIGNERS, Settings
 
 # The settings that may be paths, each with the words that mean something else there.

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from speechprobe.models.sources import ModelFiles
 from speechprobe.study.folder import Folder
-from speechprobe.study.hub import ModelFiles
 from speechprobe.study.settings import Model
 from textprobe.checkpoints import (
     COUNTS_FILE,

@@ -6,17 +6,18 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from corpora.audio import Decoded, audio_stamp, decode
-from corpora.clock import SAMPLE_RATE
+from corpora.alignment import Timed
 from corpora.errors import UnusableError
-from corpora.files import digest, digest_bytes
+from corpora.io.audio import Decoded, audio_stamp, decode
+from corpora.io.clock import SAMPLE_RATE
+from corpora.io.files import digest, digest_bytes
+from corpora.io.textgrids import Interval
 from corpora.items import Item
-from corpora.records import Drop, Segment, TimedWord
-from corpora.textgrids import Interval
+from corpora.records import Drop, Segment
 from speechprobe.align import BOUNDARY_WEIGHTS
 from speechprobe.align.imported import match_to_transcript
 from speechprobe.backend.store import RecordStore
-from speechprobe.study.hub import ALIGNER_MODEL
+from speechprobe.models.sources import ALIGNER_MODEL
 from speechprobe.study.machine.loading import Hardware, get_aligner
 from speechprobe.study.machine.workers import Workers, check_delivered
 from speechprobe.study.run import Run
@@ -25,7 +26,7 @@ from speechprobe.study.run import Run
 @dataclass(frozen=True)
 class Timing:
     segment: Segment
-    words: list[TimedWord]
+    words: list[Timed]
     duration: float
     audio_stamp: str
 
@@ -107,7 +108,7 @@ def align_segments(
         if "reason" in record:
             outcomes[segment.id] = Drop(segment.id, record["reason"], record["detail"])
         else:
-            words = [TimedWord(*word) for word in record["words"]]
+            words = [Timed(*word) for word in record["words"]]
             outcomes[segment.id] = Timing(segment, words, record["duration"], stamps[segment.id])
     return outcomes
 

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from corpora.audio import load_audio
 from corpora.errors import InputError, UnusableError
+from corpora.io.audio import load_audio
+from corpora.language.transcripts import clean_transcript
+from corpora.language.words import fold, word_spans
 from corpora.passages import Passage, Target, View
 from corpora.records import AudioSpan, Drop
-from corpora.transcripts import clean_transcript
-from corpora.words import fold, word_spans
-from speechprobe.study.hub import ALIGNER_MODEL, locate_model
+from speechprobe.models.sources import ALIGNER_MODEL, locate_model
 from speechprobe.study.machine.loading import Hardware, get_aligner, get_reader, read_within_memory
 from speechprobe.study.networks import Network
 from speechprobe.study.settings import ALIGNERS, Settings

@@ -11,7 +11,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, 
 from transformers import PreTrainedTokenizerFast
 
 from corpora.errors import InputError
-from corpora.files import replacing
+from corpora.io.files import replacing
 from textprobe.training.presets import END_ID, SPECIAL_TOKENS, VOCABULARY
 
 _PIECE_CHARACTERS = 10_000

@@ -20,7 +20,7 @@ from transformers import (
 )
 
 from corpora.errors import InputError
-from corpora.files import write_text
+from corpora.io.files import write_text
 from textprobe.checkpoints import checkpoint_path
 from textprobe.training.loss import next_token_loss
 from textprobe.training.packing import Sequences

@@ -5,17 +5,18 @@ from pathlib import Path
 import soundfile
 from matplotlib.figure import Figure
 
-from corpora.audio import load_audio
-from corpora.clock import SAMPLE_RATE, to_samples
-from corpora.files import digest, replacing
-from corpora.records import Segment, TimedWord
-from corpora.spectra import decibels, power_spectra
+from corpora.alignment import Timed
+from corpora.io.audio import load_audio
+from corpora.io.clock import SAMPLE_RATE, to_samples
+from corpora.io.files import digest, replacing
+from corpora.io.spectra import decibels, power_spectra
+from corpora.records import Segment
 from speechprobe.backend.report.evidence import Clip
 
 CONTEXT_SECONDS = 1.0
 
 
-def write_clip(segment: Segment, word: TimedWord, words: list[TimedWord], folder: Path) -> Clip:
+def write_clip(segment: Segment, word: Timed, words: list[Timed], folder: Path) -> Clip:
     assert segment.audio
     start, end = max(0.0, word.start - CONTEXT_SECONDS), word.end + CONTEXT_SECONDS
     samples = load_audio(segment.audio)[to_samples(start) : to_samples(end)]

@@ -16,7 +16,7 @@ from speechprobe.backend.report import canvas
 from speechprobe.backend.report.canvas import GREY, Picture, colour
 from speechprobe.backend.report.evidence import Evidence
 from speechprobe.backend.report.sweep import sweep
-from speechprobe.backend.stats.formula import PAPER_FORMULA
+from speechprobe.stats.formula import PAPER_FORMULA
 
 _AXIS_NAMES = {"freq": "Frequency (ln count)", "predic": "Predictability (log odds)"}
 _MAX_PAIRS = 8

@@ -11,7 +11,7 @@ from speechprobe.backend.comparisons import last_layer_slopes
 from speechprobe.backend.keys import Key
 from speechprobe.backend.predictors import PREDICTORS
 from speechprobe.backend.report.evidence import Evidence, of_term
-from speechprobe.backend.stats.formula import DURATION_FORMULA, PAPER_FORMULA
+from speechprobe.stats.formula import DURATION_FORMULA, PAPER_FORMULA
 
 MIN_POSITIVES_FOR_VERDICT = 100
 MIN_ACCURACY_FOR_VERDICT = 0.75

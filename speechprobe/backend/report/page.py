@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 import pandas as pd
 
-from corpora.files import write_text
+from corpora.io.files import write_text
 
 _LATEX_NAMES = {
     "\\": r"\textbackslash{}",

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 
-from speechprobe.backend.prediction.scaling import CONDITION, MIN_MODELS_FOR_TEST, QUANTITIES
+from speechprobe.analyses.encoding.scaling import CONDITION, MIN_MODELS_FOR_TEST, QUANTITIES
 from speechprobe.backend.report import canvas
 from speechprobe.backend.report.canvas import Picture
 from speechprobe.backend.report.page import Table, fixed, funnel_table, interval, write_page

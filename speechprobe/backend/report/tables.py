@@ -10,7 +10,7 @@ from speechprobe.backend.keys import Key, keys_of
 from speechprobe.backend.report.evidence import Evidence, of_term
 from speechprobe.backend.report.page import Table, fixed, funnel_table, interval, p_values
 from speechprobe.backend.report.sweep import sweep_table
-from speechprobe.backend.stats.formula import DURATION_FORMULA, PAPER_FORMULA
+from speechprobe.stats.formula import DURATION_FORMULA, PAPER_FORMULA
 
 _FORMULA_NAMES = {PAPER_FORMULA: "paper's", DURATION_FORMULA: "with duration"}
 _SPREADS = {

@@ -10,17 +10,17 @@ from typing import Any, Literal, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from corpora.alignment import Timed
 from corpora.errors import InputError
 from corpora.passages import Passage, Reader, Reading, View
-from corpora.records import TimedWord
-from speechprobe.study.hub import Family
+from speechprobe.models.sources import Family
 from speechprobe.study.settings import Settings
 
 _MEMORY_ADVICE = "Use --dtype float16, --device-map auto, --device cpu or a smaller --model."
 
 
 class Aligner(Protocol):
-    def align(self, text: str, samples: NDArray[np.float32]) -> list[TimedWord]: ...
+    def align(self, text: str, samples: NDArray[np.float32]) -> list[Timed]: ...
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from corpora.errors import InputError
-from corpora.files import digest, write_text
+from corpora.io.files import digest, write_text
 from corpora.records import Segment
 
 _MARKER = re.compile(r"(\w+)-(\d+)-of-(\d+)")

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from corpora.errors import InputError, UnusableError
-from corpora.files import digest, digest_bytes
+from corpora.io.files import digest, digest_bytes
 from corpora.ledger import Ledger
 from corpora.passages import Target, View
 from corpora.records import Drop, Segment
 from corpora.responses.dataset import Dataset, Floats
+from speechprobe.analyses.encoding.scoring import Scores, score_measure
 from speechprobe.backend.keys import NONE
-from speechprobe.backend.prediction.scoring import Scores, score_measure
 from speechprobe.backend.store import RecordStore
 from speechprobe.study.extracting import extract, request_for
 from speechprobe.study.folder import Folder

@@ -10,11 +10,11 @@ from typing import Any
 import pandas as pd
 
 from corpora.errors import InputError
+from corpora.io.spreadsheets import write_csv
 from corpora.responses.dataset import Dataset
-from corpora.spreadsheets import write_csv
 from speechprobe import __version__
-from speechprobe.backend.prediction.scaling import contributions, scaling, with_intervals
-from speechprobe.backend.prediction.scoring import BOOTSTRAPS
+from speechprobe.analyses.encoding.scaling import contributions, scaling, with_intervals
+from speechprobe.analyses.encoding.scoring import BOOTSTRAPS
 from speechprobe.backend.report.page import Table
 from speechprobe.backend.report.prediction import scores_table, write_prediction_report
 from speechprobe.study.folder import Folder, choose_folder

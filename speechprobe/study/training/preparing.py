@@ -6,12 +6,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from corpora.counts import PARTICLES, count_phrases
 from corpora.errors import InputError
-from corpora.files import digest_bytes
+from corpora.io.files import digest_bytes
+from corpora.io.spreadsheets import write_csv
+from corpora.language.counts import PARTICLES, count_phrases
 from corpora.ledger import Ledger, drop_table
 from corpora.records import Corpus, Drop, Segment
-from corpora.spreadsheets import write_csv
 from speechprobe.study.progress import tracked
 from speechprobe.study.training.settings import TrainingSettings
 from textprobe.checkpoints import COUNTS_FILE

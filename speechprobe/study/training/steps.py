@@ -16,10 +16,10 @@ import pandas as pd
 from transformers import PreTrainedTokenizerFast
 
 from corpora.errors import InputError
-from corpora.files import write_text
+from corpora.io.files import write_text
+from corpora.io.spreadsheets import write_csv
 from corpora.opening import open_corpus
 from corpora.records import Corpus
-from corpora.spreadsheets import write_csv
 from speechprobe.backend.report.training import draw_loss_curve
 from speechprobe.backend.store import FORMAT_VERSION
 from speechprobe.study.machine.loading import prepare_torch

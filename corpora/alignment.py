@@ -1,0 +1,69 @@
+"""When each part of a segment's text is spoken."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, field
+from operator import attrgetter
+
+from corpora.errors import UnusableError
+
+WORDS, PHONES = "words", "phones"
+
+
+@dataclass(frozen=True, slots=True)
+class Timed:
+    """A character span of the text, with its seconds from the segment's start.
+
+    A phone has the span of its word, and its own `label`. `score` is the aligner's confidence.
+    """
+
+    char_start: int
+    char_end: int
+    start: float
+    end: float
+    score: float | None = None
+    label: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Untimed:
+    """A word whose time is unknown or cannot be trusted."""
+
+    char_start: int
+    char_end: int
+    reason: str
+    score: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Alignment:
+    """A segment's named tiers, each in the order of the text.
+
+    >>> times = Alignment(1.0, {WORDS: [Timed(0, 4, 0.1, 0.4), Timed(5, 7, 0.4, 0.6)]})
+    >>> times.when(0, 7)
+    (0.1, 0.6)
+    """
+
+    duration: float
+    tiers: dict[str, list[Timed]]
+    untimed: list[Untimed] = field(default_factory=list)
+
+    @property
+    def words(self) -> list[Timed]:
+        return self.tiers[WORDS]
+
+    def when(self, char_start: int, char_end: int) -> tuple[float, float]:
+        """The start and end of a word or of several. Raises UnusableError if they are unknown."""
+        indices = self.indices(char_start, char_end)
+        return self.words[indices[0]].start, self.words[indices[-1]].end
+
+    def indices(self, char_start: int, char_end: int) -> range:
+        """The places in `words` of the words that make up a span, all of which must be timed."""
+        for word in self.untimed:
+            if word.char_start < char_end and char_start < word.char_end:
+                raise UnusableError(word.reason)
+        first = bisect_left(self.words, char_start, key=attrgetter("char_start"))
+        stop = bisect_right(self.words, char_end, key=attrgetter("char_end"))
+        edges = first < stop and (self.words[first].char_start, self.words[stop - 1].char_end)
+        if edges != (char_start, char_end):
+            raise UnusableError("word has no time in the alignment")
+        return range(first, stop)

@@ -1,0 +1,1 @@
+"""Files and formats: tables, audio, TextGrids and the hub."""

@@ -1,0 +1,24 @@
+"""Writing CSV in which users' text can never become a spreadsheet formula."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from corpora.io.files import replacing
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def as_text(cell: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would evaluate."""
+    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    guarded = {
+        str(name): cells.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
+        for name, cells in table.items()
+        if not pd.api.types.is_numeric_dtype(cells)
+    }
+    with replacing(path) as scratch:
+        table.assign(**guarded).to_csv(scratch, index=False, lineterminator="\n")

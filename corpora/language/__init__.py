@@ -1,0 +1,1 @@
+"""Words, sentences, transcript marks, tagging, pronunciations and counts."""

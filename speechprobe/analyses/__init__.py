@@ -1,0 +1,1 @@
+"""Plain functions from activations to tidy tables."""

@@ -1,0 +1,116 @@
+"""The study files and the docs' Python run, with small stand-ins for what is large or remote."""
+
+import json
+import re
+import shutil
+import tomllib
+from functools import partial
+
+import pytest
+
+import speechprobe
+from corpora.language import infinigram
+from speechprobe.study import counting
+from speechprobe.study.settings import Settings
+from speechprobe.study.study_file import gather_settings
+from tests.support.builders import ROOT, save_language_model
+from tests.support.serving import serving
+
+EXAMPLES = ROOT / "examples"
+
+
+@pytest.fixture
+def dolma(monkeypatch, tmp_path):
+    def answer(_request, body):
+        query = json.loads(body)["query"]
+        return (
+            200,
+            {
+                "count": sum(query.encode()) ** 2 % 997 + (1 if " " in query else 1_000),
+                "approx": False,
+            },
+            {},
+        )
+
+    monkeypatch.setattr(counting, "user_cache_path", lambda _: tmp_path / "cache")
+    monkeypatch.setattr(infinigram, "InfiniGram", partial(infinigram.InfiniGram, pause=0))
+    with serving(answer) as url:
+        yield url
+
+
+def local_copy(name, tmp_path):
+    """The stand-in corpora have no subsets."""
+    text = re.sub(r"(?m)^subset = .*", "", (EXAMPLES / name).read_text("utf-8"))
+    (tmp_path / name).write_text(text, "utf-8")
+    return tmp_path / name
+
+
+@pytest.mark.parametrize("study", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.name)
+def test_every_study_file_is_valid(study):
+    assert Settings.checked(gather_settings(study, {})).corpus
+
+
+@pytest.mark.parametrize(
+    ("name", "experiment"), [("experiment1.toml", "standalone"), ("experiment2.toml", "subword")]
+)
+def test_the_text_experiments_give_each_model_its_own_counts(
+    tmp_path, text_corpus, small_lm, dolma, name, experiment
+):
+    olmo, babylm, *_ = tomllib.loads((EXAMPLES / name).read_text("utf-8"))["model"]
+    other = str(save_language_model(tmp_path / "baby", seed=1))
+    models = [{**olmo, "name": str(small_lm)}, {**babylm, "name": other, "counts": "packaged"}]
+    stand_ins = {
+        "corpus": text_corpus,
+        "model": models,
+        "min_per_phrase": 5,
+        "infini_gram_url": dolma,
+    }
+    results = speechprobe.run(
+        local_copy(name, tmp_path), until="probe", control="none", **stand_ins
+    )
+    assert set(results.table("effects")["experiment"]) == {experiment}
+    counts = (
+        results.table("phrases").query("phrase == 'looked up'").set_index("model")["phrase_count"]
+    )
+    assert counts.to_dict() == {str(small_lm): sum(b"looked up") ** 2 % 997 + 1, other: 1_318}
+
+
+def test_the_speech_experiment(tmp_path, speech_corpus, small_whisper, dolma):
+    stand_ins = {
+        "corpus": speech_corpus,
+        "model": small_whisper,
+        "aligner": speech_corpus / "times.ctm",
+    }
+    study = local_copy("experiment3.toml", tmp_path)
+    results = speechprobe.run(
+        study, until="probe", min_per_phrase=2, infini_gram_url=dolma, control="none", **stand_ins
+    )
+    assert set(results.table("effects")["component"]) == {"encoder", "decoder"}
+
+
+@pytest.mark.slow
+def test_the_python_examples_in_the_docs(shared, text_corpus, tmp_path):
+    shutil.copy(text_corpus, tmp_path / "corpus.jsonl")
+    shutil.copy(
+        shared / "speech/folder-48k-stereo/arctic_a0122_1592745762.wav", tmp_path / "clip.wav"
+    )
+    shutil.copy(shared / "stats/logits.csv.gz", tmp_path)
+    names = {}
+    for block in re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL
+    ):
+        exec(block, names)
+    assert names["read"].vectors["text"].shape == (3, 6, 512)
+    assert names["heard"].vectors["decoder"].shape == (1, 4, 384)
+    assert len(names["slopes"]) == 1
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / link).exists(), f"{page.name}: {link}"
+
+
+def test_every_setting_is_in_the_docs():
+    page = (ROOT / "docs/settings.md").read_text("utf-8")
+    assert [name for name in Settings.model_fields if f"`{name}`" not in page] == []

@@ -1,0 +1,112 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from corpora.io.files import file_name
+from corpora.language.sentences import LONGEST_SENTENCE, split_sentences
+from corpora.language.spelling import spoken_form
+from corpora.language.transcripts import clean_transcript, utterance
+from corpora.language.words import fold, occurrences, word_spans
+from corpora.records import AudioSpan, Drop
+from tests.support.strategies import texts
+
+
+@given(texts)
+def test_occurrences_are_exactly_the_words_that_spell_the_target(text):
+    spans = word_spans(text)
+    expected = [span for span in spans if fold(text[slice(*span)]) == "up"]
+    found = list(occurrences(fold(text), "up"))
+    assert [span for span, _ in found] == expected
+    for span, before in found:
+        previous = spans[spans.index(span) - 1] if spans.index(span) else None
+        is_adjacent = previous and set(text[previous[1] : span[0]]) <= {" "}
+        assert before == (previous if is_adjacent else None)
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("up-to-date", 0),
+        ("a set-up", 0),
+        ("up's", 0),
+        ("up’s", 0),
+        ("Up!", 1),
+        ("_up_", 1),
+        ("up--and up", 2),
+    ],
+)
+def test_compounds_and_clitics_are_not_the_word(text, count):
+    assert len(list(occurrences(fold(text), "up"))) == count
+
+
+@pytest.mark.parametrize(
+    ("raw", "clean"),
+    [
+        (
+            "HE LOOKED <PERIOD> UP AHEAD <COMMA> I'M SURE <QUESTIONMARK>",
+            "He looked. Up ahead, I'm sure?",
+        ),
+        ("PICK <NOISE> UP <EXCLAMATIONPOINT>", "Pick, up!"),
+        ("<SIL> GIVE UP", "Give up"),
+        ("NASA gave  up <script>", "NASA gave up <script>"),
+    ],
+)
+def test_transcripts_become_sentences(raw, clean):
+    assert clean_transcript(raw) == clean
+
+
+@pytest.mark.parametrize("tag", ["<SIL>", "<MUSIC>", "<NOISE>", "<OTHER>"])
+def test_events_are_not_speech(tag):
+    assert utterance("a", "r", tag, AudioSpan("a.wav")) == Drop("a", "not speech", tag)
+
+
+@given(texts)
+def test_sentences_keep_every_character_but_white_space(text):
+    assert "".join("".join(split_sentences(text)).split()) == "".join(text.split())
+
+
+def test_sentences_survive_titles_quotes_and_wrapping():
+    text = (
+        'A Title\nMr. Grey said "Who?" and then, after thinking it over, he picked\n'
+        "up the pen. So did I. Up it went."
+    )
+    assert list(split_sentences(text)) == [
+        "A Title",
+        'Mr. Grey said "Who?" and then, after thinking it over, he picked up the pen.',
+        "So did I.",
+        "Up it went.",
+    ]
+
+
+def test_text_without_punctuation_is_cut_between_words():
+    sentences = list(split_sentences("word " * 300_000))
+    assert max(map(len, sentences)) <= LONGEST_SENTENCE
+    assert {word for sentence in sentences for word in sentence.split()} == {"word"}
+
+
+@pytest.mark.parametrize(
+    ("word", "spoken"),
+    [
+        ("780", "SEVEN HUNDRED EIGHTY"),
+        ("$43,000", "FORTY THREE THOUSAND DOLLARS"),
+        ("$1.50", "ONE DOLLAR FIFTY"),
+        ("3.14%", "THREE POINT ONE FOUR PERCENT"),
+        ("1984", "NINETEEN EIGHTY FOUR"),
+        ("21st", "TWENTY FIRST"),
+        ("007", "ZERO ZERO SEVEN"),
+        ("café’s", "CAFE'S"),
+        ("up-to-date", "UP TO DATE"),
+        ("日本", ""),
+    ],
+)
+def test_words_are_spelled_as_spoken(word, spoken):
+    assert " ".join(spoken_form(word)) == spoken
+
+
+@given(st.text(min_size=1, max_size=300), st.text(min_size=1, max_size=300))
+def test_ids_become_distinct_harmless_file_names(first, second):
+    name = file_name(first)
+    assert "/" not in name
+    assert not name.startswith(".")
+    assert len(name.encode()) < 240
+    assert (name == file_name(second)) == (first == second)

@@ -1,0 +1,108 @@
+import gzip
+import json
+from collections import Counter
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from corpora.errors import InputError
+from corpora.language import counts as counting
+from corpora.language.counts import PACKAGED_COUNTS, count_phrases, read_counts
+from corpora.language.words import fold, word_spans
+from corpora.opening import open_corpus
+from corpora.records import Segment
+from tests.support.builders import split_entries
+from tests.support.strategies import texts
+
+DOCUMENTS = ['She said, "Give up."', "null"]
+
+
+def test_every_format_gives_the_same_documents(tmp_path):
+    lines = "".join(json.dumps({"text": text}) + "\n" for text in DOCUMENTS)
+    (tmp_path / "a.jsonl").write_text(lines)
+    (tmp_path / "b.json.gz").write_bytes(gzip.compress(lines.encode()))
+    (tmp_path / "c.TXT").write_text("\r\n\r\n".join(DOCUMENTS))
+    pd.DataFrame({"path": "x.html", "Text": DOCUMENTS}).to_csv(tmp_path / "d.csv", sep=";")
+    pd.DataFrame({"text": DOCUMENTS}).to_parquet(tmp_path / "e.parquet")
+    for file in tmp_path.iterdir():
+        assert [document.text for document in split_entries(file)[0]] == DOCUMENTS, file
+    (tmp_path / "README.txt").write_text("Not part of the corpus.")
+    (tmp_path / "runs/one").mkdir(parents=True)
+    (tmp_path / "runs/one/run.json").write_text("{}")
+    (tmp_path / "runs/one/items.csv").write_text("text\nOur own output.\n")
+    assert [document.text for document in split_entries(tmp_path)[0]] == DOCUMENTS * 5
+
+
+def test_a_broken_line_is_dropped_with_its_place(tmp_path):
+    (tmp_path / "a.jsonl").write_text(
+        '{"text": "a"}\n\n{"text": \n{"text": null}\n{"text": "\\ud83d b"}\n'
+    )
+    documents, drops = split_entries(tmp_path)
+    assert [document.text for document in documents] == ["a", "? b"]
+    assert [(d.id, d.reason) for d in drops] == [
+        ("a.jsonl:3", "broken JSON line"),
+        ("a.jsonl:4", "line has no text"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.jsonl", '{"title": "a", "story": "b"}'), ("a.csv", "title,story\na,b")],
+)
+def test_a_missing_text_column_lists_the_columns(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(InputError, match="title, story"):
+        split_entries(tmp_path / name)
+    assert split_entries(tmp_path / name, text_column="story")[0][0].text == "b"
+
+
+def count(*documents):
+    table = count_phrases([Segment("", "", text) for text in documents], ["up"]).table
+    return {phrase: (together, verb) for phrase, together, verb in table.itertuples(index=False)}
+
+
+def test_counts_are_case_folded_and_stop_at_punctuation():
+    assert count("Pick up, PICK UP. Pick, up! pick-up pick", "up pick upward") == {
+        "pick up": (2, 5)
+    }
+
+
+@given(st.lists(texts, max_size=4))
+def test_counts_equal_a_plain_walk_over_the_words(documents):
+    documents = [text[:49] for text in documents]  # too short to be a wrapped line
+    words, phrases = Counter(), Counter()
+    for text in documents:
+        spans = word_spans(text)
+        words.update(fold(text[a:b]) for a, b in spans)
+        for (a, b), (c, d) in zip(spans, spans[1:], strict=False):  # noqa: RUF007
+            if fold(text[c:d]) == "up" and not text[b:c].strip(" "):
+                phrases[fold(text[a:b])] += 1
+    assert count(*documents) == {f"{verb} up": (n, words[verb]) for verb, n in phrases.items()}
+
+
+def test_workers_give_the_same_counts(monkeypatch, text_corpus):
+    alone = count_phrases(open_corpus(str(text_corpus)).entries(), ["up"])
+    monkeypatch.setattr(counting, "_BATCH_CHARACTERS", 500)
+    pd.testing.assert_frame_equal(
+        count_phrases(open_corpus(str(text_corpus)).entries(), ["up"]).table, alone.table
+    )
+
+
+@pytest.mark.slow
+def test_the_packaged_counts_are_the_reference_corpus_counted(shared):
+    fresh = count_phrases(open_corpus(str(shared / "text/corpus")).entries(), ["up"]).table
+    packaged = read_counts(PACKAGED_COUNTS)
+    packaged = packaged[packaged["phrase"].str.endswith(" up")]
+    assert fresh.to_numpy().tolist() == packaged.to_numpy().tolist()
+
+
+def test_a_counts_file_may_not_contradict_itself(tmp_path):
+    (tmp_path / "c.csv").write_text(
+        "Phrase;Phrase count;Verb count\nPick  Up;1.200;5.500\npick up;1200;5500\n"
+    )
+    assert read_counts(tmp_path / "c.csv").to_numpy().tolist() == [["pick up", 1200, 5500]]
+    (tmp_path / "c.csv").write_text("phrase,phrase_count,verb_count\nPick up,1,5\npick up,2,5\n")
+    with pytest.raises(InputError, match="line 3: 'pick up' is listed again"):
+        read_counts(tmp_path / "c.csv")
