@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: install demo test lint test-whisperx
+.PHONY: install demo test test-quick lint test-whisperx
 
 install: .venv/installed
 
@@ -9,6 +9,10 @@ demo: install
 
 test: install
 	.venv/bin/python -m pytest -n 2 --dist loadfile
+
+# Needs no network and no model, and takes under a minute.
+test-quick: install
+	HF_HUB_OFFLINE=1 .venv/bin/python -m pytest -n 2 --dist loadfile -m "not slow and not online"
 
 lint: install
 	.venv/bin/ruff check .

@@ -14,8 +14,9 @@ from benchmarks.reference import Reference, add_noise, data_parser, read_referen
 from corpora.errors import UnusableError
 from corpora.io.audio import load_audio
 from corpora.io.clock import SAMPLE_RATE
-from speechprobe.models.sources import ALIGNER_MODEL, locate_model
-from speechprobe.study.machine.loading import Aligner, Hardware, get_aligner
+from speechprobe.engine.aligning import Aligner, AlignerSpec
+from speechprobe.models.catalogue import Catalogue
+from speechprobe.models.protocol import Hardware
 
 TARGET = "up"
 
@@ -48,7 +49,7 @@ def compare(
         for name, aligner in aligners.items():
             start = time.perf_counter()
             try:
-                words = aligner.align(reference.segment.text, samples)
+                words = aligner.align(reference.segment.text, samples).words
                 rows[name] += [
                     (text == TARGET, word.start, word.end, *times)
                     for text, word, times in zip(
@@ -106,9 +107,10 @@ def main() -> None:
     if arguments.words:
         print(pd.DataFrame(score_run(arguments.words, references)).round(3).to_string(index=False))
         return
-    folder = locate_model(ALIGNER_MODEL).download()
     names = ["ctc", "whisperx"] if find_spec("whisperx") else ["ctc"]
-    aligners = {name: get_aligner(name, folder, Hardware("cpu")) for name in names}
+    aligners = {
+        name: AlignerSpec.of(name, None, Catalogue()).load(Hardware("cpu")) for name in names
+    }
     print(
         pd.DataFrame(compare(aligners, references, arguments.snr)).round(3).to_string(index=False)
     )

@@ -14,7 +14,7 @@ _PROMPT = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|
 
 
 class PlainWhisper:
-    """Shares no code with the product, so the tests also use it as a reference."""
+    """Shares no code with the product."""
 
     def __init__(self, folder: Path) -> None:
         self.model = WhisperForConditionalGeneration.from_pretrained(

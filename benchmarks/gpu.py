@@ -12,15 +12,16 @@ import numpy as np
 import torch
 from transformers import AutoTokenizer, WhisperConfig, WhisperModel
 
-from corpora.passages import Passage, Reader, Target, View
-from speechprobe.study.machine.loading import Hardware, Recipe, get_reader, read_within_memory
+from speechprobe.models.families.whisper import Whisper
+from speechprobe.models.loading import prepare_torch
+from speechprobe.models.protocol import Hardware, Options, Passage, Target, View
 
 CLIPS = 256
 VIEWS = [View("encoder"), View("decoder")]
 
 
-def vectors(reader: Reader, passages: list[Passage]) -> np.ndarray:
-    readings = read_within_memory(reader, passages, VIEWS)
+def vectors(reader: Whisper, passages: list[Passage]) -> np.ndarray:
+    readings = reader.read(passages, VIEWS)
     return np.stack(
         [reading.vectors for reading in sorted(readings, key=lambda r: (int(r.id), r.view))]
     )
@@ -48,16 +49,15 @@ def main() -> None:
         d_model=768,
         **{f"{part}_{k}": v for part in ("encoder", "decoder") for k, v in sizes.items()},
     )
+    prepare_torch("cuda")
     print(torch.cuda.get_device_name())
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         WhisperModel(config).save_pretrained(folder)
         AutoTokenizer.from_pretrained(parser.parse_args().tokenizer).save_pretrained(folder)
-        on_cpu = vectors(get_reader(Recipe("whisper"), folder, Hardware("cpu")), passages[:4])
+        on_cpu = vectors(Whisper(folder, Options(), Hardware("cpu")), passages[:4])
         for dtype, batch in (("float32", 1), ("float32", 32), ("float16", 32), ("bfloat16", 32)):
-            reader = get_reader(
-                Recipe("whisper", dtype), folder, Hardware("cuda", batch_size=batch)
-            )
+            reader = Whisper(folder, Options(dtype), Hardware("cuda", batch_size=batch))
             vectors(reader, passages[:32])
             start = time.perf_counter()
             found = vectors(reader, passages)
@@ -67,7 +67,7 @@ def main() -> None:
                 f" {difference(found, on_cpu):.1e} from the CPU's"
             )
 
-        reader = get_reader(Recipe("whisper"), folder, Hardware("cuda", batch_size=CLIPS))
+        reader = Whisper(folder, Options(), Hardware("cuda", batch_size=CLIPS))
         torch.cuda.empty_cache()
         torch.cuda.set_per_process_memory_fraction(
             3e9 / torch.cuda.get_device_properties(0).total_memory

@@ -16,7 +16,7 @@ from torch.nn import functional
 
 import speechprobe
 from benchmarks.agreement import compare
-from speechprobe.backend.comparisons import last_layer_slopes
+from speechprobe.recipes.verb_particle.statistics.comparisons import last_layer_slopes
 
 PRODUCTS = {functional.linear, functional.conv1d, functional.scaled_dot_product_attention}
 

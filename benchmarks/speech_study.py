@@ -9,37 +9,37 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+import speechprobe
 from benchmarks.baseline import PlainWhisper
 from benchmarks.clips import SAMPLING, write_corpus
 from benchmarks.reference import data_parser
-from corpora.alignment import Timed
 from corpora.errors import UnusableError
 from corpora.io.audio import load_audio
-from corpora.items import Item
 from corpora.language.tagger import locate_tagger
-from corpora.language.tagging import tag_texts
-from corpora.passages import View
 from corpora.records import Segment
-from speechprobe.backend.probe import Examples, fit_probe
-from speechprobe.models.sources import ALIGNER_MODEL, locate_model
-from speechprobe.study.aligning import Study, align_items
-from speechprobe.study.analyzing import analyze_results
-from speechprobe.study.costs import matrix_rate
-from speechprobe.study.folder import Folder
-from speechprobe.study.forecast import forecast
-from speechprobe.study.machine.loading import Hardware, get_aligner, release_model
-from speechprobe.study.machine.workers import Workers
-from speechprobe.study.passes import extract_pass, plan_passes
-from speechprobe.study.probing import probe_models
-from speechprobe.study.results import current_results
-from speechprobe.study.run import Run
-from speechprobe.study.selecting import select_items
-from speechprobe.study.settings import Settings
+from speechprobe.analyses.probes import Examples, fit_probe
+from speechprobe.engine.aligning import AlignerSpec
+from speechprobe.engine.costs import matrix_rate
+from speechprobe.engine.extracting import extract
+from speechprobe.engine.store import Store
+from speechprobe.engine.workers import Workers
+from speechprobe.models.catalogue import Catalogue
+from speechprobe.models.loading import release
+from speechprobe.models.protocol import Hardware, View
+from speechprobe.models.sources import locate_model
+from speechprobe.recipes.verb_particle import measuring
+from speechprobe.recipes.verb_particle.forecast import forecast
+from speechprobe.recipes.verb_particle.items.aligning import Sample
+from speechprobe.recipes.verb_particle.items.uses import find_uses
+from speechprobe.recipes.verb_particle.planning import Pass, find_models, plan_passes
+from speechprobe.recipes.verb_particle.settings import StudySettings
+from speechprobe.runs.study_file import Given
 
 MODEL, LAYERS = "openai/whisper-small", 12
 # Its blocks' products and attention over 1,500 frames, then its two convolutions.
@@ -66,90 +66,96 @@ def given(corpus: Path, out: str, **more: object) -> dict[str, object]:
     return {**study, "out": str(corpus.with_name(out)), **more}
 
 
-def new_run(corpus: Path, out: str, **more: object) -> Run:
-    return Run(Folder(corpus.with_name(out)), Settings.checked(given(corpus, out, **more)))
+def align_sample(who: str, settings: StudySettings) -> tuple[list[Segment], Sample, Pass, Store]:
+    """The corpus's segments, the aligned sample, and what to run over it."""
+    store, catalogue = Store(Path(settings.out, "store")), Catalogue()
+    corpus = measuring.open_study_corpus(settings, store)
+    with timed(who, "read, tag, sample"):
+        drawn = measuring.draw(corpus, settings, store)
+    with timed(who, "align"), Workers(settings) as workers:
+        aligner = AlignerSpec.of(settings.aligner, None, catalogue)
+        sample = measuring.align(drawn, corpus, aligner, settings, store, workers)
+    [plan] = plan_passes(find_models(settings, catalogue), settings, catalogue)
+    return drawn.segments, sample, plan, store
 
 
-def time_ours(who: str, run: Run) -> tuple[list[Segment], Study]:
-    with Workers(run.settings) as workers:
-        with timed(who, "read, tag, sample"):
-            selection = select_items(run)
-        with timed(who, "align"):
-            study = align_items(run, selection, workers)
-        with timed(who, "extract"):
-            extract_pass(run, study, next(plan_passes(run)), workers)
-        with timed(who, "probe and fit"):
-            probe_models(run, study, workers)
-            results, _ = current_results(run.folder.store, study, run.settings.seed)
-            analyze_results(run, study, results, last_layer_only=True)
-    return selection.segments, study
+def time_ours(who: str, values: dict[str, object]) -> tuple[list[Segment], Sample]:
+    settings = StudySettings.checked(values)
+    segments, sample, plan, store = align_sample(who, settings)
+    with timed(who, "extract"), Workers(settings) as workers:
+        extract(plan.model, plan.views, sample.items, store, workers)
+    with timed(who, "probe and fit"):  # the earlier steps are in the store
+        speechprobe.run(until="probe", **values)
+    return segments, sample
 
 
 def time_baseline(
-    segments: list[Segment], items: list[Item]
-) -> tuple[dict[Segment, list[Timed]], Vectors]:
+    segments: list[Segment], items: pd.DataFrame
+) -> tuple[dict[str, Segment], Vectors]:
     """It is spared the statistics, which the paper fits in R."""
     times, vectors = {}, {}
     with timed("baseline", "read, tag, sample"):
-        tag_texts([segment.text for segment in segments], "up", locate_tagger())
+        find_uses([segment.text for segment in segments], "up", locate_tagger())
     with timed("baseline", "align"):
-        aligner = get_aligner("whisperx", locate_model(ALIGNER_MODEL).download(), Hardware("cpu"))
+        aligner = AlignerSpec.of("whisperx", None, Catalogue()).load(Hardware("cpu"))
         for segment in segments:
             try:
-                times[segment] = aligner.align(segment.text, load_audio(segment.audio))
+                alignment = aligner.align(segment.text, load_audio(segment.audio))
+                times[segment.id] = replace(segment, alignment=alignment)
             except UnusableError as error:
                 print(f"WhisperX dropped {segment.id}: {error}")
-    release_model()
-    items = [item for item in items if item.segment in times]
+    release()
+    items = list(items[items["segment"].isin(times)].itertuples())
     with timed("baseline", "extract"):
         whisper = PlainWhisper(locate_model(MODEL).download())
         for item in items:
-            [word] = [word for word in times[item.segment] if word.char_start == item.char_start]
-            samples = load_audio(item.segment.audio)
-            vectors[item.id] = whisper.vectors(samples, item.segment.text, word)
+            [word] = [
+                word
+                for word in times[item.segment].alignment.words
+                if word.char_start == item.char_start
+            ]
+            samples = load_audio(item.source.audio)
+            vectors[item.item] = whisper.vectors(samples, item.text, word)
     with timed("baseline", "probe and fit"):
         training = [item for item in items if item.split == "train"]
         labels = np.array([item.role != "negative" for item in training])
         for component in ("encoder", "decoder"):
-            for layer in np.stack([vectors[item.id][component] for item in training], axis=1):
+            for layer in np.stack([vectors[item.item][component] for item in training], axis=1):
                 fit_probe(Examples(layer, labels))
     return times, vectors
 
 
-def differences(corpus: Path, times: dict[Segment, list[Timed]], plain: Vectors) -> list[float]:
+def differences(corpus: Path, times: dict[str, Segment], plain: Vectors) -> list[float]:
     """How far each of our vectors is from the baseline's, for its length, given the same times."""
     ctm = corpus.with_name("times.ctm")
     with ctm.open("w") as stream:
-        for segment, words in times.items():
-            for word in words:
+        for segment in times.values():
+            for word in segment.alignment.words:
                 label = segment.text[word.char_start : word.char_end]
                 print(segment.id, 1, word.start, f"{word.end - word.start:.6f}", label, file=stream)
-    run = new_run(corpus, "check", aligner=str(ctm))
-    with Workers(run.settings) as workers:
-        study = align_items(run, select_items(run), workers)
-        study = replace(study, items=[i for i in study.items if i.id in plain][::CHECKED_EVERY])
-        stores, keys = extract_pass(run, study, next(plan_passes(run)), workers)
+    settings = StudySettings.checked(given(corpus, "check", aligner=str(ctm)))
+    _, sample, plan, store = align_sample("check", settings)
+    items = sample.items[sample.items["item"].isin(plain)][::CHECKED_EVERY]
     found = []
-    for view, store in stores.items():
-        for layer in range(LAYERS):
-            theirs = np.stack([plain[id][view.component][layer] for id in keys])
-            error = store.layer(list(keys.values()), layer) - theirs
-            found += list(np.linalg.norm(error, axis=1) / np.linalg.norm(theirs, axis=1))
+    with Workers(settings) as workers:
+        for read in extract(plan.model, plan.views, items, store, workers).values():
+            theirs = np.stack([plain[id][read.component] for id in read.units["item"]])
+            errors = np.linalg.norm(read.array() - theirs, axis=2) / np.linalg.norm(theirs, axis=2)
+            found += list(errors.ravel())
     return found
 
 
 def time_encoder(corpus: Path) -> str:
     """From audio file to stored vector, a clip at a time in turns with the matrix rate."""
-    run = new_run(corpus, "encoder")
-    own = replace(next(plan_passes(run)), views=[View("encoder")])
-    with Workers(run.settings) as workers:
-        study = align_items(run, select_items(run), workers)
-        first, *others = {item.segment: item for item in study.items}.values()
-        extract_pass(run, replace(study, items=[first]), own, workers)  # loads the model
+    settings = StudySettings.checked(given(corpus, "encoder"))
+    _, sample, plan, store = align_sample("encoder", settings)
+    items = sample.items.drop_duplicates("segment")
+    with Workers(settings) as workers:
+        extract(plan.model, [View("encoder")], items[:1], store, workers)  # loads the model
         encoder, matrix = [], [matrix_rate("cpu")]
-        for item in others[:ENCODER_TURNS]:
+        for row in range(1, min(ENCODER_TURNS + 1, len(items))):
             start = time.perf_counter()
-            extract_pass(run, replace(study, items=[item]), own, workers)
+            extract(plan.model, [View("encoder")], items[row : row + 1], store, workers)
             encoder.append(ENCODER_FLOPS / (time.perf_counter() - start))
             matrix.append(matrix_rate("cpu"))
     shares = encoder / np.convolve(matrix, [0.5, 0.5], "valid")
@@ -162,9 +168,8 @@ def time_encoder(corpus: Path) -> str:
 
 def import_libraries() -> None:
     """Beforehand, or whichever side ran first would pay for all."""
-    import speechprobe.align.aligner
-    import speechprobe.align.whisperx
-    import speechprobe.models.whisper_transformers  # noqa: F401
+    for module in ("spacy", "whisperx.alignment", "speechprobe.api.recipes"):
+        import_module(module)
 
 
 def main() -> None:
@@ -179,17 +184,17 @@ def main() -> None:
         if arguments.encoder_only:
             return
         forecasts = [
-            list(forecast(given(corpus, "forecast", window=window)))[2]
+            list(forecast(Given(given(corpus, "forecast", window=window))))[2]
             for window in ("pad", "trim")
         ]
-        segments, study = time_ours("ours", new_run(corpus, "pad"))
-        time_ours("ours, trim", new_run(corpus, "trim", window="trim"))
-        errors = differences(corpus, *time_baseline(segments, study.items))
+        segments, sample = time_ours("ours", given(corpus, "pad"))
+        time_ours("ours, trim", given(corpus, "trim", window="trim"))
+        errors = differences(corpus, *time_baseline(segments, sample.items))
 
-    length = np.mean([timing.duration for timing in study.timings.values()])
-    print(f"\n{len(segments)} segments, of which {len(study.timings)} are sampled", end=" ")
-    print(f"and last {length:.1f} s on average; {len(study.items)} items")
-    table = pd.DataFrame(seconds)
+    length = np.mean([segment.alignment.duration for segment in sample.aligned])
+    print(f"\n{len(segments)} segments, of which {len(sample.aligned)} are sampled", end=" ")
+    print(f"and last {length:.1f} s on average; {len(sample.items)} items")
+    table = pd.DataFrame(seconds)[["baseline", "ours", "ours, trim"]]
     table.loc["whole"] = table.sum()
     table.loc["times as fast"] = table.loc["whole", "baseline"] / table.loc["whole"]
     print(table.round(2))

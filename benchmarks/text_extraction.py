@@ -13,11 +13,11 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from benchmarks.reference import data_parser
 from corpora.language.words import fold, occurrences
 from corpora.opening import open_corpus
-from corpora.passages import Passage, Target, View
 from corpora.records import Drop
-from corpora.scanning import scan_corpus
+from speechprobe.models.families.language import LanguageModel
+from speechprobe.models.protocol import Hardware, Options, Passage, Target, View
 from speechprobe.models.sources import locate_model
-from speechprobe.study.machine.loading import Hardware, Recipe, get_reader
+from speechprobe.recipes.verb_particle.items.scanning import scan_corpus
 
 SENTENCES, BATCH = 400, 16
 
@@ -69,7 +69,7 @@ def main() -> None:
     passages = random.Random(0).sample(passages, SENTENCES)
 
     folder = locate_model(arguments.model).download()
-    reader = get_reader(Recipe("text"), folder, Hardware("cpu"))
+    reader = LanguageModel(folder, Options(), Hardware("cpu"))
     model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).eval()
     tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="right")
     tokenizer.pad_token = tokenizer.eos_token

@@ -1,7 +1,8 @@
 """A corpus, and the segments that it yields."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -79,3 +80,10 @@ class Corpus:
     entries: Callable[[], Entries]
     fetch_audio: Callable[[Collection[Segment]], None] | None = None
     parts: tuple[str, ...] = ()
+
+    def first(self, count: int | None) -> "Corpus":
+        """The same corpus, ending after `count` entries."""
+        if count is None:
+            return self
+        fingerprint = f"{self.fingerprint}, the first {count}"
+        return replace(self, fingerprint=fingerprint, entries=lambda: islice(self.entries(), count))

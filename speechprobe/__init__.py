@@ -4,14 +4,40 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from speechprobe.api import InputError, Results, WordVectors, predict, run, word_vectors
+    from corpora.errors import InputError as InputError
+    from speechprobe.analyses.held_out import probe as probe
+    from speechprobe.api.recipes import predict as predict
+    from speechprobe.api.recipes import run as run
+    from speechprobe.api.steps import activations as activations
+    from speechprobe.api.steps import add_times as add_times
+    from speechprobe.api.steps import open_corpus as open_corpus
+    from speechprobe.api.steps import select as select
+    from speechprobe.api.words import WordVectors as WordVectors
+    from speechprobe.api.words import word_vectors as word_vectors
+    from speechprobe.engine.activations import Activations as Activations
+    from speechprobe.runs.results import Results as Results
 
-__all__ = ["InputError", "Results", "WordVectors", "predict", "run", "word_vectors"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
+
+_MODULES = {
+    "corpora.errors": ("InputError",),
+    "speechprobe.analyses.held_out": ("probe",),
+    "speechprobe.api.recipes": ("predict", "run"),
+    "speechprobe.api.steps": ("activations", "add_times", "open_corpus", "select"),
+    "speechprobe.api.words": ("WordVectors", "word_vectors"),
+    "speechprobe.engine.activations": ("Activations",),
+    "speechprobe.runs.results": ("Results",),
+}
+__all__ = [name for names in _MODULES.values() for name in names]
 
 
 def __getattr__(name: str) -> object:
-    """The API is imported on first use, so that `--help` and model code start without it."""
-    if name in __all__:
-        return getattr(import_module("speechprobe.api"), name)
+    """Each name is imported on first use, so that `--help` and model code start quickly."""
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(module), name)
     raise AttributeError(name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

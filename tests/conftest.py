@@ -21,6 +21,16 @@ def require(is_present, what):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not here")
 
 
+_NEED_THE_HUB = {"small_lm", "small_whisper"}  # for their tokenizers
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _NEED_THE_HUB & set(item.fixturenames):
+            item.add_marker("online")
+
+
 @pytest.fixture(scope="session")
 def shared():
     require(SHARED.is_dir(), "the reference data, ../shared,")

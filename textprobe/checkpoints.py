@@ -48,3 +48,11 @@ def tokens_at_revision(model: str, revision: str | None) -> int | None:
     if "pythia" in model.lower() and (step := re.fullmatch(r"step(\d+)", revision or "")):
         return int(step[1]) * _PYTHIA_TOKENS_PER_STEP
     return None
+
+
+def training_counts(model: Path) -> Path | None:
+    """The counts of a folder made by `train`, for that folder or for one of its checkpoints."""
+    for folder in (model, model.parent) if model.is_absolute() else ():
+        if list_checkpoints(folder) and (folder / COUNTS_FILE).is_file():
+            return folder / COUNTS_FILE
+    return None

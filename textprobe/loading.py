@@ -1,13 +1,27 @@
 """Loading a causal language model, trained or as its untrained twin."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import psutil
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers.models.auto import modeling_auto
 
 from corpora.errors import InputError, first_line
+
+
+def is_causal_language_model(config: Mapping[str, Any]) -> bool:
+    """Whether a config.json describes one. transformers would load BERT and BART as causal too."""
+    kind = config.get("model_type")
+    hears = kind in modeling_auto.MODEL_FOR_SPEECH_SEQ_2_SEQ_MAPPING_NAMES
+    if hears or config.get("is_encoder_decoder"):
+        return False
+    if kind in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES:
+        return bool(config.get("is_decoder"))
+    has_own_code = "AutoModelForCausalLM" in config.get("auto_map", ())
+    return has_own_code or kind in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
 
 def load_language_model(
@@ -60,6 +74,9 @@ def load_language_model(
             model = AutoModelForCausalLM.from_config(config, dtype=torch.float32, **trust)
         model = _place(model.to(precision), device, device_map)
     network = model.base_model.eval()
+    # OPT-350M narrows its last states for the head. They are read before that, like all others.
+    if getattr(getattr(network, "decoder", None), "project_out", None) is not None:
+        network.decoder.project_out = None
     _check_causal(network, folder)
     return network, tokenizer
 

@@ -5,7 +5,6 @@ from bisect import bisect_left, bisect_right
 from typing import Any
 
 from corpora.errors import UnusableError
-from corpora.passages import Target
 
 
 class TokenizedText:
@@ -28,19 +27,19 @@ class TokenizedText:
         self._starts = [encoded["offset_mapping"][index][0] for index in ordinary]
         self._ends = [encoded["offset_mapping"][index][1] for index in ordinary]
 
-    def position(self, target: Target) -> int:
-        """The word's last token, or the last one that reaches its focus."""
-        first = bisect_right(self._ends, target.char_start)
-        stop = bisect_left(self._starts, target.char_end)
+    def position(self, char_start: int, char_end: int, focus: int | None = None) -> int:
+        """The span's last token, or the last one that reaches the character at `focus`."""
+        first = bisect_right(self._ends, char_start)
+        stop = bisect_left(self._starts, char_end)
         spelled = self._tokenizer.decode(
             self.ids[self.prefix_length + first : self.prefix_length + stop]
         )
-        if _comparable(spelled) != _comparable(self._text[target.char_start : target.char_end]):
+        if _comparable(spelled) != _comparable(self._text[char_start:char_end]):
             raise UnusableError(
                 "word shares a token with other text, or is unknown to the tokenizer", spelled
             )
-        if target.focus is not None:
-            stop = bisect_right(self._starts, target.focus)
+        if focus is not None:
+            stop = bisect_right(self._starts, focus)
         return self.prefix_length + stop - 1
 
     def window_start(self, position: int, context: int) -> int:

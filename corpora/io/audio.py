@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from corpora.errors import UnusableError
 from corpora.io.clock import SAMPLE_RATE, to_samples
-from corpora.io.files import digest, stamp
 from corpora.records import AudioSpan, Segment
 
 AUDIO_SUFFIXES = frozenset({".wav", ".flac", ".opus", ".ogg", ".mp3", ".sph", ".aif", ".aiff"})
@@ -74,12 +73,6 @@ def _sample_range(source: soundfile.SoundFile, span: AudioSpan) -> tuple[int, in
         detail = f"{(last - first) / rate:.0f} s; give a timed transcript so that it can be cut"
         raise UnusableError(f"segment is longer than the limit of {MAX_SECONDS} s", detail)
     return first, min(last, source.frames)
-
-
-def audio_stamp(span: AudioSpan) -> str:
-    """A hash that changes with the span or with its file."""
-    path = Path(span.path)
-    return digest(stamp([path] if path.is_file() else []), span.start, span.end, span.channel)
 
 
 def decode(segment: Segment) -> Decoded:

@@ -30,9 +30,12 @@ def digest_bytes(data: bytes) -> str:
 
 
 def stamp(paths: Iterable[Path]) -> str:
-    """A hash that changes when any of the files is rewritten, without reading them."""
+    """A hash that changes when a file is moved or rewritten, without reading any.
+
+    It serves for work that is cheap to repeat. Costly work goes by `contents`.
+    """
     states = [(str(path), path.stat()) for path in sorted(paths)]
-    return digest([(name, state.st_size, state.st_mtime_ns) for name, state in states])
+    return digest([(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in states])
 
 
 def file_name(identifier: str) -> str:

@@ -4,23 +4,44 @@ import asyncio
 import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from corpora.errors import InputError, first_line
+from corpora.io.contents import folder_digest
+from corpora.io.files import digest, files_under
 
 DEFAULT_TAGGER = "en_core_web_sm"
 _VERSION = "3.8.0"
 
 
-def locate_tagger(name: str = DEFAULT_TAGGER) -> str:
-    """What to give `spacy.load`: an installed pipeline's name, or a folder."""
+@dataclass(frozen=True)
+class Tagger:
+    """A spaCy pipeline. `version` is a hash of its files and of spaCy's own version."""
+
+    folder: Path
+    version: str
+
+
+def locate_tagger(name: str = DEFAULT_TAGGER) -> Tagger:
+    """The pipeline in a folder, or an installed one. The default is fetched if need be."""
+    folder = _folder_of(name)
+    return Tagger(
+        folder, digest(metadata.version("spacy"), folder_digest(folder, files_under(folder)))
+    )
+
+
+def _folder_of(name: str) -> Path:
     if Path(name, "config.cfg").is_file():
-        return str(Path(name).resolve())
-    if name.isidentifier() and find_spec(name):
-        return name
+        return Path(name).resolve()
+    package = find_spec(name) if name.isidentifier() else None
+    if package and package.origin:
+        for config in sorted(Path(package.origin).parent.glob("*/config.cfg")):
+            return config.parent
     if name != DEFAULT_TAGGER:
         raise InputError(
             f"The spaCy pipeline '{name}' is neither installed nor a folder. Install it."
@@ -28,7 +49,7 @@ def locate_tagger(name: str = DEFAULT_TAGGER) -> str:
     folder = user_cache_path("speechprobe") / f"{name}-{_VERSION}"
     if not folder.exists():
         _install(folder)
-    return str(folder)
+    return folder
 
 
 def _install(folder: Path) -> None:

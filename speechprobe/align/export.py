@@ -28,16 +28,17 @@ def format_textgrid(text: str, words: list[Timed], duration: float) -> str:
     return buffer.getvalue()
 
 
-def write_textgrids(
-    aligned: Iterable[tuple[Segment, list[Timed], float]], folder: Path, register: Path
-) -> list[Path]:
+def write_textgrids(aligned: Iterable[Segment], folder: Path, register: Path) -> list[Path]:
     """Returns the files left alone. `register` holds a hash of what we last wrote to each."""
     ours: dict[str, str] = json.loads(register.read_text("utf-8")) if register.exists() else {}
     edited = []
     try:
-        for segment, words, duration in aligned:
+        for segment in aligned:
+            assert segment.alignment
             path = folder / f"{file_name(segment.id)}.TextGrid"
-            content = format_textgrid(segment.text, words, duration)
+            content = format_textgrid(
+                segment.text, segment.alignment.words, segment.alignment.duration
+            )
             wanted = digest_bytes(content.encode())
             present = digest_bytes(path.read_bytes()) if path.exists() else None
             if present not in (None, wanted, ours.get(path.name)):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from corpora.alignment import Timed
+from corpora.alignment import WORDS, Alignment, Timed
 from corpora.errors import InputError, UnusableError
 from corpora.io.files import file_name, files_under, open_text, suffix_of
 from corpora.io.textgrids import Interval, choose_tier, spoken
@@ -93,7 +93,7 @@ class ImportedTimes:
                 self._lines[name].setdefault(channel, []).append(interval)
 
 
-def match_to_transcript(text: str, intervals: Sequence[Interval], duration: float) -> list[Timed]:
+def match_to_transcript(text: str, intervals: Sequence[Interval], duration: float) -> Alignment:
     """A word with no interval of its own gets no time; none is guessed."""
     spans = word_spans(text)
     words = [_letters(text[start:end]) for start, end in spans]
@@ -127,7 +127,7 @@ def match_to_transcript(text: str, intervals: Sequence[Interval], duration: floa
         if start < end:
             timed.append(Timed(*span, start, end))
             previous_end = end
-    return timed
+    return Alignment(duration, {WORDS: timed})
 
 
 def _letters(label: str) -> str:

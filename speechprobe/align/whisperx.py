@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 # This module alone: the rest of WhisperX imports pyannote, which has telemetry.
 from whisperx import alignment
 
-from corpora.alignment import Timed
+from corpora.alignment import WORDS, Alignment, Timed
 from corpora.errors import UnusableError
 from corpora.io.clock import SAMPLE_RATE
 from corpora.language.spelling import spoken_form
@@ -34,7 +34,7 @@ class WhisperXAligner:
         nltk.data.path.append(self._splitter.name)
         save_punkt_params(PunktParameters(), dir=str(english))
 
-    def align(self, text: str, samples: NDArray[np.float32]) -> list[Timed]:
+    def align(self, text: str, samples: NDArray[np.float32]) -> Alignment:
         spans = word_spans(text)
         forms = [spoken_form(text[start:end]) for start, end in spans]
         if not all(forms):
@@ -58,4 +58,4 @@ class WhisperXAligner:
                     *span, float(own[0]["start"]), min(float(own[-1]["end"]), duration), own_score
                 )
             )
-        return words
+        return Alignment(duration, {WORDS: words})

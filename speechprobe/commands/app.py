@@ -6,133 +6,157 @@ import os
 import sys
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from corpora.errors import InputError
-from speechprobe.commands import options as flag
-from speechprobe.commands.options import with_flags
+from speechprobe import __version__
+from speechprobe.commands.options import flag_values, switch, with_flags
+from speechprobe.recipes.prediction.settings import PredictionSettings
+from speechprobe.recipes.training.settings import TrainingSettings
+from speechprobe.recipes.verb_particle.settings import CountSettings, StudySettings
+from speechprobe.runs.study_file import Given, gather_settings
+from speechprobe.settings import Settings
 
 if TYPE_CHECKING:
-    from speechprobe.study.steps import Step
+    from speechprobe.recipes.verb_particle.study import Step
 
 app = typer.Typer(
-    help="Probe what speech and language models represent at a word.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
 
 _INTERRUPTED = 130
-_SAMPLING = (flag.STUDY, flag.CORPUS, flag.ITEMS)
-_EVERYTHING = (*_SAMPLING, flag.MODELS, flag.PROBES, flag.STATISTICS, flag.MACHINE)
+_IN_STUDY_FILES = {*StudySettings.model_fields, *PredictionSettings.model_fields}
+_DRY_RUN = "Read only the transcripts, and tell what the run would give and cost."
 
 
-def _given(flags: dict[str, Any]) -> dict[str, Any]:
-    from speechprobe.study.study_file import gather_settings
-
-    return gather_settings(
-        flags.pop("study", None), {name: value for name, value in flags.items() if value != []}
-    )
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"speechprobe {__version__}")
+        raise typer.Exit
 
 
-def _perform(step: "Step", flags: dict[str, Any]) -> None:
-    given = _given(flags)
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    """Probe what speech and language models represent at a word."""
 
+
+def _given(kind: type[Settings], flags: dict[str, Any]) -> Given:
+    study = flags.pop("study", None)
+    return gather_settings(kind, study, flag_values(kind, flags), _IN_STUDY_FILES)
+
+
+def _perform(step: "Step", given: Given) -> None:
     from speechprobe.commands.printing import print_outcome
-    from speechprobe.study.steps import perform
+    from speechprobe.recipes.verb_particle.study import perform
 
     outcome = perform(step, given)
     print_outcome(outcome)
-    if (
-        outcome.evidence
-        and outcome.evidence.table("effects").empty
-        and outcome.evidence.table("smooths").empty
-    ):
+    evidence = outcome.evidence
+    if evidence and evidence.table("effects").empty and evidence.table("smooths").empty:
         raise InputError("No model could be fitted, for the reasons above.")
+    if outcome.failure:
+        raise InputError(outcome.failure)
 
 
 @app.command()
-@with_flags(*_EVERYTHING, flag.SHARD, flag.DRY_RUN)
+@with_flags(StudySettings, leave_out=("logits", "all"), dry_run=switch("dry_run", _DRY_RUN, "Run"))
 def run(dry_run: bool | None, **flags: Any) -> None:
     """Run every step, ending in the report."""
     if dry_run:
-        from speechprobe.study.forecast import forecast
+        from speechprobe.recipes.verb_particle.forecast import forecast
 
-        print("\n".join(forecast(_given(flags))))
+        print("\n".join(forecast(_given(StudySettings, flags))))
     else:
-        _perform("run", flags)
+        _perform("run", _given(StudySettings, flags))
 
 
 @app.command()
-@with_flags(*_EVERYTHING, flag.ALL, flag.SHARD)
+@with_flags(StudySettings, leave_out=("logits",))
 def align(**flags: Any) -> None:
     """Read, tag, sample and align."""
-    _perform("align", flags)
+    _perform("align", _given(StudySettings, flags))
 
 
 @app.command()
-@with_flags(*_EVERYTHING, flag.SHARD)
+@with_flags(StudySettings, leave_out=("logits", "all"))
 def probe(**flags: Any) -> None:
     """Extract vectors, train the probes and fit the last layer."""
-    _perform("probe", flags)
+    _perform("probe", _given(StudySettings, flags))
 
 
 @app.command()
-@with_flags(*_EVERYTHING, flag.LOGITS)
+@with_flags(StudySettings, leave_out=("shard", "all"))
 def analyze(**flags: Any) -> None:
     """Fit the statistics at every layer, on a run or on --logits FILE."""
-    _perform("analyze", flags)
+    _perform("analyze", _given(StudySettings, flags))
 
 
 @app.command()
-@with_flags(*_EVERYTHING, flag.LOGITS)
+@with_flags(StudySettings, leave_out=("shard", "all"))
 def report(**flags: Any) -> None:
     """Draw the figures and write report.html."""
-    _perform("report", flags)
+    from speechprobe.runs.folder import read_record
+
+    given = _given(StudySettings, flags)
+    record = read_record(Path(given.values["out"])) if given.values.keys() == {"out"} else None
+    if record and record.kind == "prediction":
+        from speechprobe.commands.printing import print_prediction
+        from speechprobe.recipes.prediction.predicting import redraw_prediction
+
+        print_prediction(redraw_prediction(Path(given.values["out"]).resolve()))
+    else:
+        _perform("report", given)
 
 
 @app.command()
-@with_flags(flag.COUNT, flag.CORPUS)
-def count(out: Path | None, target: list[str] | None, **flags: Any) -> None:
+@with_flags(CountSettings, study=False)
+def count(**flags: Any) -> None:
     """Count a corpus's phrases and verbs into a file."""
-    from speechprobe.study.count_file import write_counts
+    from speechprobe.recipes.verb_particle.counts import write_counts
 
-    print(write_counts(_given(flags), target, out))
+    print(write_counts(CountSettings.checked(_given(CountSettings, flags).values)))
 
 
 @app.command()
-@with_flags(flag.STUDY, flag.RESPONSES, flag.MODELS, flag.MACHINE)
+@with_flags(PredictionSettings)
 def predict(**flags: Any) -> None:
     """Predict human responses from a model's vectors, beyond its untrained twin."""
-    given = _given(flags)
+    given = _given(PredictionSettings, flags)
 
-    from speechprobe.commands.printing import print_table
-    from speechprobe.study.prediction.steps import predict_responses
+    from speechprobe.commands.printing import print_prediction
+    from speechprobe.recipes.prediction.predicting import predict_responses
 
-    outcome = predict_responses(given)
-    print_table(outcome.table)
-    print("\n".join([*outcome.notes, f"Report: {outcome.report}"]))
+    print_prediction(predict_responses(given))
 
 
 @app.command()
-@with_flags(flag.CORPUS, flag.TRAINING)
+@with_flags(TrainingSettings, study=False)
 def train(**flags: Any) -> None:
     """Train a BabyLM, saving checkpoints that `run` can sweep over."""
-    from speechprobe.study.training.steps import train_model
+    settings = TrainingSettings.checked(_given(TrainingSettings, flags).values)
 
-    if summary := train_model({name: value for name, value in flags.items() if value is not None}):
+    from speechprobe.recipes.training.steps import train_model
+
+    if summary := train_model(settings):
         print(summary)
 
 
 @app.command()
-@with_flags(*_EVERYTHING)
+@with_flags(StudySettings, leave_out=("logits", "shard", "all"))
 def fetch(**flags: Any) -> None:
     """Download every model that a study needs, for machines with no network."""
-    from speechprobe.study.fetching import fetch_models
+    from speechprobe.recipes.verb_particle.forecast import fetch_models
 
-    for line in fetch_models(_given(flags)):
+    for line in fetch_models(StudySettings.checked(_given(StudySettings, flags).values)):
         print(line)
 
 
@@ -144,10 +168,10 @@ class _Notices(logging.Handler):
 def main() -> None:
     """A fault that the user can mend ends in one line, without a traceback."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    logger = logging.getLogger("speechprobe")
-    logger.handlers = [_Notices()]
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
+    for logger in map(logging.getLogger, ("speechprobe", "corpora")):
+        logger.handlers = [_Notices()]
+        logger.setLevel(logging.INFO)
+        logger.propagate = False
     try:
         if app(standalone_mode=False) == _INTERRUPTED:  # Typer turns Ctrl-C into this status
             raise KeyboardInterrupt

@@ -1,13 +1,18 @@
 """Results, as the terminal shows them."""
 
+from typing import TYPE_CHECKING
+
 from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 
-from speechprobe.backend.report.findings import state_findings
-from speechprobe.backend.report.page import Table
-from speechprobe.backend.report.tables import effects_table, list_problems
-from speechprobe.study.steps import Outcome
+from speechprobe.recipes.verb_particle.report.findings import state_findings
+from speechprobe.recipes.verb_particle.report.tables import effects_table, list_problems
+from speechprobe.recipes.verb_particle.study import Outcome
+from speechprobe.report.page import Table
+
+if TYPE_CHECKING:
+    from speechprobe.recipes.prediction.predicting import Prediction
 
 
 def print_table(table: Table) -> None:
@@ -39,3 +44,8 @@ def print_outcome(outcome: Outcome) -> None:
         for line in [*list_problems(evidence), *evidence.cautions]:
             print(line)
     print(f"Report: {outcome.report}" if outcome.report else f"Results: {outcome.folder}")
+
+
+def print_prediction(prediction: "Prediction") -> None:
+    print_table(prediction.table)
+    print("\n".join([*prediction.notes, f"Report: {prediction.report}"]))

@@ -1,1 +1,1 @@
-"""Speech networks, and where to read them."""
+"""Networks: finding them, loading them, and reading them at a unit."""

@@ -27,7 +27,7 @@ class CrossAttention(nn.Module):
         if not (is_cheaper and audio.is_cpu and audio.dtype == torch.float32):
             return self.original(hidden_states, audio, **options)
         query, key, value, output = self._maps
-        to_keys, to_values = (own.weight.view(self._heads, -1, width) for own in (key, value))
+        to_keys, to_values = (map.weight.view(self._heads, -1, width) for map in (key, value))
         queries = query(hidden_states).view(clips, tokens, self._heads, -1)
         # Keys have no bias, and the values' passes through weights that sum to one.
         probes = torch.einsum("cthd,hdw->cthw", queries * queries.shape[-1] ** -0.5, to_keys)

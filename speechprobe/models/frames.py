@@ -1,11 +1,18 @@
-"""Which frames belong to a word, ordinarily and under each variant of the boundary analysis."""
+"""The window in which a word is heard, and its frames under each variant of its boundaries."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from corpora.io.clock import SAMPLE_RATE, to_samples
 from corpora.io.files import digest
-from corpora.passages import ORDINARY, Target
+from speechprobe.models.protocol import ORDINARY, Passage, Target, View
 
+FRAME_SAMPLES = 320  # Whisper's and wav2vec2's
+FRAMES_PER_SECOND = SAMPLE_RATE // FRAME_SAMPLES
 WINDOW_SAMPLES = 30 * SAMPLE_RATE
 JITTER_SD = 0.02
 
@@ -48,3 +55,39 @@ def window_start(target: Target, length: int, hop: int) -> int:
     centred = round((middle - WINDOW_SAMPLES / 2) / _WINDOW_STEP) * _WINDOW_STEP
     last = -((WINDOW_SAMPLES - length) // hop) * hop
     return max(0, min(centred // hop * hop, last))
+
+
+@dataclass(frozen=True)
+class Window:
+    """The stretch of a passage that a model hears at once, from the sample `offset`."""
+
+    passage: Passage
+    offset: int
+    targets: list[Target]
+
+    @property
+    def samples(self) -> NDArray[np.float32]:
+        return self.passage.audio[self.offset : self.offset + WINDOW_SAMPLES]
+
+    def frames(self, views: Sequence[View], hop: int, count: int) -> dict[tuple[View, str], range]:
+        """By view and target, the frames to average among the window's `count`."""
+        return {
+            (view, target.id): word_frames(target, hop, count, view.variant, self.offset)
+            for view in views
+            for target in self.targets
+        }
+
+    def text_before(self, target: Target) -> int:
+        """Where the transcript of this window begins."""
+        if not self.offset:
+            return 0
+        heard = (w.char_start for w in self.passage.words if w.start >= self.offset / SAMPLE_RATE)
+        return min(next(heard, target.char_start), target.char_start)
+
+
+def split_into_windows(passage: Passage, hop: int) -> list[Window]:
+    """One window for a passage of 30 s or less, however many words are read in it."""
+    by_offset = defaultdict(list)
+    for target in passage.targets:
+        by_offset[window_start(target, len(passage.audio), hop)].append(target)
+    return [Window(passage, offset, targets) for offset, targets in by_offset.items()]

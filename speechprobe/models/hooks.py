@@ -26,7 +26,11 @@ class Pool:
 
     def add_layer(self, _module: nn.Module, _inputs: Any, output: Any) -> None:
         states = output if isinstance(output, torch.Tensor) else output[0]
-        self._layers.append(self._weights @ states[self._index[0], self._index[1]].float())
+        picked = states[self._index[0], self._index[1]].float()
+        # Zero times infinity is NaN, so one frame that overflowed would spoil every place.
+        is_bad = ~picked.isfinite().all(dim=1, keepdim=True)
+        means = self._weights @ picked.masked_fill(is_bad, 0)
+        self._layers.append(means.masked_fill(self._weights @ is_bad.float() > 0, torch.nan))
 
     def vectors(self) -> NDArray[np.float32]:
         """(place, layer, dimension)."""

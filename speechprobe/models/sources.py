@@ -4,26 +4,21 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from huggingface_hub import hf_hub_download, snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
 from huggingface_hub.utils.tqdm import tqdm
 
 from corpora.errors import InputError, first_line
-from corpora.io.files import stamp
+from corpora.io.contents import file_digest, folder_digest
 
 ALIGNER_MODEL = "facebook/wav2vec2-base-960h"
-
-Family = Literal["openai-whisper", "whisper", "wav2vec2", "text"]
+OPENAI_TYPE = "openai-whisper"  # stands for the `model_type` that OpenAI's files lack
 
 _OPENAI_NAME = re.compile(r"(tiny|base|small|medium)(\.en)?|large(-v[123])?|(large-v3-)?turbo")
-_FAMILIES: dict[str, Family] = {
-    "whisper": "whisper",
-    "wav2vec2": "wav2vec2",
-    "hubert": "wav2vec2",
-    "wavlm": "wav2vec2",
-}
+_OPENAI_SHAPES = {"tiny": (384, 4), "base": (512, 6), "small": (768, 12), "medium": (1024, 24)}
+_LARGEST_OPENAI_SHAPE = (1280, 32)
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.tiktoken", "*.py"]
 _WEIGHT_FILES = (["model*.safetensors"], ["pytorch_model*.bin"])  # in order of preference
 _SNAPSHOT_SUFFIXES = {".json", ".txt", ".model", ".py", ".safetensors", ".bin"}
@@ -37,29 +32,50 @@ class _PatientBar(tqdm):
 
 
 @dataclass(frozen=True)
-class ModelFiles:
-    """`commit` is a hub commit, or a stamp of the local files."""
+class Source:
+    """A model's files. `commit` is a hub commit, or a hash of what the local files hold."""
 
     name: str
     commit: str
-    family: Family
     local_path: str | None = None
 
     @property
-    def components(self) -> tuple[str, ...]:
-        return {"text": ("text",), "wav2vec2": ("encoder",)}.get(
-            self.family, ("encoder", "decoder")
+    def is_gone(self) -> bool:
+        return bool(self.local_path and not Path(self.local_path).exists())
+
+    @property
+    def is_from_openai(self) -> bool:
+        if self.local_path:
+            return self.local_path.lower().endswith(".pt") and not Path(self.local_path).is_dir()
+        return bool(_OPENAI_NAME.fullmatch(self.name))
+
+    def config(self) -> dict[str, Any]:
+        """The model's config.json, without its weights. OpenAI's sizes are known by name."""
+        if self.is_from_openai:
+            named = (
+                shape for size, shape in _OPENAI_SHAPES.items() if size in Path(self.name).name
+            )
+            width, layers = next(named, _LARGEST_OPENAI_SHAPE)
+            return {"model_type": OPENAI_TYPE, "d_model": width, "encoder_layers": layers}
+        file = (
+            self.download() / "config.json"
+            if self.local_path
+            else _hub_config(self.name, self.commit)
         )
+        try:
+            return dict(json.loads(file.read_text("utf-8")))
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{file} is damaged ({first_line(error)}). Save it again.") from error
 
     def download(self) -> Path:
         """The model's folder or file, fetched unless it is already on disk."""
         if self.local_path:
-            if not Path(self.local_path).exists():
+            if self.is_gone:
                 raise InputError(
                     f"The model at {self.local_path} is gone. Restore it, or name another."
                 )
             return Path(self.local_path)
-        if self.family == "openai-whisper":
+        if self.is_from_openai:
             return _download_from_openai(self.name)
         try:
             for weights in _WEIGHT_FILES:
@@ -74,41 +90,36 @@ class ModelFiles:
         raise InputError(f"The model '{self.name}' has no weights that transformers can load.")
 
 
-def read_config(files: ModelFiles) -> dict[str, Any]:
-    """A transformers model's config.json, without its weights."""
-    folder = (
-        files.local_path
-        or Path(hf_hub_download(files.name, "config.json", revision=files.commit)).parent
-    )
-    config: dict[str, Any] = json.loads(Path(folder, "config.json").read_text("utf-8"))
-    return config
-
-
-def locate_model(name: str, revision: str | None = None) -> ModelFiles:
+def locate_model(name: str, revision: str | None = None) -> Source:
     """Identify a model without loading it or fetching its weights."""
     path = Path(name).expanduser().resolve()
     if revision and (path.exists() or _OPENAI_NAME.fullmatch(name)):
         raise InputError(f"'{name}' has no revisions; only hub models do. Leave '{revision}' out.")
     if path.is_file() and path.suffix.lower() == ".pt":
-        return ModelFiles(name, stamp([path]), "openai-whisper", str(path))
+        return Source(name, file_digest(path), str(path))
     if (path / "config.json").is_file():
-        files = [file for file in path.iterdir() if file.suffix in _SNAPSHOT_SUFFIXES]
-        return ModelFiles(name, stamp(files), _family(path / "config.json"), str(path))
+        return Source(name, folder_digest(path, model_files(path)), str(path))
     if _OPENAI_NAME.fullmatch(name):
-        return ModelFiles(name, _openai_url(name).split("/")[-2], "openai-whisper")
+        return Source(name, _openai_url(name).split("/")[-2])
     if path.exists() or name.startswith((".", "/", "~")) or name.lower().endswith(".pt"):
         raise InputError(
             f"There is no model at {path}. Give a folder with a config.json, or a .pt file."
         )
+    return Source(name, _hub_config(name, revision).parent.name)
+
+
+def model_files(path: Path) -> list[Path]:
+    """The files that make up a local model."""
+    return (
+        [f for f in path.iterdir() if f.suffix in _SNAPSHOT_SUFFIXES] if path.is_dir() else [path]
+    )
+
+
+def _hub_config(name: str, revision: str | None) -> Path:
     try:
-        config = Path(hf_hub_download(name, "config.json", revision=revision))
+        return Path(hf_hub_download(name, "config.json", revision=revision))
     except (HfHubHTTPError, HFValidationError, LocalEntryNotFoundError) as error:
         raise _unreachable(f"{name}@{revision}" if revision else name, error) from error
-    return ModelFiles(name, config.parent.name, _family(config))
-
-
-def _family(config: Path) -> Family:
-    return _FAMILIES.get(json.loads(config.read_text("utf-8")).get("model_type"), "text")
 
 
 def _openai_url(name: str) -> str:

@@ -7,11 +7,13 @@ import torch
 from transformers import AutoConfig, AutoModel
 
 from corpora.errors import InputError
+from speechprobe.models.protocol import Options
 
 _UNUSED_AT_INFERENCE = "masked_spec_embed"
 
 
-def load_weights(folder: Path, device: str, dtype: str, untrained_seed: int | None) -> Any:
+def load_weights(folder: Path, device: str, options: Options) -> Any:
+    dtype, untrained_seed = options.dtype, options.untrained_seed
     if untrained_seed is None:
         model, report = AutoModel.from_pretrained(
             folder, dtype=getattr(torch, dtype), output_loading_info=True

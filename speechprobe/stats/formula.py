@@ -11,10 +11,6 @@ from formulaic.errors import FormulaicError
 from corpora.errors import UnusableError, first_line
 from speechprobe.stats.intercepts import Codes, Floats
 
-PAPER_FORMULA = "logit ~ freq * predic + (1|phrase)"
-DURATION_FORMULA = "logit ~ freq * predic + duration + (1|phrase)"
-
-MIN_PHRASES = 8
 MAX_FIXED_EFFECTS = 100
 MAX_CROSSED_LEVELS = 2_000
 _MAX_VIF = 1e4
@@ -23,7 +19,7 @@ _NAME = r"[A-Za-z_]\w*"
 _INTERCEPT = re.compile(rf"\+\s*\(\s*1\s*\|\s*({_NAME})\s*\)(?=\s*(?:\+|$))")
 _VARIABLE = re.compile(rf"(log|factor)\(\s*({_NAME})\s*\)|({_NAME})")
 _SUPPORTED = (
-    "Use columns, log(x) and factor(x) with + * : and parentheses, and intercepts like (1|phrase)"
+    "Use columns, log(x) and factor(x) with + * : and parentheses, and intercepts like (1|speaker)"
 )
 
 
@@ -32,6 +28,7 @@ class Formula:
     """`fixed` has a placeholder for each of `variables`, so no user text is ever evaluated."""
 
     text: str
+    outcome: str
     fixed: str
     variables: dict[str, tuple[str | None, str]]  # placeholder: (function, column)
     groups: tuple[str, ...]
@@ -39,7 +36,9 @@ class Formula:
     @property
     def columns(self) -> list[str]:
         return list(
-            dict.fromkeys(["logit", *(name for _, name in self.variables.values()), *self.groups])
+            dict.fromkeys(
+                [self.outcome, *(name for _, name in self.variables.values()), *self.groups]
+            )
         )
 
 
@@ -53,25 +52,26 @@ class Design:
     factors: dict[str, Codes]
     incomplete: pd.Index  # rows left out for a missing value
 
-    def collinearity(self) -> pd.DataFrame:
-        """Each term's variance inflation factor, and its correlation with `freq`."""
+    def collinearity(self, reference: str | None = None) -> pd.DataFrame:
+        """Each term's variance inflation factor, and its correlation `r` with a reference term."""
         correlation = np.atleast_2d(np.corrcoef(self.matrix[:, 1:], rowvar=False))
         terms = self.terms[1:]
-        with_freq = correlation[terms.index("freq")] if "freq" in terms else np.nan
+        r = correlation[terms.index(reference)] if reference in terms else np.nan
         inflation = np.linalg.inv(correlation + 1e-12 * np.eye(len(terms))).diagonal()
-        return pd.DataFrame({"term": terms, "r_with_freq": with_freq, "vif": inflation})
+        return pd.DataFrame({"term": terms, "r": r, "vif": inflation})
 
 
 def parse_formula(text: str) -> Formula:
     outcome, tilde, right = text.partition("~")
-    if not tilde or outcome.strip() != "logit":
-        raise UnusableError("the formula must begin with 'logit ~'", text)
+    outcome = outcome.strip().lower()
+    if not tilde or not re.fullmatch(_NAME, outcome):
+        raise UnusableError("the formula must begin with a column and '~'", text)
     groups = tuple(dict.fromkeys(name.lower() for name in _INTERCEPT.findall("+" + right)))
     fixed = _INTERCEPT.sub("", "+" + right).strip().removeprefix("+")
     if "|" in fixed:
         raise UnusableError("random slopes and nested groups are not supported", _SUPPORTED)
     if not groups:
-        raise UnusableError("the formula needs a random intercept, such as (1|phrase)", text)
+        raise UnusableError("the formula needs a random intercept, such as (1|speaker)", text)
 
     placeholders: dict[tuple[str | None, str], str] = {}
 
@@ -86,7 +86,9 @@ def parse_formula(text: str) -> Formula:
         formulaic.Formula(fixed)
     except FormulaicError as error:
         raise UnusableError("the formula is malformed", first_line(error)) from error
-    return Formula(text, fixed, {name: variable for variable, name in placeholders.items()}, groups)
+    return Formula(
+        text, outcome, fixed, {name: variable for variable, name in placeholders.items()}, groups
+    )
 
 
 def build_design(formula: Formula, rows: pd.DataFrame) -> Design:
@@ -98,12 +100,8 @@ def build_design(formula: Formula, rows: pd.DataFrame) -> Design:
         raise UnusableError(f"'{empty[0]}' is unknown for every item")
     is_complete = rows[formula.columns].notna().all(axis=1)
     incomplete, rows = rows.index[~is_complete], rows[is_complete]
-    if (phrases := rows["phrase"].nunique()) < MIN_PHRASES:
-        raise UnusableError(
-            "there are too few phrases", f"{phrases}, and the model needs {MIN_PHRASES}"
-        )
-    if rows["logit"].nunique() == 1:
-        raise UnusableError("'logit' is constant")
+    if rows[formula.outcome].nunique() < 2:
+        raise UnusableError(f"'{formula.outcome}' is constant")
 
     variables = {
         name: _variable(rows[column], function)
@@ -113,7 +111,7 @@ def build_design(formula: Formula, rows: pd.DataFrame) -> Design:
     if matrix.shape[1] > MAX_FIXED_EFFECTS:
         raise UnusableError(f"the formula has more than {MAX_FIXED_EFFECTS} fixed effects")
     design = Design(
-        rows["logit"].to_numpy(float),
+        rows[formula.outcome].to_numpy(float),
         matrix.to_numpy(float),
         [_term_name(name, formula) for name in matrix.columns],
         _factors(formula, rows),

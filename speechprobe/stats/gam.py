@@ -1,4 +1,4 @@
-"""`logit ~ te(x, layer) + s(phrase, bs = "re")`, with mgcv's basis, penalties and REML."""
+"""`y ~ te(x, layer) + s(group, bs = "re")`, with mgcv's basis, penalties and REML."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -9,7 +9,6 @@ from scipy import optimize, stats
 from scipy.interpolate import CubicSpline
 
 from corpora.errors import UnusableError
-from speechprobe.stats.formula import MIN_PHRASES
 from speechprobe.stats.intercepts import Floats, RandomIntercepts
 
 KNOTS = 5
@@ -49,7 +48,7 @@ class Smooth:
     F: float
     p: float
     residual_sd: float
-    phrase_sd: float
+    group_sd: float
     margins: tuple[_Margin, _Margin]
     coefficients: Floats
     covariance: Floats
@@ -69,21 +68,16 @@ class Smooth:
         return basis @ self.coefficients, np.sqrt(((basis @ self.covariance) * basis).sum(axis=1))
 
 
-def fit_gam(rows: pd.DataFrame, predictor: str) -> Smooth:
-    cells = rows.groupby(["phrase", "layer", predictor], observed=True)["logit"].agg(
-        ["mean", "var", "size"]
-    )
-    cells = cells.reset_index()
-    phrases, names = pd.factorize(cells["phrase"])
-    if len(names) < MIN_PHRASES:
-        raise UnusableError(
-            "there are too few phrases", f"{len(names)}, and the model needs {MIN_PHRASES}"
-        )
+def fit_gam(rows: pd.DataFrame, outcome: str, predictor: str, group: str) -> Smooth:
+    """Fit the named columns of `rows`, which also has `layer`."""
+    by_cell = rows.groupby([group, "layer", predictor], observed=True)[outcome]
+    cells = by_cell.agg(["mean", "var", "size"]).reset_index()
+    groups, _ = pd.factorize(cells[group])
     x, layer, weights = (cells[name].to_numpy(float) for name in (predictor, "layer", "size"))
     margins = _Margin(x, f"values of {predictor}"), _Margin(layer, "layers")
-    basis, outcome_mean = _tensor(margins, x, layer), float(rows["logit"].mean())
+    basis, outcome_mean = _tensor(margins, x, layer), float(rows[outcome].mean())
     intercepts = RandomIntercepts(
-        np.column_stack([basis, cells["mean"] - outcome_mean]), [phrases], weights
+        np.column_stack([basis, cells["mean"] - outcome_mean]), [groups], weights
     )
     reml = _Reml(margins, intercepts, len(rows), float((cells["var"] * (weights - 1)).sum()))
     try:
@@ -101,8 +95,8 @@ def fit_gam(rows: pd.DataFrame, predictor: str) -> Smooth:
     rank = len(inverse) - 1 - twice_shrunk
     centred = (basis - np.average(basis, axis=0, weights=weights)) * np.sqrt(weights)[:, None]
     statistic = _wald(np.linalg.qr(centred).R, fit.coefficients, variance * inverse, rank) / rank
-    phrase_edf = float((intercepts.sizes / (intercepts.sizes + 1 / fit.ratio)).sum())
-    p = stats.f.sf(statistic, rank, max(len(rows) - edf - 1 - phrase_edf, 1))
+    group_edf = float((intercepts.sizes / (intercepts.sizes + 1 / fit.ratio)).sum())
+    p = stats.f.sf(statistic, rank, max(len(rows) - edf - 1 - group_edf, 1))
     deviations = float(np.sqrt(variance)), float(np.sqrt(variance * fit.ratio))
     return Smooth(
         float(edf),
@@ -132,7 +126,7 @@ class _Fit:
 
 @dataclass(frozen=True)
 class _Reml:
-    """Points are the logs of the two smoothing parameters and of the phrase variance ratio."""
+    """Points are the logs of the two smoothing parameters and of the group variance ratio."""
 
     margins: tuple[_Margin, _Margin]
     intercepts: RandomIntercepts
@@ -150,7 +144,7 @@ class _Reml:
         coefficients = np.linalg.solve(precision, products[:-1, -1])
         misfit = products[-1, -1] + self.within_cells - coefficients @ products[:-1, -1]
         if misfit <= 0:
-            raise UnusableError("the logit leaves no residual to fit")
+            raise UnusableError("the outcome leaves no residual to fit")
         cost = (
             (self.rows - _UNPENALISED) * np.log(misfit)
             + log_determinant

@@ -38,12 +38,12 @@ class RandomIntercepts:
         if others:
             crossed = sparse.hstack([_indicators(factors[index]) for index in others], format="csr")
             shared = members @ crossed
-            own = (
+            among = (
                 crossed.T @ weighing @ crossed
                 - shared.T @ sparse.diags_array(1 / self.sizes) @ shared
             )
             mixed = crossed.T @ (weighing @ centred)
-            self.within = np.block([[own.toarray(), mixed], [mixed.T, self.within]])
+            self.within = np.block([[among.toarray(), mixed], [mixed.T, self.within]])
             sums = sparse.hstack([shared, sums], format="csr")
 
         self._distinct, self._repeats = np.unique(self.sizes, return_counts=True)
@@ -67,14 +67,16 @@ class RandomIntercepts:
         size, products = self.crossed_levels, []
         for row, share in enumerate(shares):
             whole = self.within + (share @ self._between).reshape(self.within.shape)
-            own_ratios = ratios[row, self._owners]
-            whole[np.arange(size), np.arange(size)] += 1 / own_ratios
+            level_ratios = ratios[row, self._owners]
+            whole[np.arange(size), np.arange(size)] += 1 / level_ratios
             factor = linalg.cholesky(whole[:size, :size], lower=True, check_finite=False)
             explained = linalg.solve_triangular(
                 factor, whole[:size, size:], lower=True, check_finite=False
             )
             products.append(whole[size:, size:] - explained.T @ explained)
-            log_determinants[row] += 2 * np.log(factor.diagonal()).sum() + np.log(own_ratios).sum()
+            log_determinants[row] += (
+                2 * np.log(factor.diagonal()).sum() + np.log(level_ratios).sum()
+            )
         return np.stack(products), log_determinants
 
 

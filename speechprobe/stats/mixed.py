@@ -88,7 +88,7 @@ class _Model:
         self.slope_precision = np.diag(np.arange(len(self.centres)) > 0).astype(float)
         if self.intercepts.within[-1, -1] < 1e-7 * self.rows * self.spread**2:
             raise UnusableError(
-                "the logit does not vary within groups, so there is no residual to fit"
+                "the outcome does not vary within groups, so there is no residual to fit"
             )
 
     def evaluate(self, points: Floats) -> tuple[Floats, Floats, Floats]:

@@ -1,4 +1,4 @@
-"""The `permuted` control: what slopes arise when phrases swap their counts."""
+"""What slopes arise when groups swap their predictors."""
 
 import numpy as np
 import pandas as pd
@@ -9,22 +9,23 @@ from speechprobe.stats.mixed import Posterior
 PERMUTATIONS = 1_999
 
 
-def permute_counts(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """The same logits, with each phrase given both counts of another."""
-    columns = ["phrase_count", "verb_count", "freq", "predic"]
-    counts = rows.groupby("phrase", observed=True)[columns].first()
-    swapped = counts.sample(frac=1, random_state=seed).set_axis(counts.index)
-    return rows.drop(columns=columns).join(swapped, on="phrase")[list(rows.columns)]
+def swap_between_groups(
+    rows: pd.DataFrame, group: str, columns: list[str], seed: int
+) -> pd.DataFrame:
+    """The same rows, with each group given another's values of all the `columns`."""
+    values = rows.groupby(group, observed=True)[columns].first()
+    swapped = values.sample(frac=1, random_state=seed).set_axis(values.index)
+    return rows.drop(columns=columns).join(swapped, on=group)[list(rows.columns)]
 
 
-def permutation_test(design: Design, posterior: Posterior, seed: int) -> pd.DataFrame:
-    """Weighted least squares on phrase means, which is the mixed model at its fitted variances."""
-    phrases = design.factors["phrase"]
-    sizes = np.bincount(phrases)
-    means = np.bincount(phrases, design.outcome) / sizes
-    matrix = np.column_stack([np.bincount(phrases, column) / sizes for column in design.matrix.T])
+def permutation_test(design: Design, posterior: Posterior, group: str, seed: int) -> pd.DataFrame:
+    """Weighted least squares on group means, which is the mixed model at its fitted variances."""
+    groups = design.factors[group]
+    sizes = np.bincount(groups)
+    means = np.bincount(groups, design.outcome) / sizes
+    matrix = np.column_stack([np.bincount(groups, column) / sizes for column in design.matrix.T])
     weights = 1 / (
-        posterior.of("phrase_sd").mean() ** 2 + posterior.of("residual_sd").mean() ** 2 / sizes
+        posterior.of(f"{group}_sd").mean() ** 2 + posterior.of("residual_sd").mean() ** 2 / sizes
     )
 
     rng = np.random.default_rng(seed)

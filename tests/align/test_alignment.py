@@ -33,7 +33,7 @@ def samples():
 
 
 def times(words):
-    return np.array([(word.start, word.end) for word in words])
+    return np.array([(word.start, word.end) for word in words.words])
 
 
 @pytest.mark.slow
@@ -65,7 +65,7 @@ def test_a_stereo_copy_at_another_rate_gets_the_same_times(shared, aligner, tmp_
 def test_numbers_keep_their_span_and_marks_are_no_words(aligner, samples):
     text = "The sun came up ? at 5."
     words = aligner.align(text, samples)
-    assert [text[word.char_start : word.char_end] for word in words] == [
+    assert [text[word.char_start : word.char_end] for word in words.words] == [
         "The",
         "sun",
         "came",

@@ -164,8 +164,8 @@ def test_a_signal_planted_in_one_model_is_credited_to_its_training(rng, small_lm
     gains = results.table("contributions").query("quantity == 'contribution'")
     assert len(scores) == 2 * 3 * 2
     assert set(scores["layer"]) == {2}
-    assert (scores.query(f"model == '{small_lm}' and control == 'none'")["r"] > 0.95).all()
-    assert ((gains["q2.5"] > 0.1) == (gains["model"] == str(small_lm))).all()
+    assert (scores.query(f"model == '{small_lm.name}' and control == 'none'")["r"] > 0.95).all()
+    assert ((gains["q2.5"] > 0.1) == (gains["model"] == small_lm.name)).all()
     report = (results.folder / "report.html").read_text("utf-8")
     assert "Training contributes" in report
     assert "convolved" not in report

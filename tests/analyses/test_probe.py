@@ -3,7 +3,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from speechprobe.backend.probe import REPEATS, Examples, fit_probe, random_projection, train_probes
+from speechprobe.analyses.probes import (
+    REPEATS,
+    Examples,
+    fit_probe,
+    random_projection,
+    train_probes,
+)
 
 
 def examples(seed, size=400):

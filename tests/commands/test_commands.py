@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from speechprobe.commands.app import main
-from speechprobe.study.settings import Settings
-from speechprobe.study.study_file import gather_settings
+from speechprobe.recipes.verb_particle.settings import StudySettings
+from speechprobe.runs.study_file import gather_settings
 from tests.support.builders import ROOT, read_csv
 
 
@@ -66,9 +66,11 @@ def test_bare_commands_continue_the_users_run(command, speech_corpus, small_whis
         ("run --model ./absent", "There is no model at"),
         ("run --model a/b/c", "Could not get the model 'a/b/c'"),
         ("run --standalone maybe", "'preposition' or 'any'"),
-        ("run --min-per-phrase 0", "'min_per_phrase' cannot be 0"),
-        ("run --min-per-phrase few", "Invalid value for '--min-per-phrase'"),
+        ("run --min-per-phrase 0", "'min_per_phrase' cannot be '0'"),
+        ("run --min-per-phrase few", "'min_per_phrase' cannot be 'few'"),
         ("run --target pick-up", "one word"),
+        ("run --seed 1 --seed 2", "--seed takes one value, and was given 2: 1, 2"),
+        ("run --forget sead", "Did you mean 'seed'?"),
         ("run --colour", "No such option"),
         ("align --aligner mfa", "is not ctc, whisperx, or a path"),
         ("align --device cuda:99", "no device 'cuda:99'"),
@@ -124,7 +126,9 @@ def test_flags_override_a_study_file_whose_paths_are_its_own(command, tmp_path):
         '\ufeffCorpus = "texts"\nmin-per-phrase = 3\nseed = 1\nmodel = ["a/b@step1", {name = "c/d",'
         ' counts = "texts"}]\n'
     )
-    settings = Settings.checked(gather_settings(study, {"seed": 2, "target": None}))
+    settings = StudySettings.checked(
+        gather_settings(StudySettings, study, {"seed": 2, "target": None}).values
+    )
     assert (settings.corpus, settings.min_per_phrase, settings.seed) == (
         str(tmp_path / "lab/texts"),
         3,

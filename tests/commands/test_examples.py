@@ -10,9 +10,10 @@ import pytest
 
 import speechprobe
 from corpora.language import infinigram
-from speechprobe.study import counting
-from speechprobe.study.settings import Settings
-from speechprobe.study.study_file import gather_settings
+from speechprobe.recipes.prediction.settings import PredictionSettings
+from speechprobe.recipes.verb_particle import counts as counting
+from speechprobe.recipes.verb_particle.settings import StudySettings
+from speechprobe.runs.study_file import gather_settings
 from tests.support.builders import ROOT, save_language_model
 from tests.support.serving import serving
 
@@ -47,7 +48,7 @@ def local_copy(name, tmp_path):
 
 @pytest.mark.parametrize("study", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.name)
 def test_every_study_file_is_valid(study):
-    assert Settings.checked(gather_settings(study, {})).corpus
+    assert StudySettings.checked(gather_settings(StudySettings, study, {}).values).corpus
 
 
 @pytest.mark.parametrize(
@@ -72,7 +73,7 @@ def test_the_text_experiments_give_each_model_its_own_counts(
     counts = (
         results.table("phrases").query("phrase == 'looked up'").set_index("model")["phrase_count"]
     )
-    assert counts.to_dict() == {str(small_lm): sum(b"looked up") ** 2 % 997 + 1, other: 1_318}
+    assert counts.to_dict() == {small_lm.name: sum(b"looked up") ** 2 % 997 + 1, "baby": 1_318}
 
 
 def test_the_speech_experiment(tmp_path, speech_corpus, small_whisper, dolma):
@@ -113,4 +114,8 @@ def test_every_link_in_the_docs_leads_somewhere():
 
 def test_every_setting_is_in_the_docs():
     page = (ROOT / "docs/settings.md").read_text("utf-8")
-    assert [name for name in Settings.model_fields if f"`{name}`" not in page] == []
+    assert [
+        name
+        for name in StudySettings.model_fields | PredictionSettings.model_fields
+        if f"`{name}`" not in page
+    ] == []

@@ -7,13 +7,13 @@ import ssl
 import pytest
 
 from speechprobe import InputError
-from speechprobe.study.machine.workers import Workers
-from speechprobe.study.settings import Settings
+from speechprobe.engine.workers import Workers
+from speechprobe.settings import MachineSettings
 from tests.support.builders import ROOT
 from tests.support.witness import Witness
 
 pytestmark = pytest.mark.slow
-cluster = pytest.importorskip("speechprobe.study.machine.cluster", exc_type=ModuleNotFoundError)
+cluster = pytest.importorskip("speechprobe.engine.cluster", exc_type=ModuleNotFoundError)
 
 COMMANDS = {
     "sbatch": """
@@ -45,7 +45,7 @@ def _slurm_commands(tmp_path, monkeypatch):
 
 def test_jobs_do_the_work_and_the_command_stops_when_the_last_one_dies(tmp_path):
     jobs = [Witness(tmp_path / f"work{number}") for number in range(6)]
-    with Workers(Settings(slurm=SLURM)) as workers:
+    with Workers(MachineSettings(slurm=SLURM)) as workers:
         workers.run(jobs, "Working")
         assert str(os.getpid()) not in {job.path.read_text().split()[1] for job in jobs}
         with pytest.raises(InputError, match="All the Slurm jobs have ended"):
@@ -80,7 +80,7 @@ def test_the_scheduler_admits_no_one_without_this_runs_key(tmp_path):
 )
 def test_jobs_that_cannot_start_are_not_waited_for(tmp_path, change, message):
     with (
-        Workers(Settings(slurm=SLURM | change)) as workers,
+        Workers(MachineSettings(slurm=SLURM | change)) as workers,
         pytest.raises(InputError, match=message),
     ):
         workers.run([Witness(tmp_path / "work")], "Working")

@@ -3,7 +3,7 @@ import pytest
 
 from corpora.errors import InputError
 from corpora.records import Drop
-from speechprobe.backend.store import RecordStore, VectorStore
+from speechprobe.engine.store import RecordStore, Store, VectorStore
 
 VECTORS = {
     key: np.random.default_rng(n).normal(size=(3, 200)).astype(np.float32)
@@ -13,22 +13,22 @@ VECTORS = {
 
 @pytest.fixture
 def store(tmp_path):
-    store = VectorStore(tmp_path, "vectors", "settings")
+    store = VectorStore(Store(tmp_path), "vectors", "settings")
     store.write({"a": VECTORS["a"], "x": Drop("x", "no token")})
     store.write({"c": VECTORS["c"], "b": VECTORS["b"]})
-    return VectorStore(tmp_path, "vectors", "settings")
+    return VectorStore(Store(tmp_path), "vectors", "settings")
 
 
 def test_layers_come_back_in_the_order_asked_for(store):
     np.testing.assert_array_equal(
         store.layer(["b", "a", "c"], 2), [VECTORS[key][2] for key in "bac"]
     )
-    assert store.survey("abx") == (3, {"x": "no token"})
+    assert store.reasons("abx") == {"x": "no token"}
 
 
 def test_other_settings_see_none_of_it(store, tmp_path):
     assert "a" in store
-    assert "a" not in VectorStore(tmp_path, "vectors", "other settings")
+    assert "a" not in VectorStore(Store(tmp_path), "vectors", "other settings")
 
 
 def test_a_truncated_shard_counts_as_missing(store):
@@ -52,5 +52,12 @@ def test_a_flipped_bit_is_never_served(store):
 
 def test_records_keep_their_text_and_precision(tmp_path):
     record = {"word": "null", "time": 0.1 + 0.2}
-    RecordStore(tmp_path, "records").write({"007": record})
-    assert RecordStore(tmp_path, "records").read(["007"]) == {"007": record}
+    RecordStore(Store(tmp_path), "records").write({"007": record})
+    assert RecordStore(Store(tmp_path), "records").read(["007"]) == {"007": record}
+
+
+def test_work_is_borrowed_from_a_lender_and_never_written_there(store, tmp_path):
+    borrower = VectorStore(Store(tmp_path / "other", (tmp_path,)), "vectors", "settings")
+    borrower.write({"d": VECTORS["a"]})
+    np.testing.assert_array_equal(*borrower.layer(["a", "d"], 0))
+    assert "d" not in store

@@ -9,18 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from whisper.model import MultiHeadAttention
 
-from benchmarks.baseline import PlainWhisper
 from corpora.alignment import Timed
 from corpora.io.audio import load_audio
 from corpora.language.words import word_spans
-from corpora.passages import Passage, Target, View
 from speechprobe.models.cross_attention import CrossAttention
 from speechprobe.models.frames import VARIANTS, WINDOW_SAMPLES, window_start, word_frames
-from speechprobe.models.wav2vec2 import Wav2Vec2Reader
-from speechprobe.models.whisper import WhisperReader
-from speechprobe.models.whisper_openai import OpenAIWhisper
-from speechprobe.models.whisper_transformers import TransformersWhisper
-from tests.support.builders import hub_folder, sample_segments, save_small_whisper
+from speechprobe.models.protocol import Hardware, Passage, Target, View
+from tests.support.builders import hub_folder, load_model, sample_segments, save_small_whisper
+from tests.support.plain import plain_whisper
+
+pytestmark = pytest.mark.online
 
 BOTH = [View("encoder"), View("decoder")]
 TEXT = "Pick it up and give up."
@@ -52,7 +50,7 @@ def passage():
 
 @pytest.fixture(scope="module")
 def tiny():
-    return TransformersWhisper(hub_folder("openai/whisper-tiny"))
+    return load_model(hub_folder("openai/whisper-tiny"))
 
 
 @pytest.fixture(scope="module")
@@ -120,13 +118,12 @@ def test_every_word_lies_whole_in_its_window(start_ms, length_ms, after_ms, vari
 def test_one_pass_gives_each_word_the_vectors_of_a_plain_pass(tiny, passage):
     passes = []
     with tiny.encoder.register_forward_hook(lambda *_: passes.append(1)):
-        ours = read(WhisperReader(tiny), [passage])
+        ours = read(tiny, [passage])
     assert passes == [1]
-    plain = PlainWhisper(hub_folder("openai/whisper-tiny"))
     expected = {
         (View(component), target.id): vectors
         for target in UPS
-        for component, vectors in plain.vectors(passage.samples, TEXT, target).items()
+        for component, vectors in plain_whisper(passage.samples, TEXT, target).items()
     }
     assert_same(ours, expected)
     for view in BOTH:
@@ -135,9 +132,9 @@ def test_one_pass_gives_each_word_the_vectors_of_a_plain_pass(tiny, passage):
 
 
 @pytest.mark.parametrize("options", [{}, {"window": "trim", "decoder_input": "bare"}])
-def test_openai_whisper_and_transformers_agree(tiny, checkpoint, passage, options):
+def test_openai_whisper_and_transformers_agree(checkpoint, passage, options):
     openai, hub = (
-        WhisperReader(network, **options) for network in (OpenAIWhisper(checkpoint), tiny)
+        load_model(p, **options) for p in (checkpoint, hub_folder("openai/whisper-tiny"))
     )
     assert_same(read(openai, [passage]), read(hub, [passage]))
 
@@ -147,9 +144,12 @@ def test_a_loud_clip_does_not_change_its_batch(small_whisper, passage, window):
     quiet = Passage(
         "Give up now.", (Target("quiet", 5, 7, 0.2, 0.4),), passage.samples[:-500] * 1e-3
     )
-    network = TransformersWhisper(small_whisper)
     alone, together = (
-        read(WhisperReader(network, window, batch_size=n), [passage, quiet]) for n in (1, 2)
+        read(
+            load_model(small_whisper, Hardware("cpu", batch_size=n), window=window),
+            [passage, quiet],
+        )
+        for n in (1, 2)
     )
     assert_same(alone, together)
 
@@ -163,7 +163,7 @@ def test_a_late_word_is_read_in_a_window_with_its_own_transcript(small_whisper):
     target = Target("a", words[41].char_start, words[41].char_end, 41, 41.5)
     skipped = words[20].char_start
     moved = Target("a", target.char_start - skipped, target.char_end - skipped, 21, 21.5)
-    reader = WhisperReader(TransformersWhisper(small_whisper))
+    reader = load_model(small_whisper)
     cut = Passage(text[skipped:], (moved,), samples[20 * 16_000 :])
     assert_same(read(reader, [Passage(text, (target,), samples, words)]), read(reader, [cut]))
 
@@ -171,7 +171,7 @@ def test_a_late_word_is_read_in_a_window_with_its_own_transcript(small_whisper):
 def test_a_transcript_past_the_decoders_limit_keeps_the_tokens_before_the_word(
     small_whisper, passage
 ):
-    reader = WhisperReader(TransformersWhisper(small_whisper))
+    reader = load_model(small_whisper)
     passages = [
         replace(
             passage,
@@ -184,17 +184,15 @@ def test_a_transcript_past_the_decoders_limit_keeps_the_tokens_before_the_word(
 
 
 def test_sizes_and_the_prompt_come_from_the_model(tiny, tmp_path, passage):
-    english = TransformersWhisper(
-        save_small_whisper(tmp_path / "en", vocab_size=51_864, num_mel_bins=128)
-    )
+    english = load_model(save_small_whisper(tmp_path / "en", vocab_size=51_864, num_mel_bins=128))
     assert (tiny.prompt, len(english.prompt)) == ([50258, 50259, 50359, 50363], 2)
-    assert read(WhisperReader(english), [passage])[View("decoder"), "first"].shape == (3, 16)
+    assert read(english, [passage])[View("decoder"), "first"].shape == (3, 16)
 
 
 def test_twins_have_fresh_weights_by_seed_and_keep_the_sinusoids(tiny, checkpoint):
     folder = hub_folder("openai/whisper-tiny")
-    for build, source in ((TransformersWhisper, folder), (OpenAIWhisper, checkpoint)):
-        first, again, other = (build(source, untrained_seed=seed) for seed in (0, 0, 1))
+    for source in (folder, checkpoint):
+        first, again, other = (load_model(source, untrained_seed=seed) for seed in (0, 0, 1))
         assert all(
             torch.equal(a, b)
             for a, b in zip(first.decoder.parameters(), again.decoder.parameters(), strict=True)
@@ -209,6 +207,7 @@ def test_twins_have_fresh_weights_by_seed_and_keep_the_sinusoids(tiny, checkpoin
     [
         ("Wav2Vec2", {"do_stable_layer_norm": True, "feat_extract_norm": "layer"}, slice(29, 35)),
         ("Hubert", {}, slice(29, 35)),
+        ("Data2VecAudio", {}, slice(29, 35)),
         ("WavLM", {"conv_stride": (5, 2, 2, 2, 2, 2, 1)}, slice(58, 70)),
     ],
 )
@@ -234,7 +233,7 @@ def test_the_wav2vec2_families_at_their_own_frame_rates(tmp_path, passage, famil
         states[0, frames].mean(0)
         for states in (*output.hidden_states[1:-1], output.last_hidden_state)
     ]
-    ours = read(Wav2Vec2Reader(tmp_path), [passage], [View("encoder")])
+    ours = read(load_model(tmp_path), [passage], [View("encoder")])
     np.testing.assert_allclose(ours[View("encoder"), "first"], np.stack(expected), atol=1e-5)
 
 
@@ -249,3 +248,25 @@ def test_reordered_cross_attention_is_whispers_own(tokens, is_reordered):
     ours = CrossAttention(own, [own.query, own.key, own.value, own.out], own.n_head)
     torch.testing.assert_close(ours(states, audio)[0], expected, atol=1e-5, rtol=1e-4)
     assert is_reordered != bool(projected)
+
+
+@pytest.mark.parametrize("samples", [24_000, 24_160])  # with and without a half-padded last frame
+def test_wav2vec2_bert_is_read_at_its_stacked_frames(tmp_path, passage, samples):
+    sizes = {
+        "hidden_size": 32,
+        "num_hidden_layers": 3,
+        "num_attention_heads": 2,
+        "intermediate_size": 8,
+    }
+    model = transformers.Wav2Vec2BertModel(transformers.Wav2Vec2BertConfig(**sizes)).eval()
+    features = transformers.SeamlessM4TFeatureExtractor()
+    model.save_pretrained(tmp_path)
+    features.save_pretrained(tmp_path)
+    audio = np.resize(passage.samples, samples)
+    with torch.no_grad():
+        inputs = features(audio, sampling_rate=16_000, return_tensors="pt")
+        states = torch.cat(model(**inputs, output_hidden_states=True).hidden_states[1:])
+    last = Target("last", 0, 1, 1.4, samples / 16_000)
+    ours = read(load_model(tmp_path), [Passage(TEXT, (UPS[0], last), audio)], [View("encoder")])
+    np.testing.assert_allclose(ours[View("encoder"), "first"], states[:, 29:35].mean(1), atol=1e-5)
+    np.testing.assert_allclose(ours[View("encoder"), "last"], states[:, 70:74].mean(1), atol=1e-5)

@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 
 from corpora.errors import InputError
 from corpora.language.words import word_spans
-from corpora.passages import Passage, Target, View
 from corpora.records import Drop
-from speechprobe.study.machine.loading import read_within_memory
-from tests.support.builders import ROOT, hub_folder, save_language_model
+from speechprobe.models.protocol import Hardware, Passage, Target, View
+from tests.support.builders import ROOT, hub_folder, load_model, save_language_model
 from textprobe.loading import load_language_model
-from textprobe.model import TextReader
 from textprobe.tokens import TokenizedText
+
+pytestmark = pytest.mark.online
 
 TEXTS = ["Up we go, so pick it up and give up now.", "The café’s upholsterer set up shop", "Up"]
 SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
@@ -49,10 +49,11 @@ def read(reader, passages):
 )
 def test_batched_and_cut_short_equals_a_plain_pass(tmp_path, name):
     folder = save_language_model(tmp_path, CONFIGS[name]()) if name in CONFIGS else hub_folder(name)
-    network, tokenizer = load_language_model(folder)
-    assert network.dtype == torch.float32
+    reader = load_model(folder)
+    tokenizer = reader.tokenizer
+    assert reader.network.dtype == torch.float32
     tokenizer.padding_side = "left"
-    ours = read(TextReader(network, tokenizer), [*map(every_word, TEXTS)])
+    ours = read(reader, [*map(every_word, TEXTS)])
     model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).eval()
     for text in TEXTS:
         encoded = tokenizer(text, return_tensors="pt")
@@ -67,21 +68,19 @@ def test_batched_and_cut_short_equals_a_plain_pass(tmp_path, name):
 
 @pytest.fixture(scope="module")
 def loaded(small_lm):
-    return load_language_model(small_lm)
+    return load_model(small_lm)
 
 
 def test_the_token_that_holds_the_target_is_read_inside_a_word(loaded):
-    text = TokenizedText(loaded[1], "an upholsterer")
-    position = text.position(Target("a", 3, 14, focus=4))
-    assert "up" in loaded[1].decode(text.ids[position])
-    assert position < text.position(Target("a", 3, 14)) == len(text.ids) - 1
+    text = TokenizedText(loaded.tokenizer, "an upholsterer")
+    position = text.position(3, 14, focus=4)
+    assert "up" in loaded.tokenizer.decode(text.ids[position])
+    assert position < text.position(3, 14) == len(text.ids) - 1
 
 
 def test_a_word_that_shares_its_token_is_dropped(loaded):
-    [vectors] = read(
-        TextReader(*loaded), [Passage("the dog 's bone", (Target("s", 9, 10),))]
-    ).values()
-    [shared] = read(TextReader(*loaded), [Passage("the dog's bone", (Target("s", 8, 9),))]).values()
+    [vectors] = read(loaded, [Passage("the dog 's bone", (Target("s", 9, 10),))]).values()
+    [shared] = read(loaded, [Passage("the dog's bone", (Target("s", 8, 9),))]).values()
     assert isinstance(vectors, np.ndarray)
     assert isinstance(shared, Drop)
     assert "shares a token" in shared.reason
@@ -96,7 +95,7 @@ def test_a_window_holds_its_token_with_half_the_context(prefix, position, contex
 
 def test_a_text_longer_than_the_context_is_windowed(tmp_path):
     config = transformers.GPT2Config(n_embd=16, n_layer=2, n_head=2, n_positions=16)
-    reader = TextReader(*load_language_model(save_language_model(tmp_path, config)))
+    reader = load_model(save_language_model(tmp_path, config))
     words = " ".join(["a", "b", "c"] * 10)
     last = read(reader, [every_word(words)])[f"{words}:58"]
     window = words[31:]  # from the 17th token, with its space
@@ -104,10 +103,10 @@ def test_a_text_longer_than_the_context_is_windowed(tmp_path):
 
 
 def test_twins_follow_their_seed_and_a_device_map_changes_nothing(small_lm, loaded):
-    def vectors(**options):
-        return read(TextReader(*load_language_model(small_lm, **options)), [every_word("Up")])[
-            "Up:0"
-        ]
+    def vectors(device_map=None, **options):
+        return read(
+            load_model(small_lm, Hardware("cpu", device_map), **options), [every_word("Up")]
+        )["Up:0"]
 
     np.testing.assert_array_equal(
         vectors(untrained_seed=5), vectors(untrained_seed=5, device_map="auto")
@@ -138,28 +137,43 @@ def test_models_that_would_mislead_are_refused(tmp_path, small_lm, monkeypatch):
         load_language_model(small_lm)
 
 
-def test_running_out_of_memory_halves_the_batch(loaded):
+def test_running_out_of_memory_halves_the_batch(small_lm):
     def limit(_module, _arguments, options):
         if options["input_ids"].numel() > most:
             raise torch.OutOfMemoryError("CUDA out of memory")
 
-    reader, passages = TextReader(*loaded), [every_word(f"{n} {TEXTS[0]}") for n in range(20)]
+    reader, passages = load_model(small_lm), [every_word(f"{n} {TEXTS[0]}") for n in range(20)]
     expected = read(reader, passages)
     with reader.network.register_forward_pre_hook(limit, with_kwargs=True):
         most = 70
-        for _, id, vectors in read_within_memory(reader, passages, [View("text")]):
+        for _, id, vectors in reader.read(passages, [View("text")]):
             np.testing.assert_allclose(vectors, expected.pop(id), atol=1e-5)
         assert (reader.batch_size, expected) == (2, {})
         most = 1
         with pytest.raises(InputError, match="even on one input"):
-            read_within_memory(reader, passages, [View("text")])
+            reader.read(passages, [View("text")])
 
 
 @pytest.mark.slow
 def test_model_code_imports_without_spacy_or_an_audio_library():
     code = (
         "import sys; sys.modules.update(spacy=None, librosa=None, soundfile=None)\n"
-        "import speechprobe.models.whisper, speechprobe.models.whisper_transformers\n"
-        "import speechprobe.models.wav2vec2, textprobe.model, textprobe.loading"
+        "from speechprobe.models.catalogue import identify\n"
+        "assert identify('m', {'model_type': 'whisper'}).hears"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
+
+
+def test_opt_350m_is_read_before_its_last_states_are_narrowed(tmp_path):
+    config = transformers.OPTConfig(
+        **SIZES, ffn_dim=64, word_embed_proj_dim=8, do_layer_norm_before=False
+    )
+    folder = save_language_model(tmp_path, config)
+    reader, whole = load_model(folder), transformers.AutoModel.from_pretrained(folder).eval()
+    [vectors] = read(reader, [every_word("Up")]).values()
+    assert vectors.shape == (2, 32)
+    with torch.no_grad():
+        expected = whole(reader.tokenizer("Up", return_tensors="pt")["input_ids"]).last_hidden_state
+        torch.testing.assert_close(
+            whole.decoder.project_out(torch.tensor(vectors[-1])), expected[0, -1]
+        )

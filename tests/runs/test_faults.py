@@ -81,10 +81,10 @@ def test_being_stopped_in_each_step_loses_no_finished_work(study, unbroken, tmp_
         ("store/tag", 1, "SIGKILL"),
         ("store/align", 2, "SIGKILL"),
         ("store/align", 2, "SIGINT"),
-        ("textgrids/", 9, "ENOSPC"),
         ("store/vectors", 3, "SIGKILL"),
-        ("store/results", 2, "SIGKILL"),
+        ("kept/", 4, "SIGKILL"),
         ("store/statistics", 2, "SIGKILL"),
+        ("textgrids/", 9, "ENOSPC"),
         ("figures/", 2, "SIGKILL"),
     ]
     endings = {
@@ -114,7 +114,7 @@ def test_truncated_shards_are_redone(unbroken, tmp_path):
     damaged = [
         next(iter(shards(out, step))) for step in ("read", "tag", "align", "vectors", "statistics")
     ]
-    for file in [*damaged, *out.glob("store/results/*")]:
+    for file in [*damaged, *out.glob("kept/*.parquet")]:
         os.truncate(file, 200)
     intact = {file: time for file, time in shards(out).items() if file not in damaged}
     assert_same_tables(speechprobe.run(until="probe", out=out), unbroken)

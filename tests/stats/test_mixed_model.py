@@ -1,34 +1,25 @@
 import json
-from pathlib import Path
 
-import arviz
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from corpora.errors import UnusableError
-from speechprobe.backend.draws import save_draws
-from speechprobe.backend.logit_tables import read_logits
-from speechprobe.backend.predictors import add_predictors
+from speechprobe.recipes.verb_particle.statistics.formulas import PAPER_FORMULA, design_of
 from speechprobe.stats import mixed
-from speechprobe.stats.formula import PAPER_FORMULA, build_design, parse_formula
+from speechprobe.stats.draws import save_draws
 from speechprobe.stats.intercepts import RandomIntercepts
 from speechprobe.stats.mixed import fit_mixed_model
-from speechprobe.stats.permutation import permutation_test, permute_counts
+from speechprobe.stats.permutation import permutation_test, swap_between_groups
 from tests.support.builders import planted_logits
+from tests.support.references import REFERENCE, reference_rows
 
-REFERENCE = Path(__file__).parents[1] / "reference"
 CROSSED = "logit ~ freq * predic + duration + voice + (1|phrase) + (1|speaker)"
 
 
 def design(rows, formula=PAPER_FORMULA):
-    return build_design(parse_formula(formula), rows)
-
-
-def reference_rows(shared):
-    [rows] = read_logits(shared / "stats/logits.csv.gz", []).values()
-    return add_predictors(rows, rows["item"])[0]
+    return design_of(formula, rows)
 
 
 def assert_agrees(posterior, reference):
@@ -138,21 +129,34 @@ def test_terms_are_named_and_incomplete_rows_are_listed():
 def test_the_variance_inflation_of_two_predictors():
     rows = planted_logits()
     r = rows["freq"].corr(rows["predic"])
-    table = design(rows, "logit ~ freq + predic + (1|phrase)").collinearity()
+    table = design(rows, "logit ~ freq + predic + (1|phrase)").collinearity("freq")
     assert table.iloc[1].tolist() == ["predic", pytest.approx(r), pytest.approx(1 / (1 - r**2))]
 
 
 def test_permuting_counts_destroys_a_planted_effect():
     rows = planted_logits(phrases=100, freq=-1)
-    for own, is_found in ((rows, True), (permute_counts(rows, 0), False)):
+    for own, is_found in (
+        (rows, True),
+        (
+            swap_between_groups(
+                rows, "phrase", ["phrase_count", "verb_count", "freq", "predic"], 0
+            ),
+            False,
+        ),
+    ):
         assert own.groupby("phrase")["freq"].nunique().max() == 1
         posterior = fit_mixed_model(design(own))
-        test = permutation_test(design(own), posterior, 0).set_index("term").loc["freq"]
+        test = permutation_test(design(own), posterior, "phrase", 0).set_index("term").loc["freq"]
         assert (test["p"] < 0.01) == is_found
         assert test["observed"] == pytest.approx(posterior.of("freq").mean(), abs=0.05)
 
 
-def test_arviz_opens_the_draws(tmp_path):
+@pytest.mark.slow
+def test_arviz_opens_the_draws(tmp_path, monkeypatch):
+    # Importing it writes a daily stamp to the user's cache, on which two test processes would race.
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    import arviz
+
     posterior = fit_mixed_model(design(planted_logits()))
     save_draws(posterior, tmp_path / "draws.nc", {"formula": PAPER_FORMULA})
     assert arviz.from_netcdf(tmp_path / "draws.nc").posterior["freq:predic"].shape == (4, 3_000)

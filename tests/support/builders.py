@@ -9,11 +9,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from corpora.language.words import word_spans
 from corpora.opening import SAMPLE_FOLDER, open_corpus
 from corpora.records import Drop, ReadOptions, Segment
+from speechprobe.models.catalogue import Catalogue, model_class
+from speechprobe.models.protocol import Hardware, Options
 from speechprobe.models.sources import locate_model
+from speechprobe.settings import ModelChoice
 
 ROOT = Path(__file__).resolve().parents[2]
 CLI = [sys.executable, str(ROOT / "cli.py")]
@@ -37,6 +41,22 @@ def flags(**settings):
 
 def cli(*arguments, **options):
     return subprocess.run([*CLI, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def forbid_models(monkeypatch):
+    """Fail the test if any network or aligner is loaded."""
+
+    def fail(*_):
+        pytest.fail("a model was loaded")
+
+    monkeypatch.setattr("speechprobe.models.catalogue.hold", fail)
+    monkeypatch.setattr("speechprobe.engine.aligning.hold", fail)
+
+
+def load_model(folder, hardware=None, **options):
+    """A model of any family, apart from the one that the process holds."""
+    [spec] = Catalogue().find(ModelChoice(name=str(folder)))
+    return model_class(spec.family)(Path(folder), Options(**options), hardware or Hardware("cpu"))
 
 
 def read_csv(path):

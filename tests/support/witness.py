@@ -10,10 +10,13 @@ class Witness:
     path: Path
     size = 1
 
-    def load(self):
+    def prepare(self):
         return os.environ["CUDA_VISIBLE_DEVICES"]
 
-    def compute(self, device):
+    def forward(self, device):
         if self.path.name == "die":
             os._exit(1)
-        self.path.write_text(f"{device} {os.getpid()}")
+        return f"{device} {os.getpid()}"
+
+    def write(self, output):
+        self.path.write_text(output)

@@ -56,8 +56,8 @@ def pack(documents: Iterable[str], tokenizer: PreTrainedTokenizerFast, path: Pat
             encoded = backend.encode_batch_fast(
                 [piece for _, piece in batch], add_special_tokens=False
             )
-            for (is_first, _), own in zip(batch, encoded, strict=True):
-                stream.write(np.array([END_ID] * is_first + own.ids, dtype="<u2").tobytes())
+            for (is_first, _), piece in zip(batch, encoded, strict=True):
+                stream.write(np.array([END_ID] * is_first + piece.ids, dtype="<u2").tobytes())
         return stream.tell() // 2
 
 

@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ import textgrid
 from hypothesis import given
 from hypothesis import strategies as st
 
-from corpora.alignment import Timed
+from corpora.alignment import Alignment, Timed
 from corpora.errors import InputError, UnusableError
 from corpora.io.textgrids import Interval, choose_tier, read_tiers
 from corpora.language.words import word_spans
@@ -25,8 +26,12 @@ WORDS = [
 SEGMENT = Segment("../a/b", "r", TEXT, AudioSpan("r.wav", 10, 13))
 
 
+def aligned(words):
+    return replace(SEGMENT, alignment=Alignment(3.0, {"words": words}))
+
+
 def imported(path, segment=SEGMENT):
-    return match_to_transcript(segment.text, ImportedTimes(path).intervals(segment), 3.0)
+    return match_to_transcript(segment.text, ImportedTimes(path).intervals(segment), 3.0).words
 
 
 def test_every_public_file_opens_and_agrees_with_the_textgrid_library(shared):
@@ -79,7 +84,7 @@ def test_any_label_survives_writing_and_reading(labels, encoding):
 
 def test_praat_opens_ours_and_its_copies_give_the_same_times(tmp_path):
     require(shutil.which("praat"), "Praat")
-    write_textgrids([(SEGMENT, WORDS, 3.0)], tmp_path / "ours", tmp_path / "register.json")
+    write_textgrids([aligned(WORDS)], tmp_path / "ours", tmp_path / "register.json")
     [ours] = (tmp_path / "ours").iterdir()
     assert imported(ours.parent) == WORDS
     for form in ("text", "short text"):
@@ -92,11 +97,11 @@ def test_praat_opens_ours_and_its_copies_give_the_same_times(tmp_path):
 
 def test_an_edited_textgrid_is_never_overwritten(tmp_path):
     folder, register = tmp_path / "grids", tmp_path / "register.json"
-    write_textgrids([(SEGMENT, WORDS[:2], 3.0)], folder, register)
-    assert write_textgrids([(SEGMENT, WORDS, 3.0)], folder, register) == []
+    write_textgrids([aligned(WORDS[:2])], folder, register)
+    assert write_textgrids([aligned(WORDS)], folder, register) == []
     [file] = folder.iterdir()
     file.write_text(file.read_text("utf-8").replace("0.58", "0.5"), "utf-8")
-    assert write_textgrids([(SEGMENT, WORDS, 3.0)], folder, register) == [file]
+    assert write_textgrids([aligned(WORDS)], folder, register) == [file]
     assert imported(folder)[0].start == 0.5
 
 

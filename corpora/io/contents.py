@@ -1,0 +1,54 @@
+"""Hashes of what files hold, which stay the same wherever the files are moved or copied."""
+
+import time
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+
+import xxhash
+from platformdirs import user_cache_path
+
+from corpora.io.files import digest, stamp, write_text
+from corpora.records import AudioSpan
+
+_LARGE_BYTES = 4_000_000  # smaller files are as quick to hash as to look up
+_COARSEST_CLOCK_SECONDS = 2
+_CHUNK_BYTES = 1 << 20
+
+
+def file_digest(path: Path) -> str:
+    """A hash of the file's bytes. A large file is read only once while it stays untouched."""
+    state = path.stat()
+    # A file this new could be written again without its times changing.
+    if time.time() - state.st_ctime < _COARSEST_CLOCK_SECONDS:
+        return _hash(path)
+    return _remembered(path, stamp([path]), state.st_size >= _LARGE_BYTES)
+
+
+def folder_digest(folder: Path, files: Iterable[Path]) -> str:
+    """A hash of some files in a folder, and of their names within it."""
+    return digest([(f.relative_to(folder).as_posix(), file_digest(f)) for f in sorted(files)])
+
+
+def audio_digest(span: AudioSpan) -> str:
+    """A hash of the span and of its file, if that exists."""
+    path = Path(span.path)
+    return digest(path.is_file() and file_digest(path), span.start, span.end, span.channel)
+
+
+@lru_cache(maxsize=100_000)
+def _remembered(path: Path, state: str, is_large: bool) -> str:
+    if not is_large:
+        return _hash(path)
+    note = user_cache_path("speechprobe") / "contents" / state[:2] / state
+    if not note.exists():
+        write_text(note, _hash(path))
+    return note.read_text("utf-8")
+
+
+def _hash(path: Path) -> str:
+    running = xxhash.xxh3_128()
+    with path.open("rb") as stream:
+        while chunk := stream.read(_CHUNK_BYTES):
+            running.update(chunk)
+    return running.hexdigest()

@@ -1,0 +1,1 @@
+"""Units, the things that a model is read at: their table, and choosing them."""

@@ -1,0 +1,1 @@
+"""The Python API. Keyword settings have the names of the flags, with `_` for `-`."""

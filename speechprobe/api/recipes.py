@@ -1,0 +1,33 @@
+"""Whole recipes, as their commands run them."""
+
+from pathlib import Path
+from typing import Any, get_args
+
+from corpora.errors import InputError
+from speechprobe.api.steps import PathName
+from speechprobe.recipes.prediction.predicting import predict_responses
+from speechprobe.recipes.prediction.settings import PredictionSettings
+from speechprobe.recipes.verb_particle.settings import StudySettings
+from speechprobe.recipes.verb_particle.study import Step, perform
+from speechprobe.runs.results import Results
+from speechprobe.runs.study_file import gather_settings
+
+
+def run(study: PathName | None = None, *, until: Step = "run", **settings: Any) -> Results:
+    """Run a study, as the command named by `until` does: align, probe, analyze, report or run."""
+    if until not in get_args(Step):
+        raise InputError(
+            f"There is no step '{until}'. Choose align, probe, analyze, report or run."
+        )
+    file, others = Path(study) if study else None, PredictionSettings.model_fields
+    outcome = perform(until, gather_settings(StudySettings, file, settings, others))
+    if outcome.failure:
+        raise InputError(f"{outcome.failure} The other results are in {outcome.folder}.")
+    return Results(outcome.folder)
+
+
+def predict(study: PathName | None = None, **settings: Any) -> Results:
+    """Predict human responses from vectors, as the `predict` command does."""
+    file, others = Path(study) if study else None, StudySettings.model_fields
+    given = gather_settings(PredictionSettings, file, settings, others)
+    return Results(predict_responses(given).folder)

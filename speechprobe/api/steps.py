@@ -1,0 +1,173 @@
+"""The core's steps, one function each, for composing a question of your own in a notebook.
+
+>>> units = select(open_corpus("sample"), "VERB [up]")                 # doctest: +SKIP
+>>> probe(activations("openai/whisper-tiny", units), "duration")      # doctest: +SKIP
+"""
+
+import atexit
+import logging
+import shutil
+import tempfile
+from collections import Counter
+from functools import cache
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from corpora import opening
+from corpora.errors import InputError
+from corpora.records import Corpus, Drop
+from corpora.units.patterns import Pattern
+from corpora.units.table import with_times
+from speechprobe.engine.activations import Activations
+from speechprobe.engine.aligning import AlignerSpec, align_segments
+from speechprobe.engine.extracting import extract
+from speechprobe.engine.selecting import select_units
+from speechprobe.engine.store import Store
+from speechprobe.engine.workers import Workers
+from speechprobe.models.catalogue import Catalogue, ModelSpec
+from speechprobe.models.protocol import View
+from speechprobe.runs.study_file import gather_settings
+from speechprobe.settings import (
+    AnnotationSettings,
+    CorpusSettings,
+    MachineSettings,
+    ModelSettings,
+    ReadingSettings,
+)
+
+PathName = str | PathLike[str]
+
+log = logging.getLogger(__name__)
+
+_catalogue = Catalogue()  # so that the hub is asked about a model once
+
+
+class StepSettings(AnnotationSettings, ModelSettings, ReadingSettings, MachineSettings):
+    tier: str | None = None
+
+
+def open_corpus(corpus: PathName, *, store: PathName | None = None, **settings: Any) -> Corpus:
+    """Open a folder, a file, a hub data set or "sample". The settings are such as `subset`."""
+    given = CorpusSettings.checked(gather_settings(CorpusSettings, None, settings).values)
+    opened = opening.open_corpus(fspath(corpus), given.read_options(_store(store).root / "audio"))
+    return opened.first(given.max_documents)
+
+
+def select(
+    corpus: Corpus,
+    pattern: str,
+    *,
+    most: int | None = None,
+    seed: int = 0,
+    tagger: str = AnnotationSettings().tagger,
+    store: PathName | None = None,
+) -> pd.DataFrame:
+    """The units that match a pattern such as "VERB [up]", or a random sample of `most` of them."""
+    units, ledger = select_units(corpus, Pattern.parse(pattern), tagger, _store(store), most, seed)
+    if units.empty:
+        raise InputError(
+            f"Nothing matches '{pattern}' ({ledger.summary() or 'the corpus is empty'}). Try a"
+            ' looser pattern, such as "VERB [up]" or "[up]".'
+        )
+    del ledger.reasons["no match"]
+    _tell_of("segments", ledger.reasons)
+    return units
+
+
+def add_times(
+    units: pd.DataFrame, *, store: PathName | None = None, **settings: Any
+) -> pd.DataFrame:
+    """Every unit, with its `start`, `end` and `duration`, or else the reason in `dropped`."""
+    timed, drops = _timed(units, step_settings(settings), _store(store))
+    reasons = pd.Series({drop.id: drop.reason for drop in drops}, dtype="str")
+    untimed = units[units["item"].isin(reasons.index)]
+    whole = pd.concat([timed, untimed.assign(dropped=untimed["item"].map(reasons))])
+    return whole.set_index("item").loc[units["item"]].reset_index().set_axis(units.index)
+
+
+def activations(
+    model: PathName, units: pd.DataFrame, *, store: PathName | None = None, **settings: Any
+) -> Activations:
+    """A model's vectors at each unit and layer, for one `component`: by default, its first.
+
+    Spoken units are aligned first, unless `add_times` has timed them. Work is cached in `store`, a
+    folder; without one, it lasts as long as this Python session.
+    """
+    given = step_settings({"model": model, **settings})
+    if len(given.component) > 1:
+        raise InputError("Give one component at a time.")
+    [read] = read_components(units, given, store, first_only=True).values()
+    _tell_of("units", Counter(drop.reason for drop in read.dropped))
+    return read
+
+
+def step_settings(settings: dict[str, Any]) -> StepSettings:
+    return StepSettings.checked(gather_settings(StepSettings, None, settings).values)
+
+
+def find_model(settings: StepSettings) -> ModelSpec:
+    [choice] = settings.model
+    model, *others = _catalogue.find(choice, settings.revision, settings.trust_remote_code)
+    if others:
+        raise InputError(
+            f"{model.name} stands for several checkpoints. Choose one with `revision`."
+        )
+    if lacking := set(settings.component) - set(model.family.components):
+        has = ", ".join(model.family.components)
+        raise InputError(f"{model.name} has no {lacking.pop()}. It has: {has}.")
+    return model.with_options(**settings.model_dump(include={"dtype", "window", "decoder_input"}))
+
+
+def read_components(
+    units: pd.DataFrame, settings: StepSettings, store: PathName | None, first_only: bool = False
+) -> dict[str, Activations]:
+    model, cache = find_model(settings), _store(store)
+    components = settings.component or model.family.components[: 1 if first_only else None]
+    if "source" not in units:
+        raise InputError("The units have lost their column `source`. Keep it, as `select` gave it.")
+    drops: list[Drop] = []
+    if model.family.hears:
+        if "start" in units:
+            untimed = units[units["start"].isna()]
+            reasons = untimed.get("dropped", pd.Series("word has no time", untimed.index))
+            drops, units = [*map(Drop, untimed["item"], reasons)], units[units["start"].notna()]
+        else:
+            units, drops = _timed(units, settings, cache)
+    with Workers(settings, settings.trust_remote_code, keep_model=True) as workers:
+        found = extract(model, [*map(View, components)], units, cache, workers)
+    for read in found.values():
+        read.dropped[:0] = drops
+        if not read:
+            cause = read.dropped[0].reason if read.dropped else "there are none"
+            raise InputError(f"No unit could be read: {cause}.")
+    return {view.component: read for view, read in found.items()}
+
+
+def _timed(
+    units: pd.DataFrame, settings: StepSettings, store: Store
+) -> tuple[pd.DataFrame, list[Drop]]:
+    segments = list(units.drop_duplicates("segment")["source"])
+    if not all(segment.audio for segment in segments):
+        raise InputError("These units have no audio. Use a speech corpus, or a language model.")
+    aligner = AlignerSpec.of(settings.aligner, settings.tier, _catalogue)
+    with Workers(settings) as workers:
+        return with_times(units, align_segments(segments, aligner, store, workers))
+
+
+def _store(folder: PathName | None) -> Store:
+    return Store(Path(folder).resolve() if folder else _session_folder())
+
+
+@cache
+def _session_folder() -> Path:
+    folder = tempfile.mkdtemp(prefix="speechprobe-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+def _tell_of(what: str, reasons: Counter[str]) -> None:
+    for reason, count in reasons.most_common():
+        log.warning("%s %s were left out: %s.", f"{count:,}", what, reason)

@@ -1,1 +1,0 @@
-"""Figures, and the HTML page that presents them."""

@@ -1,0 +1,55 @@
+"""A model's vectors at each unit, which stay in the store until they are asked for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from corpora.records import Drop
+from speechprobe.engine.store import VectorStore
+from speechprobe.models.protocol import Size
+
+
+@dataclass(frozen=True, eq=False)
+class Activations:
+    """(unit, layer, dimension) for one component of one model. Row i goes with row i of `units`.
+
+    A unit that could not be read is not in `units`, but in `dropped` with the reason. Layer 0 is
+    the first block's output. `size` is the whole model's; `layers` are those that were read.
+    """
+
+    model: str
+    revision: str
+    component: str
+    size: Size
+    layers: int
+    units: pd.DataFrame = field(repr=False)
+    dropped: list[Drop] = field(repr=False)
+    keys: list[str] = field(repr=False)
+    store: VectorStore = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def where(self, chosen: ArrayLike) -> Self:
+        """The units for which `chosen` is true."""
+        rows = np.flatnonzero(chosen)
+        units = self.units.iloc[rows].reset_index(drop=True)
+        return replace(self, units=units, keys=[self.keys[row] for row in rows])
+
+    def layer(self, layer: int) -> NDArray[np.float32]:
+        """(unit, dimension). A negative layer counts from the end."""
+        return self.store.layer(self.keys, range(self.layers)[layer])
+
+    def stream(self, layer: int) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float32]]]:
+        """One layer in pieces, each with the rows that it holds."""
+        index = pd.Index(self.keys)
+        for keys, vectors in self.store.stream(self.keys, range(self.layers)[layer]):
+            yield index.get_indexer(pd.Index(keys)), vectors
+
+    def array(self) -> NDArray[np.float32]:
+        """All of it, in memory."""
+        return np.stack([self.layer(layer) for layer in range(self.layers)], axis=1)

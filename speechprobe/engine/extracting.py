@@ -1,0 +1,186 @@
+"""Running a model over units, only where the store lacks their vectors."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from corpora.errors import InputError, UnusableError
+from corpora.io.audio import decode
+from corpora.io.clock import SAMPLE_RATE, to_samples
+from corpora.io.contents import audio_digest
+from corpora.io.files import digest
+from corpora.records import Drop, Segment
+from speechprobe.engine.activations import Activations
+from speechprobe.engine.store import RecordStore, Store, VectorStore
+from speechprobe.engine.workers import Workers, check_delivered
+from speechprobe.models.catalogue import ModelSpec
+from speechprobe.models.frames import WINDOW_SAMPLES
+from speechprobe.models.protocol import Hardware, Passage, Reading, Size, Target, View
+
+_TEXT_CHARACTERS_PER_JOB = 40_000
+
+_tokenizer_in_use = threading.Lock()  # a Dask worker prepares several jobs at once
+
+
+@dataclass(frozen=True)
+class _Request:
+    """The targets to read in one segment, by their keys in the store."""
+
+    segment: Segment
+    targets: dict[str, Target]
+
+    @property
+    def length(self) -> int:
+        return max(target.char_end for target in self.targets.values())
+
+
+@dataclass(frozen=True)
+class _Job:
+    store: Store
+    model: ModelSpec
+    path: Path
+    hardware: Hardware
+    views: tuple[View, ...]
+    requests: list[_Request]
+
+    @property
+    def size(self) -> int:
+        return sum(1 if self.model.family.hears else request.length for request in self.requests)
+
+    def prepare(self) -> list[Any]:
+        passages = [self._passage(request) for request in self.requests]
+        model = self.model.load(self.hardware, self.path)
+        with _tokenizer_in_use:
+            return [entry for passage in passages for entry in model.prepare(passage, self.views)]
+
+    def forward(self, prepared: list[Any]) -> tuple[list[Reading], Size]:
+        model = self.model.load(self.hardware, self.path)
+        return model.run(prepared), model.size
+
+    def write(self, output: tuple[list[Reading], Size]) -> None:
+        readings, size = output
+        key_of = {t.id: key for request in self.requests for key, t in request.targets.items()}
+        rows: dict[View, dict[str, Any]] = {view: {} for view in self.views}
+        for view, id, vectors in readings:
+            is_usable = isinstance(vectors, Drop) or np.isfinite(vectors).all()
+            overflow = Drop(id, "vector overflowed; try --dtype float32")
+            rows[view][key_of[id]] = vectors if is_usable else overflow
+        RecordStore(self.store, "sizes").write({self.model.identity: size})
+        for view, vectors_by_key in rows.items():
+            vector_store(self.store, self.model, view).write(vectors_by_key)
+
+    def _passage(self, request: _Request) -> Passage:
+        segment, targets = request.segment, tuple(request.targets.values())
+        if not self.model.family.hears:
+            return Passage(segment.text, targets)
+        if isinstance(audio := decode(segment), UnusableError):
+            # It was decoded for alignment, so this is no fault of the segment's to store.
+            raise OSError(f"The audio of {segment.id} became unreadable: {audio}")
+        words = segment.alignment.words if segment.alignment else ()
+        return Passage(segment.text, targets, audio, tuple(words))
+
+
+def vector_store(store: Store, model: ModelSpec, view: View) -> VectorStore:
+    return VectorStore(store, "vectors", model.identity, view)
+
+
+def vector_keys(units: pd.DataFrame, hears: bool) -> list[str]:
+    """A hash of all in each unit that its vectors depend on. Moving one word moves no other's."""
+    return [key for key, _, _ in _keyed_targets(units, hears)]
+
+
+def extract(
+    model: ModelSpec, views: Sequence[View], units: pd.DataFrame, store: Store, workers: Workers
+) -> dict[View, Activations]:
+    """Read all the views in one forward pass. No model is loaded if the store has them all."""
+    if (repeated := units["item"].duplicated()).any():
+        raise InputError(f"The units have '{units['item'][repeated].iloc[0]}' twice. Keep one.")
+    keyed = list(_keyed_targets(units, model.family.hears))
+    stores, sizes = {v: vector_store(store, model, v) for v in views}, RecordStore(store, "sizes")
+    lacking: dict[str, _Request] = {}
+    for number, (key, segment, target) in enumerate(keyed):
+        needs_size = number == 0 and model.identity not in sizes
+        if needs_size or not all(key in stored for stored in stores.values()):
+            lacking.setdefault(segment.id, _Request(segment, {})).targets[key] = target
+    if lacking:
+        by_views = defaultdict(list)
+        for request in lacking.values():
+            needed = [v for v in views if not all(key in stores[v] for key in request.targets)]
+            by_views[tuple(needed or views)].append(request)
+        job = _Job(store, model, model.download(), workers.hardware, (), [])
+        jobs = [
+            replace(job, views=needed, requests=batch)
+            for needed, requests in by_views.items()
+            for batch in _batches(requests, model.family.hears, workers)
+        ]
+        workers.run(jobs, f"Reading {model.label}")
+        for stored in (sizes, *stores.values()):
+            stored.refresh()
+        check_delivered(all(key in stored for key, _, _ in keyed for stored in stores.values()))
+
+    keys = [key for key, _, _ in keyed]
+    size = Size(*sizes.read([model.identity])[model.identity]) if keyed else Size(0, 0)
+    found = {}
+    for view, stored in stores.items():
+        reasons = stored.reasons(keys)
+        dropped = [Drop(target.id, reasons[key]) for key, _, target in keyed if key in reasons]
+        names = model.name, model.revision, view.component
+        layers = 1 if model.options.last_layer_only else size.layers
+        everything = Activations(*names, size, layers, units, dropped, keys, stored)
+        found[view] = everything.where([key not in reasons for key in keys])
+    return found
+
+
+def _keyed_targets(units: pd.DataFrame, hears: bool) -> Iterator[tuple[str, Segment, Target]]:
+    contexts: dict[str, list[object]] = {}
+    fields = units.reindex(
+        columns=["source", "item", "char_start", "char_end", "start", "end", "focus"]
+    )
+    for segment, id, first, last, start, end, focus in fields.itertuples(index=False):
+        if hears:
+            target = Target(id, first, last, start, end)
+        else:
+            target = Target(id, first, last, focus=None if pd.isna(focus) else int(focus))
+        if segment.id not in contexts:
+            contexts[segment.id] = _context(segment, hears)
+        yield target_key(contexts[segment.id], target), segment, target
+
+
+def target_key(context: list[object], target: Target) -> str:
+    samples = to_samples(target.start), to_samples(target.end)
+    return digest(context, target.id, target.char_start, target.char_end, *samples, target.focus)
+
+
+def _context(segment: Segment, hears: bool) -> list[object]:
+    context: list[object] = [digest(segment.text)]
+    if hears:
+        assert segment.audio
+        context.append(audio_digest(segment.audio))
+        if segment.alignment and segment.alignment.duration * SAMPLE_RATE > WINDOW_SAMPLES:
+            # Where a window's transcript begins depends on the times of all words.
+            context.append([to_samples(word.start) for word in segment.alignment.words])
+    return context
+
+
+def _batches(requests: list[_Request], hears: bool, workers: Workers) -> list[list[_Request]]:
+    """Sorted by length, so that inputs which share a batch need little padding."""
+
+    def length(request: _Request) -> float:
+        alignment = request.segment.alignment
+        return alignment.duration if hears and alignment else request.length
+
+    batches: list[list[_Request]] = [[]]
+    load, most = 0, workers.segments_per_job if hears else _TEXT_CHARACTERS_PER_JOB
+    for request in sorted(requests, key=length):
+        if load >= most:
+            batches.append([])
+            load = 0
+        batches[-1].append(request)
+        load += 1 if hears else request.length
+    return batches

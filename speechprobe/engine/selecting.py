@@ -1,0 +1,64 @@
+"""Choosing the units of a corpus that match a pattern."""
+
+from functools import partial
+
+import pandas as pd
+from pydantic import TypeAdapter
+
+from corpora.io.files import digest
+from corpora.language.tagger import locate_tagger
+from corpora.ledger import Ledger
+from corpora.records import Corpus, Drop
+from corpora.segments import check_limit, read_segments, without_missing_audio, without_repeats
+from corpora.units.patterns import Match, Pattern, find_matches
+from corpora.units.table import Unit, unit_table
+from speechprobe.engine.progress import tracked
+from speechprobe.engine.store import RecordStore, Store
+from speechprobe.engine.tagging import tag_each
+
+_MATCHES = TypeAdapter(list[Match])
+
+
+def select_units(
+    corpus: Corpus,
+    pattern: Pattern,
+    tagger_name: str,
+    store: Store,
+    most: int | None = None,
+    seed: int = 0,
+) -> tuple[pd.DataFrame, Ledger]:
+    """A table of units, whose `match` is the whole pattern's text, and an account of the segments.
+
+    Past `most`, a seeded random sample is taken.
+    """
+    ledger, candidates = Ledger("select", "segments"), []
+    entries = tracked(corpus.entries(), "Reading")
+    for segment in read_segments(entries, ledger):
+        if pattern.may_match(segment.text):
+            candidates.append(segment)
+            check_limit(len(candidates))
+        else:
+            ledger.drop(Drop(segment.id, "no match"))
+    segments = without_repeats(candidates, ledger)
+    if not corpus.fetch_audio:
+        segments = without_missing_audio(segments, ledger)
+    texts = {segment.text for segment in segments}
+    if pattern.needs_tags:
+        tagger = locate_tagger(tagger_name)
+        stored = RecordStore(store, "tag", tagger.version, pattern)
+        matches = tag_each(
+            texts, partial(find_matches, pattern=pattern, tagger=tagger), _MATCHES, stored
+        )
+    else:
+        matches = {text: list(pattern.matches(text)) for text in texts}
+    found = [(Unit(s, *match.read), match.whole) for s in segments for match in matches[s.text]]
+    ledger.drop_all((s.id for s in segments if not matches[s.text]), "no match")
+    ledger.kept = sum(bool(matches[segment.text]) for segment in segments)
+    if most is not None:
+        chosen = set(sorted((unit.id for unit, _ in found), key=partial(digest, seed))[:most])
+        found = [(unit, whole) for unit, whole in found if unit.id in chosen]
+    if corpus.fetch_audio:
+        corpus.fetch_audio({unit.segment for unit, _ in found})
+    table = unit_table(unit for unit, _ in found)
+    table["match"] = [unit.segment.text[slice(*whole)] for unit, whole in found]
+    return table, ledger

@@ -1,0 +1,176 @@
+"""From the models that a user names to exact specifications, none of them loaded yet."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import astuple, dataclass, field, replace
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+from typing import Any, Self
+
+from corpora.errors import InputError
+from corpora.io.files import digest
+from speechprobe.models import families
+from speechprobe.models.loading import hold, prepare_torch
+from speechprobe.models.protocol import LOG_MEL_FAMILY, Config, Family, Hardware, Model, Options
+from speechprobe.models.sources import Source, locate_model
+from speechprobe.settings import ModelChoice
+from textprobe.checkpoints import choose_checkpoints, list_checkpoints, tokens_at_revision
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """One model at one revision, and how it is read. `name` is what the tables call it."""
+
+    name: str
+    family: Family
+    source: Source | None = None  # a model with no weights has none
+    options: Options = field(default_factory=Options)
+    named_revision: str | None = None
+    tokens_seen: int | None = None
+
+    @property
+    def revision(self) -> str:
+        return self.named_revision or (self.source.commit if self.source else "none")
+
+    @property
+    def identity(self) -> str:
+        """A hash of all that determines its vectors."""
+        return digest(self.source and self.source.commit, self.family.name, astuple(self.options))
+
+    @property
+    def label(self) -> str:
+        """For progress bars and messages."""
+        seed = self.options.untrained_seed
+        twin = None if seed is None else f"untrained twin {seed}"
+        return " ".join(filter(None, (Path(self.name).name, self.named_revision, twin)))
+
+    def with_options(self, **options: Any) -> Self:
+        """Options that the family does not obey are left out, so that they split no store."""
+        obeyed = {name: value for name, value in options.items() if name in self.family.options}
+        return replace(self, options=replace(self.options, **obeyed))
+
+    def untrained(self, seed: int) -> Self:
+        """The same architecture with fresh weights."""
+        return replace(self, options=replace(self.options, untrained_seed=seed))
+
+    def download(self) -> Path:
+        return self.source.download() if self.source else Path()
+
+    def load(self, hardware: Hardware, path: Path | None = None) -> Model[Any]:
+        """Loaded once in each process. `path` is from `download`, and spares a worker the hub."""
+
+        def load() -> Model[Any]:
+            placed = replace(hardware, device=prepare_torch(hardware.device))
+            return model_class(self.family)(path or self.download(), self.options, placed)
+
+        return hold((self.identity, hardware), load)
+
+
+LOG_MEL = ModelSpec("log-mel", LOG_MEL_FAMILY)
+
+
+@dataclass
+class Catalogue:
+    """Finds models, and remembers what it found.
+
+    So a hub model stays at the commit first used and needs no network again, and a local model
+    keeps its name in the tables.
+    """
+
+    sources: dict[str, Source] = field(default_factory=dict)  # by name and revision
+    families: dict[str, Family] = field(default_factory=dict)  # by commit
+    names: dict[str, str] = field(default_factory=dict)  # by local path
+
+    def locate(self, name: str, revision: str | None = None) -> Source:
+        """A local model is looked at anew. One that is gone still names its stored vectors."""
+        label = f"{name}@{revision}" if revision else name
+        known = self.sources.get(label)
+        if known is None or (known.local_path and Path(name).exists()):
+            self.sources[label] = locate_model(name, revision)
+        return self.sources[label]
+
+    def find(
+        self, choice: ModelChoice, revisions: Sequence[str] = (), trust_remote_code: bool = False
+    ) -> list[ModelSpec]:
+        """A specification for each revision. A training folder stands for all its checkpoints."""
+        path, wanted = Path(choice.name), [choice.revision] if choice.revision else revisions
+        found: list[tuple[Source, str | None, int | None]] = []
+        if list_checkpoints(path):
+            for tokens, folder in choose_checkpoints(path, wanted).items():
+                found.append((self.locate(str(folder)), folder.name, tokens))
+        else:
+            for revision in [*wanted] if wanted else [None]:
+                seen = choice.tokens_seen
+                seen = tokens_at_revision(choice.name, revision) if seen is None else seen
+                found.append((self.locate(choice.name, revision), revision, seen))
+        name = choice.name
+        if found[0][0].local_path:
+            name = self.name_for(path, {source.commit for source, _, _ in found})
+        return [
+            ModelSpec(
+                name, self._family(source, trust_remote_code), source, Options(), revision, seen
+            )
+            for source, revision, seen in found
+        ]
+
+    def twins(
+        self, model: ModelSpec, choice: ModelChoice, seeds: range, revision: str | None
+    ) -> dict[int, ModelSpec]:
+        """A model's untrained twins by seed: fresh weights, or else the named revision."""
+        if revision is None:
+            return {seed: model.untrained(seed) for seed in seeds}
+        # The model itself has been found, so its code is trusted already.
+        [twin] = self.find(ModelChoice(name=choice.name, revision=revision), (), True)
+        return {seeds[0]: replace(twin, options=model.options)}
+
+    def name_for(self, path: Path, commits: Collection[str]) -> str:
+        """A local model's folder name, with as many parents as tell it from other models."""
+
+        def is_other_model(place: str) -> bool:
+            return not any(
+                source.commit in commits and Path(source.name).is_relative_to(place)
+                for source in self.sources.values()
+            )
+
+        if str(path) not in self.names:
+            taken = {name for place, name in self.names.items() if is_other_model(place)}
+            endings = ("/".join(path.parts[-depth:]) for depth in range(1, len(path.parts)))
+            fallback = f"{path.name}-{min(commits)[:6]}"
+            self.names[str(path)] = next((end for end in endings if end not in taken), fallback)
+        return self.names[str(path)]
+
+    def _family(self, source: Source, trust_remote_code: bool) -> Family:
+        if source.commit not in self.families:
+            self.families[source.commit] = identify(source.name, source.config(), trust_remote_code)
+        return self.families[source.commit]
+
+
+def identify(name: str, config: Config, trust_remote_code: bool = False) -> Family:
+    """The family that a config belongs to. An unknown one is refused."""
+    from transformers.models.auto.configuration_auto import CONFIG_MAPPING_NAMES
+
+    kind = config.get("model_type")
+    if "auto_map" in config and kind not in CONFIG_MAPPING_NAMES and not trust_remote_code:
+        raise InputError(
+            f"The model {name} runs code of its own. If you trust it, add --trust-remote-code."
+        )
+    for model in _model_classes().values():
+        if model.recognises(config):
+            return model.family
+    known = ", ".join(name for name in _model_classes() if name != LOG_MEL_FAMILY.name)
+    raise InputError(
+        f"The model {name} is of the type '{kind}', which speechprobe cannot read. Choose one of"
+        f" these families: {known}."
+    )
+
+
+def model_class(family: Family) -> type[Model[Any]]:
+    return _model_classes()[family.name]
+
+
+@cache
+def _model_classes() -> dict[str, type[Model[Any]]]:
+    modules = iter_modules(families.__path__, f"{families.__name__}.")
+    classes = [import_module(module.name).MODEL for module in modules]
+    return {model.family.name: model for model in classes}

@@ -1,0 +1,112 @@
+"""Whisper from an OpenAI checkpoint, through openai-whisper."""
+
+import pickle
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from corpora.errors import InputError
+from speechprobe.models.cross_attention import CrossAttention
+from speechprobe.models.protocol import Config, Family, Hardware, Options
+from speechprobe.models.sources import OPENAI_TYPE
+from speechprobe.models.whisper_base import COMPONENTS, OPTIONS, WhisperBase
+
+_FRESH_WEIGHT_SD = 0.02  # as transformers starts the same architecture
+
+
+class OpenAIWhisper(WhisperBase):
+    family = Family("Whisper from OpenAI's files", COMPONENTS, True, OPTIONS)
+
+    def __init__(self, path: Path, options: Options, hardware: Hardware) -> None:
+        import whisper  # it takes seconds, which the other families need not pay
+
+        super().__init__(path, options, hardware)
+        try:
+            checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+            model = whisper.Whisper(whisper.ModelDimensions(**checkpoint["dims"]))
+            model.load_state_dict(checkpoint["model_state_dict"])
+        except (pickle.UnpicklingError, EOFError, RuntimeError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{path} is not a whole openai-whisper checkpoint. Check the file."
+            ) from error
+        if options.untrained_seed is not None:
+            _start_afresh(model, options.untrained_seed)
+        self._device, self._dtype = hardware.device, getattr(torch, options.dtype)
+        self._spectrogram = partial(whisper.log_mel_spectrogram, n_mels=model.dims.n_mels)
+        model.to(self._device).eval()  # its layers cast their weights to the input's type
+        self.encoder = model.encoder
+        self.decoder: nn.Module = _WithoutHead(model.decoder)
+        self.encoder_blocks = list(model.encoder.blocks)
+        self.decoder_blocks = list(model.decoder.blocks)
+        for block in model.decoder.blocks:
+            attention = block.cross_attn
+            maps = [attention.query, attention.key, attention.value, attention.out]
+            block.cross_attn = CrossAttention(attention, maps, attention.n_head)
+        self.max_tokens = model.dims.n_text_ctx
+        self._positions = model.encoder.positional_embedding
+        self._tokenizer = whisper.tokenizer.get_tokenizer(
+            model.is_multilingual,
+            num_languages=model.num_languages,
+            language="en",
+            task="transcribe",
+        )
+        self.prompt = list(self._tokenizer.sot_sequence_including_notimestamps)
+
+    @classmethod
+    def recognises(cls, config: Config) -> bool:
+        return config.get("model_type") == OPENAI_TYPE
+
+    def tokenize(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, disallowed_special=()))
+
+    def log_mel(self, samples: NDArray[np.float32]) -> torch.Tensor:
+        mel: torch.Tensor = self._spectrogram(samples, device=self._device)
+        return mel
+
+    def encode(self, mel: torch.Tensor) -> torch.Tensor:
+        # The encoder takes exactly as many frames as it has positions.
+        self.encoder.positional_embedding = self._positions[: mel.shape[-1] // 2]
+        states: torch.Tensor = self.encoder(mel.to(self._dtype))
+        return states
+
+    def decode(self, tokens: torch.Tensor, audio: torch.Tensor) -> None:
+        self.decoder(tokens, audio)
+
+
+class _WithoutHead(nn.Module):
+    """The decoder up to its final norm. Its own forward pass ends in costly logits."""
+
+    def __init__(self, decoder: Any) -> None:
+        super().__init__()
+        self.whole = decoder
+
+    def forward(self, tokens: torch.Tensor, audio: torch.Tensor) -> torch.Tensor:
+        decoder = self.whole
+        states = decoder.token_embedding(tokens) + decoder.positional_embedding[: tokens.shape[1]]
+        states = states.to(audio.dtype)
+        for block in decoder.blocks:
+            states = block(states, audio, mask=decoder.mask)
+        normed: torch.Tensor = decoder.ln(states)
+        return normed
+
+
+@torch.no_grad()
+def _start_afresh(model: nn.Module, seed: int) -> None:
+    """Reset every parameter. The encoder's sinusoids are a buffer, and stay."""
+    generator = torch.Generator().manual_seed(seed)
+    for module in model.modules():
+        for name, weight in module.named_parameters(recurse=False):
+            if name == "bias":
+                weight.zero_()
+            elif isinstance(module, nn.LayerNorm):
+                weight.fill_(1)
+            else:
+                weight.normal_(0, _FRESH_WEIGHT_SD, generator=generator)
+
+
+MODEL = OpenAIWhisper

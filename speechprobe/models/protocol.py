@@ -1,0 +1,176 @@
+"""What every model does: it takes passages, and gives a (layer, dimension) array for each target.
+
+To add a family, put a module in `families/` whose `MODEL` is a subclass of `Model`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpora.alignment import Timed
+from corpora.errors import InputError
+from corpora.records import Drop
+
+ORDINARY = "none"
+MEMORY_ADVICE = "Use --dtype float16, --device-map auto, --device cpu or a smaller --model."
+
+Config = Mapping[str, Any]  # a model's config.json
+Input = TypeVar("Input")
+
+
+class View(NamedTuple):
+    """A component of the model, and the way of pooling a target's frames there."""
+
+    component: str
+    variant: str = ORDINARY
+
+
+@dataclass(frozen=True)
+class Target:
+    """A unit, as a model needs it. In text, the token at `focus` is read, or else the last one."""
+
+    id: str
+    char_start: int
+    char_end: int
+    start: float = 0.0
+    end: float = 0.0
+    focus: int | None = None
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A segment, as a model needs it. `words` gives each window of long audio its own text."""
+
+    text: str
+    targets: tuple[Target, ...]
+    samples: NDArray[np.float32] | None = None
+    words: tuple[Timed, ...] = ()
+
+    @property
+    def audio(self) -> NDArray[np.float32]:
+        assert self.samples is not None, "a speech model was given text alone"
+        return self.samples
+
+
+class Reading(NamedTuple):
+    view: View
+    id: str
+    vectors: NDArray[np.float32] | Drop  # (layer, dimension)
+
+
+class Size(NamedTuple):
+    parameters: int
+    layers: int
+
+
+class Shape(NamedTuple):
+    """A stack of transformer blocks."""
+
+    width: int
+    layers: int
+
+    def flops(self, positions: float) -> float:
+        return self.layers * positions * self.width * (24 * self.width + 4 * positions)
+
+
+@dataclass(frozen=True)
+class Family:
+    """What is known of a model before it is loaded. `options` names those that it obeys."""
+
+    name: str
+    components: tuple[str, ...]
+    hears: bool
+    options: tuple[str, ...] = ("dtype",)
+
+
+# It is described here so that planning a study need not import its module, and so torch.
+LOG_MEL_FAMILY = Family("log-mel", ("acoustic",), hears=True, options=())
+
+
+@dataclass(frozen=True)
+class Options:
+    """With a model's files, all that determines its vectors."""
+
+    dtype: str = "float32"
+    untrained_seed: int | None = None
+    window: Literal["pad", "trim"] = "pad"
+    decoder_input: Literal["full", "bare"] = "full"
+    last_layer_only: bool = False
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """Where and how a model runs. None of it changes a vector beyond rounding."""
+
+    device: str = "auto"
+    device_map: str | None = None
+    batch_size: int | None = None
+    trust_remote_code: bool = False
+
+
+class Model(ABC, Generic[Input]):
+    """A loaded network. Its vectors depend neither on `batch_size` nor on the other passages."""
+
+    family: ClassVar[Family]
+    batch_size = 1
+
+    @abstractmethod
+    def __init__(self, path: Path, options: Options, hardware: Hardware) -> None: ...
+
+    @classmethod
+    @abstractmethod
+    def recognises(cls, config: Config) -> bool:
+        """Whether a model with this config is of the family."""
+
+    @classmethod
+    @abstractmethod
+    def flops(
+        cls, shape: Shape, options: Options, views: Sequence[View], seconds: float, tokens: float
+    ) -> float:
+        """About how many operations a passage takes, for a dry run."""
+
+    @property
+    @abstractmethod
+    def size(self) -> Size: ...
+
+    @abstractmethod
+    def prepare(self, passage: Passage, views: Sequence[View]) -> Iterator[Input | Reading]:
+        """The inputs for a passage, and any Reading that needs no pass, such as a Drop.
+
+        This runs on the CPU, perhaps while the device is busy with another batch.
+        """
+
+    def batches(self, inputs: Sequence[Input]) -> Iterator[Sequence[Input]]:
+        for first in range(0, len(inputs), self.batch_size):
+            yield inputs[first : first + self.batch_size]
+
+    @abstractmethod
+    def forward(self, batch: Sequence[Input]) -> list[Reading]: ...
+
+    def run(self, prepared: Sequence[Input | Reading]) -> list[Reading]:
+        """Run all the inputs, halving the batch for good whenever memory runs out."""
+        unread = [entry for entry in prepared if isinstance(entry, Reading)]
+        inputs = [entry for entry in prepared if not isinstance(entry, Reading)]
+        while True:
+            try:
+                return unread + [r for batch in self.batches(inputs) for r in self.forward(batch)]
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+                if self.batch_size == 1:
+                    raise InputError(
+                        f"The model runs out of memory even on one input. {MEMORY_ADVICE}"
+                    ) from error
+            self.batch_size //= 2
+
+    def read(self, passages: Sequence[Passage], views: Sequence[View]) -> list[Reading]:
+        return self.run([entry for passage in passages for entry in self.prepare(passage, views)])
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    return any(sign in str(error) for sign in ("out of memory", "can't allocate memory"))

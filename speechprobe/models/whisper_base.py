@@ -1,0 +1,166 @@
+"""Whisper's encoder at a word's frames, and its decoder at the word's last token."""
+
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from corpora.io.clock import SAMPLE_RATE
+from corpora.language.words import WORD
+from corpora.records import Drop
+from speechprobe.models.frames import (
+    FRAME_SAMPLES,
+    FRAMES_PER_SECOND,
+    WINDOW_SAMPLES,
+    Window,
+    split_into_windows,
+)
+from speechprobe.models.hooks import Place, pooling
+from speechprobe.models.protocol import (
+    Hardware,
+    Model,
+    Options,
+    Passage,
+    Reading,
+    Shape,
+    Size,
+    Target,
+    View,
+)
+
+COMPONENTS = ("encoder", "decoder")
+OPTIONS = ("dtype", "window", "decoder_input")
+
+_DECODER = View("decoder")
+_TRIM_MARGIN = SAMPLE_RATE // 10
+
+
+@dataclass(frozen=True)
+class Clip:
+    """One window. `tokens` holds the decoder's input up to each target, the latest first."""
+
+    samples: NDArray[np.float32]
+    padded_length: int
+    frames: dict[tuple[View, str], range]
+    tokens: dict[str, list[int]]
+
+
+class WhisperBase(Model[Clip]):
+    """What the transformers and openai-whisper versions of the same model share."""
+
+    encoder: nn.Module
+    decoder: nn.Module
+    encoder_blocks: list[nn.Module]
+    decoder_blocks: list[nn.Module]
+    prompt: list[int]  # start, language and task if multilingual, no timestamps
+    max_tokens: int
+
+    def __init__(self, path: Path, options: Options, hardware: Hardware) -> None:
+        self._trims, self._is_bare = options.window == "trim", options.decoder_input == "bare"
+        fastest = 32 if hardware.device != "cpu" else 4 if self._trims else 1
+        self.batch_size = hardware.batch_size or fastest
+
+    @abstractmethod
+    def tokenize(self, text: str) -> list[int]: ...
+
+    @abstractmethod
+    def log_mel(self, samples: NDArray[np.float32]) -> torch.Tensor: ...
+
+    @abstractmethod
+    def encode(self, mel: torch.Tensor) -> torch.Tensor: ...
+
+    @abstractmethod
+    def decode(self, tokens: torch.Tensor, audio: torch.Tensor) -> None: ...
+
+    @classmethod
+    def flops(
+        cls, shape: Shape, options: Options, views: Sequence[View], seconds: float, tokens: float
+    ) -> float:
+        longest = WINDOW_SAMPLES / SAMPLE_RATE
+        heard = min(seconds + 0.6, longest) if options.window == "trim" else longest
+        frames = FRAMES_PER_SECOND * heard
+        decoding = shape.flops(tokens) + 4 * shape.layers * frames * shape.width**2
+        return shape.flops(frames) + (_DECODER in views) * decoding
+
+    @property
+    def size(self) -> Size:
+        weights = (*self.encoder.parameters(), *self.decoder.parameters())
+        return Size(sum(weight.numel() for weight in weights), len(self.encoder_blocks))
+
+    def prepare(self, passage: Passage, views: Sequence[View]) -> Iterator[Clip | Reading]:
+        pooled = [view for view in views if view != _DECODER]
+        for window in split_into_windows(passage, FRAME_SAMPLES):
+            tokens = {}
+            decoded = window.targets if _DECODER in views else []
+            for target in sorted(decoded, key=lambda target: -target.char_end):
+                if through := self._tokens_through(window, target):
+                    tokens[target.id] = through
+                else:
+                    drop = Drop(target.id, "word shares its token with other text")
+                    yield Reading(_DECODER, target.id, drop)
+            length = self._padded_length(window)
+            frames = window.frames(pooled, FRAME_SAMPLES, length // FRAME_SAMPLES)
+            yield Clip(window.samples, length, frames, tokens)
+
+    def batches(self, inputs: Sequence[Clip]) -> Iterator[Sequence[Clip]]:
+        """Only clips of one length share a batch, so no clip's padding depends on another's."""
+        by_length = defaultdict(list)
+        for clip in inputs:
+            by_length[clip.padded_length].append(clip)
+        for clips in by_length.values():
+            yield from super().batches(clips)
+
+    @torch.inference_mode()
+    def forward(self, batch: Sequence[Clip]) -> list[Reading]:
+        # One clip at a time: the spectrogram is clamped by the maximum of all that it is given.
+        padded = (np.pad(c.samples, (0, c.padded_length - len(c.samples))) for c in batch)
+        mel = torch.stack([self.log_mel(samples) for samples in padded])
+        places = {
+            read: (row, frames)
+            for row, clip in enumerate(batch)
+            for read, frames in clip.frames.items()
+        }
+        with pooling(self.encoder, self.encoder_blocks, list(places.values())) as pool:
+            audio = self.encode(mel)
+        readings = [Reading(*read, v) for read, v in zip(places, pool.vectors(), strict=True)]
+        return readings + self._read_decoder(batch, audio)
+
+    def _read_decoder(self, batch: Sequence[Clip], audio: torch.Tensor) -> list[Reading]:
+        rows: list[tuple[int, list[int]]] = []  # a clip, and the tokens that go with it
+        places: dict[str, Place] = {}
+        for index, clip in enumerate(batch):
+            for id, tokens in clip.tokens.items():
+                # Attention is causal, so the row of a later word serves the earlier ones too.
+                if not rows or rows[-1][0] != index or rows[-1][1][: len(tokens)] != tokens:
+                    rows.append((index, tokens))
+                places[id] = len(rows) - 1, range(len(tokens) - 1, len(tokens))
+        if not rows:
+            return []
+        padded = nn.utils.rnn.pad_sequence([torch.tensor(tokens) for _, tokens in rows], True)
+        with pooling(self.decoder, self.decoder_blocks, list(places.values())) as pool:
+            self.decode(padded.to(audio.device), audio[[index for index, _ in rows]])
+        return [Reading(_DECODER, *read) for read in zip(places, pool.vectors(), strict=True)]
+
+    def _padded_length(self, window: Window) -> int:
+        seconds = -(-(len(window.samples) + _TRIM_MARGIN) // SAMPLE_RATE)
+        return min(seconds * SAMPLE_RATE, WINDOW_SAMPLES) if self._trims else WINDOW_SAMPLES
+
+    def _tokens_through(self, window: Window, target: Target) -> list[int] | None:
+        """The prompt and transcript up to the word's end, or None if no token ends there."""
+        text, start = window.passage.text, window.text_before(target)
+        through, whole = (self._tokenize(text[start:end]) for end in (target.char_end, len(text)))
+        if whole[: len(through)] != through:
+            return None
+        prompt = [self.prompt[0], self.prompt[-1]] if self._is_bare else self.prompt
+        return prompt + through[-(self.max_tokens - len(prompt)) :]
+
+    def _tokenize(self, text: str) -> list[int]:
+        return self.tokenize(
+            " " + (" ".join(WORD.findall(text)).lower() if self._is_bare else text)
+        )

@@ -1,0 +1,1 @@
+"""Studies that compose the core, each with its own settings, findings and figures."""

@@ -1,0 +1,59 @@
+"""What a prediction run keeps of each model, so that its tables outlive the store and the model."""
+
+import logging
+from pathlib import Path
+
+from corpora.io.files import digest
+from speechprobe.recipes.prediction.scoring import Scored
+from speechprobe.recipes.prediction.settings import PredictionSettings
+from speechprobe.runs.folder import RunFolder
+from speechprobe.runs.kept import Kept
+from speechprobe.runs.migrations import Format1
+from speechprobe.runs.results import Results
+
+log = logging.getLogger(__name__)
+
+
+def slot_of(model: str, revision: str) -> str:
+    return f"model {digest(model, revision)}"
+
+
+def keep_scored(kept: Kept, slot: str, scored: Scored, inputs: str | None) -> None:
+    """`inputs` is a hash of all that the scores were made from."""
+    kept.put(f"{slot} scores", scored.scores, {"inputs": inputs, "notes": scored.notes})
+    kept.put(f"{slot} contributions", scored.contributions, {})
+    kept.put_ledgers(f"{slot} drops", scored.ledgers)
+
+
+def kept_scored(kept: Kept, slot: str) -> tuple[Scored | None, str | None]:
+    """The scores in a slot, and the hash of their inputs."""
+    scores, gains = kept.get(f"{slot} scores"), kept.get(f"{slot} contributions")
+    if not scores or not gains:
+        return None, None
+    ledgers, facts = kept.get_ledgers(f"{slot} drops"), scores[1]
+    return Scored(scores[0], gains[0], ledgers, facts["notes"]), facts["inputs"]
+
+
+def migrate_prediction(folder: RunFolder) -> None:
+    """Keep the tables of a format 1 folder. `predict` scores again each model that is at hand."""
+    record, tables = folder.record, Results(folder.path)
+    assert record.format_1
+    log.info("Bringing %s up to today's format.", folder.path)
+    old = Format1(folder.path, Path(str(record.location)), record.format_1)
+    old.adopt_models(record.models)
+    scores, gains = (
+        table.assign(model=[old.name_in_tables(model, record.models) for model in table["model"]])
+        for table in map(tables.table, ("scores", "contributions"))
+    )
+    ledgers = old.ledgers()
+    folder.kept.put_ledgers("drops", [one for one in ledgers if one.step.startswith("read")])
+    slots = []
+    for (model, revision), rows in scores.groupby(["model", "revision"], sort=False):
+        name = Path(str(model)).name
+        its_gains = gains[(gains["model"] == model) & (gains["revision"] == revision)]
+        steps = [one for one in ledgers if one.step.startswith(f"extract: {name},")]
+        slots.append(slot_of(str(model), str(revision)))
+        keep_scored(folder.kept, slots[-1], Scored(rows, its_gains, steps, []), None)
+    record.notes = {"models": slots, "data_notes": [], "has_time_series": False}
+    known = {k: v for k, v in record.settings.items() if k in PredictionSettings.model_fields}
+    folder.save(PredictionSettings.checked(known), note_versions=False)

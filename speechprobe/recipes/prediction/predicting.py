@@ -1,0 +1,206 @@
+"""The steps of a prediction run, from its settings to its report."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from corpora.errors import InputError
+from corpora.io.files import digest
+from corpora.io.spreadsheets import write_csv
+from corpora.responses.dataset import Dataset
+from corpora.responses.opening import open_responses
+from speechprobe import __version__
+from speechprobe.analyses.encoding.scaling import scaling
+from speechprobe.analyses.encoding.scoring import BOOTSTRAPS
+from speechprobe.engine.workers import Workers
+from speechprobe.models.catalogue import Catalogue, ModelSpec
+from speechprobe.recipes.prediction.keeping import (
+    keep_scored,
+    kept_scored,
+    migrate_prediction,
+    slot_of,
+)
+from speechprobe.recipes.prediction.report import scores_table, write_prediction_report
+from speechprobe.recipes.prediction.scoring import SCORING_VERSION, dataset_digest, score_model
+from speechprobe.recipes.prediction.settings import PredictionSettings
+from speechprobe.report.page import Table
+from speechprobe.runs.choosing import choose_folder
+from speechprobe.runs.folder import RunFolder, open_run
+from speechprobe.runs.memory import recall
+from speechprobe.runs.outputs import funnel_of, write_ledgers
+from speechprobe.runs.study_file import Given
+
+KIND = "prediction"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    folder: Path
+    table: Table
+    notes: list[str]
+    report: Path
+
+
+def predict_responses(given: Given) -> Prediction:
+    source = "+".join(given.values.get("data", ()))
+    path, lenders = choose_folder(given.values.get("out"), KIND, source)
+    with open_run(path, KIND, lenders) as folder:
+        if folder.record.format_1:
+            migrate_prediction(folder)
+        settings = _added_up(folder.record.settings, given)
+        log.info("Run: %s\nData: %s", path, ", ".join(settings.data))
+        models, datasets = _find_models(settings, folder.record.models), _open_data(settings)
+        choices = settings.model_dump(include={"measure", "folds", "seed"})
+        scored_with = digest(SCORING_VERSION, choices, [*map(dataset_digest, datasets)])
+        slots = [slot_of(model.name, model.revision) for model, _ in models]
+        with Workers(settings, settings.trust_remote_code) as workers:
+            for slot, (model, twins) in zip(slots, models, strict=True):
+                inputs = digest(
+                    scored_with, model.identity, {n: t.identity for n, t in twins.items()}
+                )
+                scored, made_from = kept_scored(folder.kept, slot)
+                # Format 1 did not say what its scores were made from.
+                is_irreplaceable = (
+                    scored and made_from is None and model.source and model.source.is_gone
+                )
+                if made_from != inputs and not is_irreplaceable:
+                    scored = score_model(model, twins, datasets, settings, folder.store, workers)
+                    keep_scored(folder.kept, slot, scored, inputs)
+        folder.kept.put_ledgers("drops", [dataset.ledger for dataset in datasets])
+        folder.record.notes = {
+            "models": list(dict.fromkeys(slots)),
+            "data_notes": [note for dataset in datasets for note in dataset.notes],
+            "has_time_series": any(dataset.mixing is not None for dataset in datasets),
+        }
+        folder.save(settings)
+        folder.kept.prune()
+        return _publish(folder, settings)
+
+
+def redraw_prediction(path: Path) -> Prediction:
+    """The tables and report of a finished run, from the run folder alone."""
+    with open_run(path, KIND) as folder:
+        if folder.record.format_1:
+            migrate_prediction(folder)
+        return _publish(folder, PredictionSettings.checked(folder.record.settings))
+
+
+def _added_up(remembered: dict[str, Any], given: Given) -> PredictionSettings:
+    """Models and data sets join those of earlier commands, unless a study file states them."""
+    values = dict(given.values)
+    if (revisions := values.pop("revision", [])) and not values.get("model"):
+        raise InputError("Give --revision together with its --model.")
+    values["model"] = [
+        {**model, "revision": revision}
+        for model in values.get("model", ())
+        for revision in ([] if model["revision"] else revisions) or [model["revision"]]
+    ]
+    others = {name: value for name, value in given.values.items() if name not in ("model", "data")}
+    earlier = recall(PredictionSettings, remembered, Given(others, given.in_study_file))
+    named = {"model": [model["name"] for model in values["model"]], "data": values.get("data", [])}
+    for name, places in named.items():
+        # One that is named again in a new place has moved there.
+        moved = {Path(place).name for place in places}
+        staying = [
+            value
+            for value in earlier.get(name, [])
+            for place in [Path(value["name"] if name == "model" else value)]
+            if not (
+                place.name in moved
+                and place.is_absolute()
+                and (name == "data" or not place.exists())
+            )
+        ]
+        values[name] = staying + [value for value in values.get(name, []) if value not in staying]
+    return PredictionSettings.checked(earlier | values)
+
+
+def _find_models(
+    settings: PredictionSettings, catalogue: Catalogue
+) -> list[tuple[ModelSpec, dict[int, ModelSpec]]]:
+    """Each model, with its twins by seed."""
+    if not settings.data or not settings.model:
+        raise InputError(
+            "`predict` needs responses and a language model, as in --data PATH --model"
+            " EleutherAI/pythia-70m."
+        )
+    found, seeds = [], range(settings.seed, settings.seed + settings.twins)
+    for choice in settings.model:
+        for model in catalogue.find(choice, (), settings.trust_remote_code):
+            if model.family.hears:
+                raise InputError(
+                    f"`predict` reads text, and {model.name} is a speech model. Choose a language"
+                    " model."
+                )
+            model = model.with_options(dtype=settings.dtype, last_layer_only=True)
+            revision = settings.untrained_revision
+            found.append(
+                (
+                    model,
+                    catalogue.twins(model, choice, seeds, revision) if settings.has_twins else {},
+                )
+            )
+    return found
+
+
+def _open_data(settings: PredictionSettings) -> list[Dataset]:
+    datasets = [open_responses(Path(path), settings.first_scan) for path in settings.data]
+    if len({dataset.name for dataset in datasets}) < len(datasets):
+        raise InputError(
+            "Two data sets have the same name. Rename one, or give each its own --out."
+        )
+    known = list(dict.fromkeys(measure for dataset in datasets for measure in dataset.measures))
+    if unknown := set(settings.measure) - set(known):
+        raise InputError(
+            f"The data have no measure '{unknown.pop()}'. They have: {', '.join(known)}."
+        )
+    return datasets
+
+
+def _publish(folder: RunFolder, settings: PredictionSettings) -> Prediction:
+    noted = folder.record.notes
+    found = [kept_scored(folder.kept, slot)[0] for slot in noted["models"]]
+    if len(models := [scored for scored in found if scored]) < len(found):
+        raise InputError(
+            f"Some scores of {folder.path} are missing from kept/. Run `predict` again."
+        )
+    scores = pd.concat([scored.scores for scored in models], ignore_index=True)
+    gains = pd.concat([scored.contributions for scored in models], ignore_index=True)
+    slopes = scaling(gains, settings.seed)
+    for name, table in {"scores": scores, "contributions": gains, "scaling": slopes}.items():
+        write_csv(table, folder.path / f"{name}.csv")
+    ledgers = folder.kept.get_ledgers("drops") + [
+        one for scored in models for one in scored.ledgers
+    ]
+    write_ledgers(folder.path, ledgers)
+    notes = list(
+        dict.fromkeys(noted["data_notes"] + [n for scored in models for n in scored.notes])
+    )
+    methods = _methods(settings, noted["has_time_series"], scores)
+    report = write_prediction_report(gains, slopes, funnel_of(ledgers), notes, methods, folder.path)
+    return Prediction(folder.path, scores_table(gains), notes, report)
+
+
+def _methods(settings: PredictionSettings, has_time_series: bool, scores: pd.DataFrame) -> str:
+    twins = ""
+    if (scores["control"] == "untrained").any():
+        fresh = f"its architecture with fresh weights, averaged over {settings.twins} seeds"
+        kind = settings.untrained_revision and f"its revision {settings.untrained_revision}"
+        twins = f" Each model's twin was {kind or fresh}."
+    convolved = ""
+    if has_time_series:
+        convolved = " For time series, all predictors were convolved with a double-gamma response."
+    return (
+        f"Responses were regressed on the last-layer vector ({settings.dtype}) at each word's last"
+        " token, with the text so far as context, and on baseline predictors: position, and length"
+        f" where the units are sentences.{convolved} Up to {settings.folds} folds held out whole"
+        " texts. Scaling and the ridge penalty were fitted within the training folds. Pearson's r"
+        " is over single responses, centred within each fold and averaged over regions, with"
+        f" {BOOTSTRAPS:,} bootstrap samples of texts.{twins} All was computed with speechprobe"
+        f" {__version__} and seed {settings.seed}."
+    )

@@ -1,0 +1,54 @@
+"""Every choice in a prediction run."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from speechprobe.settings import (
+    About,
+    Folded,
+    Listed,
+    MachineSettings,
+    ModelSettings,
+    Names,
+    RunSettings,
+    Settings,
+    TwinSettings,
+)
+
+
+class ResponseSettings(Settings):
+    panel = "Responses"
+
+    data: Annotated[
+        Names,
+        About(
+            "PATH", "Human responses: a known data set's folder, or a tidy table.", path_unless=()
+        ),
+    ] = []
+    measure: Annotated[
+        list[Annotated[str, Folded]], Listed, About("NAME", "Fit only this measure.")
+    ] = []
+    first_scan: Annotated[
+        float | None,
+        About("SECONDS", "Natural Stories fMRI: when scan T_1 was taken, from the story's start."),
+    ] = None
+    folds: Annotated[int, Field(ge=3), About("N", "Folds of whole texts.")] = 5
+
+
+class PredictionControls(TwinSettings):
+    control: Annotated[
+        list[Annotated[Literal["none", "untrained"], Folded]],
+        Listed,
+        About("NAME", "none leaves out the untrained twins."),
+    ] = []
+
+    @property
+    def has_twins(self) -> bool:
+        return "untrained" in self.control or "none" not in self.control
+
+
+class PredictionSettings(
+    RunSettings, ResponseSettings, ModelSettings, PredictionControls, MachineSettings
+):
+    pass

@@ -1,0 +1,151 @@
+"""Each model's counts: from a file, a corpus, infini-gram, or the packaged table."""
+
+import logging
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from platformdirs import user_cache_path
+
+from corpora.errors import InputError
+from corpora.io.files import digest, suffix_of
+from corpora.io.spreadsheets import write_csv
+from corpora.language import infinigram
+from corpora.language.counts import (
+    COUNT_COLUMNS,
+    PACKAGED_COUNTS,
+    PARTICLES,
+    count_phrases,
+    is_counts_file,
+    read_counts,
+)
+from corpora.ledger import drop_table
+from corpora.opening import open_corpus
+from corpora.records import Corpus
+from corpora.text.documents import TABLE_SUFFIXES
+from speechprobe.engine.progress import tracked
+from speechprobe.engine.store import RecordStore, Store
+from speechprobe.recipes.verb_particle.settings import CountSettings, StudySettings
+from speechprobe.runs.places import without_folders
+
+OWN_COUNTS_FROM_WORDS = 5_000_000
+PACKAGED = "the packaged table (22M words, two thirds of it older fiction)"
+
+_COUNTING_VERSION = 1  # raise it when the same corpus would give other counts
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Counts:
+    """`description` says where they came from, for the methods paragraph."""
+
+    table: pd.DataFrame
+    description: str
+
+
+def default_source(corpus_words: int) -> str:
+    return "corpus" if corpus_words >= OWN_COUNTS_FROM_WORDS else "packaged"
+
+
+def check_source(source: str, settings: StudySettings) -> None:
+    """Refuse counts that cannot work, before the long steps."""
+    if source == "packaged" or is_file_of_counts(source):
+        _read_table(source, settings.target)
+    elif source != "corpus" and source.partition(":")[0] != infinigram.NAME:
+        try:
+            open_corpus(source)
+        except InputError as error:
+            raise InputError(
+                f"--counts takes a counts file, a corpus or infini-gram. {error}"
+            ) from error
+
+
+def load_counts(
+    source: str,
+    phrases: Collection[str],
+    settings: StudySettings,
+    store: Store,
+    open_own_corpus: Callable[[], Corpus],
+) -> Counts:
+    """The counts of `phrases`, as far as the source has them."""
+    service, _, index = source.partition(":")
+    if service == infinigram.NAME:
+        index = index or infinigram.DOLMA_INDEX
+        cache = user_cache_path("speechprobe") / service
+        client = infinigram.InfiniGram(cache, index, settings.infini_gram_url)
+        table = client.counts(tracked(sorted(phrases), "Asking infini-gram", len(phrases)))
+        return Counts(table, f"infini-gram's index {index}")
+    if source == "packaged" or is_file_of_counts(source):
+        counts = _read_table(source, settings.target)
+    elif source == "corpus":
+        corpus, name = open_own_corpus(), "the study's own corpus"
+        counts = _counted(corpus, settings.target, store, name)
+    else:
+        name = f"the corpus {Path(source).name}"
+        counts = _counted(open_corpus(source), settings.target, store, name)
+    wanted = counts.table[counts.table["phrase"].isin(phrases)]
+    return Counts(wanted.reset_index(drop=True), counts.description)
+
+
+def is_file_of_counts(source: str) -> bool:
+    path = Path(source)
+    is_table = path.is_file() and suffix_of(path) in TABLE_SUFFIXES | {".txt", ".xlsx"}
+    return is_table and is_counts_file(path)
+
+
+def write_counts(settings: CountSettings) -> str:
+    """The `count` command. Returns a summary."""
+    if settings.corpus is None or settings.out is None or suffix_of(Path(settings.out)) != ".csv":
+        raise InputError(
+            "Give the corpus and a .csv file to write, as in `count --corpus TEXT --out"
+            " counts.csv`."
+        )
+    out = Path(settings.out)
+    if out.resolve() == Path(settings.corpus):
+        raise InputError(f"{out} is the corpus itself. Choose another --out.")
+    log.info("Corpus: %s", settings.corpus)
+    corpus = open_corpus(settings.corpus, settings.read_options())
+    entries = tracked(corpus.first(settings.max_documents).entries(), "Counting")
+    counts = count_phrases(entries, list(dict.fromkeys(settings.target)))
+    if not counts.words:
+        raise InputError(
+            f"The corpus has no words to count ({counts.ledger.summary() or 'it is empty'})."
+        )
+    write_csv(counts.table, out)
+    summary = f"Counted {len(counts.table):,} phrases in {counts.words:,} words: {out}"
+    if counts.ledger.reasons:
+        dropped = out.with_name(f"{out.name.split('.')[0]}-dropped.csv")
+        write_csv(drop_table(without_folders([counts.ledger], [Path(settings.corpus)])), dropped)
+        summary += f"\nLeft out ({counts.ledger.summary()}): {dropped}"
+    return summary
+
+
+def _read_table(source: str, target: str) -> Counts:
+    if source == "packaged":
+        if target not in PARTICLES:
+            raise InputError(
+                f"The packaged counts lack '{target}'. Give --counts a file, a corpus or"
+                " infini-gram."
+            )
+        return Counts(read_counts(PACKAGED_COUNTS), PACKAGED)
+    table = read_counts(Path(source))
+    if not table["phrase"].str.endswith(f" {target}").any():
+        raise InputError(
+            f"{source} has no phrase like 'verb {target}'. Make it with `count --target {target}`."
+        )
+    return Counts(table, f"the file {Path(source).parent.name}/{Path(source).name}")
+
+
+def _counted(corpus: Corpus, target: str, store: Store, name: str) -> Counts:
+    def count() -> dict[str, object]:
+        counts = count_phrases(tracked(corpus.entries(), "Counting"), [target])
+        if counts.ledger.reasons:
+            log.warning("Left out of the counts: %s.", counts.ledger.summary())
+        return {"words": counts.words, "rows": counts.table.to_numpy().tolist()}
+
+    stored = RecordStore(store, "counts", _COUNTING_VERSION)
+    record = stored.remember(digest(corpus.fingerprint, target), count)
+    table = pd.DataFrame(record["rows"], columns=COUNT_COLUMNS)
+    return Counts(table, f"{name} ({record['words']:,} words)")

@@ -1,0 +1,72 @@
+"""Writing a study's tables into its run folder."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from corpora.io.files import replacing
+from corpora.io.spreadsheets import as_text, write_csv
+from speechprobe.recipes.verb_particle.statistics.analysis import Analysis, Logits
+from speechprobe.runs.kept import table_digest
+from speechprobe.runs.keys import KEY_COLUMNS, Key
+from speechprobe.runs.outputs import Outputs
+
+ITEM_COLUMNS = [
+    *("item", "segment", "recording", "text", "char_start", "char_end"),
+    *("split", "role", "word", "phrase", "start", "end", "experiment"),
+]
+# These are always written, so that a script finds them even when nothing could be fitted.
+_HEADERS = {
+    "effects": ["formula", "layer", "term", "mean", "sd", "q2.5", "q97.5", "p_gt_0"],
+    "smooths": ["predictor", "edf", "F", "p"],
+    "contrasts": ["predictor", "layer", "estimate", "se"],
+}
+TABLES = (
+    *(*_HEADERS, "probes", "surfaces", "phrases", "collinearity", "permutations"),
+    *("differences", "ranges", "agreement", "sweep", "problems"),
+)
+
+
+def write_items(items: pd.DataFrame, folder: Path) -> None:
+    table = items.reindex(columns=ITEM_COLUMNS)
+    # Spans index the text as it is written, which may have an apostrophe in front.
+    shift = [len(as_text(text)) - len(text) for text in table["text"]]
+    spans = {name: table[name] + shift for name in ("char_start", "char_end")}
+    write_csv(table.assign(**spans), folder / "items.csv")
+
+
+def write_analysis(analysis: Analysis, logits: Logits | None, outputs: Outputs) -> None:
+    """If the effects have changed, the report and draws that show the old ones are withdrawn."""
+    tables: dict[str, pd.DataFrame | None] = dict.fromkeys(TABLES)
+    tables |= {name: pd.DataFrame(columns=KEY_COLUMNS + rest) for name, rest in _HEADERS.items()}
+    tables |= {name: t for name, t in analysis.tables.items() if name in TABLES and not t.empty}
+    outputs.renew("report", table_digest(analysis.tables.get("effects", pd.DataFrame())))
+    outputs.write_tables(tables)
+    if logits:
+        outputs.add("tables", [outputs.folder / "logits.parquet"])
+        parts = (part for result in logits.results for part in logits.rows(result))
+        _write_logits(parts, outputs.folder / "logits.parquet")
+    for draws in analysis.draws:
+        from speechprobe.stats.draws import save_draws  # xarray takes a while to import
+
+        path = outputs.folder / "draws" / draws.file_name
+        save_draws(draws.posterior, path, draws.labels)
+        outputs.add("report", [path])
+
+
+def _write_logits(parts: Iterable[tuple[Key, pd.DataFrame]], path: Path) -> None:
+    """One key at a time, so that all keys are never in memory together."""
+    first = [*KEY_COLUMNS, "layer", "item", "phrase", "logit", "phrase_count", "verb_count"]
+    text = [*(name for name in KEY_COLUMNS if name != "seed"), "item", "phrase"]
+    with replacing(path) as scratch, ExitStack() as stack:
+        writer = None
+        for key, rows in parts:
+            labelled = key.label(rows).astype(dict.fromkeys(text, pd.StringDtype()))
+            ordered = labelled[[*first, *labelled.columns.difference(first, sort=False)]]
+            table = pa.Table.from_pandas(ordered, preserve_index=False)
+            writer = writer or stack.enter_context(pq.ParquetWriter(scratch, table.schema))
+            writer.write_table(table.cast(writer.schema))

@@ -1,0 +1,94 @@
+"""`--dry-run` and `fetch`: what a study would give, cost and download."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+from rich.filesize import decimal
+
+from corpora.language.tagger import locate_tagger
+from speechprobe.engine.costs import matrix_rate, reading_seconds, vector_bytes
+from speechprobe.models.catalogue import Catalogue
+from speechprobe.models.loading import resolve_device
+from speechprobe.models.protocol import View
+from speechprobe.models.sources import ALIGNER_MODEL
+from speechprobe.recipes.verb_particle.folder.opening import open_study
+from speechprobe.recipes.verb_particle.items.kinds import tally
+from speechprobe.recipes.verb_particle.measuring import problem_with
+from speechprobe.recipes.verb_particle.planning import Pass, find_models
+from speechprobe.recipes.verb_particle.report.findings import MIN_POSITIVES_FOR_VERDICT
+from speechprobe.recipes.verb_particle.settings import StudySettings
+from speechprobe.recipes.verb_particle.study import prepare
+from speechprobe.runs.study_file import Given
+from speechprobe.settings import ALIGNERS, ModelChoice
+
+
+def forecast(given: Given) -> Iterator[str]:
+    """The tags are kept in the store, so the real run does not make them again."""
+    with open_study(given, remember=False) as study:
+        settings, ready = study.settings, prepare(study, probes=True)
+    items = ready.drawn.first_choices()
+    sizes = tally(items)
+    positives = sizes["train", "standalone"]
+    yield (
+        f"The corpus gives {positives:,} training and {sizes['validation', 'standalone']:,}"
+        f" validation positives, and {sizes['test', 'phrase']:,} test items in"
+        f" {items['phrase'].nunique():,} phrases."
+    )
+    if problem := problem_with(items, ready.drawn, settings):
+        yield f"That is not enough. {problem}"
+        return
+    if positives < MIN_POSITIVES_FOR_VERDICT:
+        yield (
+            f"That is enough for estimates, but a verdict needs {MIN_POSITIVES_FOR_VERDICT}"
+            " training positives."
+        )
+    else:
+        yield "That is enough for a verdict."
+    passes: dict[str, Pass] = {}
+    for plan in ready.passes:
+        if plan.model.source:
+            passes.setdefault(plan.model.identity, plan)  # a twin may be a swept checkpoint
+    aligns = bool(ready.aligner and ready.aligner.source)
+    yield _time(list(passes.values()), items, settings, aligns)
+    size = sum(vector_bytes(plan.model, plan.views, len(items)) for plan in passes.values())
+    yield f"Disk: about {decimal(size)} of vectors, besides the models."
+
+
+def fetch_models(settings: StudySettings) -> Iterator[str]:
+    """Download all that a study will load. It reads no corpus and writes no run folder."""
+    catalogue = Catalogue()
+    yield f"{settings.tagger}: {locate_tagger(settings.tagger).folder}"
+    for model, choice in find_models(settings, catalogue).items():
+        catalogue.twins(model, choice, range(1), settings.untrained_revision)
+    if settings.aligner in ALIGNERS:
+        catalogue.locate(ALIGNER_MODEL)
+    for source in dict.fromkeys(catalogue.sources.values()):
+        yield f"{source.name}: {source.download()}"
+
+
+def _time(passes: list[Pass], items: pd.DataFrame, settings: StudySettings, aligns: bool) -> str:
+    segments = items.drop_duplicates("segment")["source"].tolist()
+    # A cluster's GPUs are not on the node that plans for them.
+    device = resolve_device("auto" if settings.uses_cluster else settings.device)
+    rates = {dtype: matrix_rate(device, dtype) for dtype in {"float32", settings.dtype}}
+    seconds: dict[str, float] = defaultdict(float)
+    if aligns:
+        [aligner] = Catalogue().find(ModelChoice(name=ALIGNER_MODEL))
+        seconds["alignment"] = reading_seconds(
+            aligner, [View("encoder")], segments, rates["float32"]
+        )
+    for plan in passes:
+        name = Path(plan.subject.name).name + ("" if plan.control == "none" else "'s twins")
+        seconds[name] += reading_seconds(plan.model, plan.views, segments, rates[settings.dtype])
+    parts = ", ".join(f"{name} {_duration(value)}" for name, value in seconds.items())
+    return (
+        f"Time on this machine's {'CPU' if device == 'cpu' else 'GPU'}: about"
+        f" {_duration(sum(seconds.values()))} ({parts}), plus the probes and statistics."
+    )
+
+
+def _duration(seconds: float) -> str:
+    minutes = seconds / 60
+    return f"{minutes / 60:,.1f} h" if minutes > 90 else f"{max(minutes, 0.1):.1f} min"

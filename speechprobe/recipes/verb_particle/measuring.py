@@ -1,0 +1,117 @@
+"""The steps that need the corpus and the models: from transcripts to logits."""
+
+import logging
+from collections.abc import Collection, Iterable
+
+import pandas as pd
+
+from corpora.errors import InputError
+from corpora.language.tagger import locate_tagger
+from corpora.opening import open_corpus
+from corpora.records import Corpus, Drop, Segment
+from speechprobe.engine.aligning import AlignerSpec, align_segments
+from speechprobe.engine.sharding import Shard
+from speechprobe.engine.store import Store
+from speechprobe.engine.workers import Workers
+from speechprobe.recipes.verb_particle.items.aligning import Sample, align_items, written_items
+from speechprobe.recipes.verb_particle.items.drawing import Draw, draw_items, shortfall
+from speechprobe.recipes.verb_particle.items.sampling import SamplingRules
+from speechprobe.recipes.verb_particle.planning import Pass
+from speechprobe.recipes.verb_particle.results import KeptSample, probe_pass, tasks_of
+from speechprobe.recipes.verb_particle.settings import StudySettings
+from speechprobe.runs.kept import Kept
+
+log = logging.getLogger(__name__)
+
+
+def open_study_corpus(settings: StudySettings, store: Store) -> Corpus:
+    if settings.corpus is None:
+        raise InputError("This run analyses a table of logits, and has no corpus to read.")
+    return open_corpus(settings.corpus, settings.read_options(store.root / "audio")).first(
+        settings.max_documents
+    )
+
+
+def draw(
+    corpus: Corpus, settings: StudySettings, store: Store, with_subwords: bool = False
+) -> Draw:
+    """Read, tag and sample. `with_subwords` keeps the items of an earlier subword experiment."""
+    rules = SamplingRules(
+        target=settings.target,
+        standalone=settings.standalone,
+        min_per_phrase=settings.fewest_per_phrase(corpus.is_speech),
+        max_per_phrase=settings.max_per_phrase,
+        positives=settings.positives,
+        subwords=with_subwords or "subword" in settings.experiments(corpus.is_speech),
+        pick=settings.pick,
+        seed=settings.seed,
+    )
+    tagger, keep_all = locate_tagger(settings.tagger), settings.all and corpus.is_speech
+    return draw_items(corpus, rules, tagger, store, keep_all)
+
+
+def problem_with(items: pd.DataFrame, drawn: Draw, settings: StudySettings) -> str | None:
+    """Why the items are too few to probe, if they are."""
+    return shortfall(items, drawn.rules, only_subwords=set(settings.experiment) == {"subword"})
+
+
+def align(
+    drawn: Draw,
+    corpus: Corpus,
+    aligner: AlignerSpec | None,
+    settings: StudySettings,
+    store: Store,
+    workers: Workers,
+) -> Sample:
+    """The final items. Text has no `aligner`, and keeps its first choices."""
+    shard = Shard.parse(settings.shard) if settings.shard else None
+    if aligner is None:
+        return written_items(drawn, shard)
+    # A sample too small to probe is no guide to what the user wants aligned.
+    wants_all = settings.all or problem_with(drawn.first_choices(), drawn, settings)
+    extra = drawn.segments if wants_all else []
+    if corpus.fetch_audio:
+        sampled = {item.segment for quota in drawn.quotas for pick in quota.picks for item in pick}
+        corpus.fetch_audio([s for s in sampled | set(extra) if not shard or shard.holds(s)])
+
+    def align_some(segments: Collection[Segment]) -> dict[str, Segment | Drop]:
+        return align_segments(segments, aligner, store, workers, drawn.segments)
+
+    return align_items(drawn, align_some, extra, shard)
+
+
+def experiment_digests(sample: KeptSample, settings: StudySettings) -> dict[str, str]:
+    """The hash of the items of each experiment that has any to train on."""
+    wanted, items = settings.experiments(sample.is_speech), sample.items
+    possible = set(items["role"][items["split"] == "train"])
+    if not possible.issuperset(wanted):
+        log.warning(
+            "No word has '%s' inside it, so the subword experiment is left out.", settings.target
+        )
+    return {name: sample.digest(name) for name in wanted if name in possible}
+
+
+def slots_of(
+    passes: Iterable[Pass], digests: dict[str, str], settings: StudySettings
+) -> dict[str, list[str]]:
+    """The hashes of the results that the passes give, by slot."""
+    slots: dict[str, list[str]] = {}
+    for plan in passes:
+        for task in tasks_of(plan, digests, settings):
+            slots.setdefault(task.slot, []).append(task.inputs)
+    return slots
+
+
+def probe(
+    passes: Collection[Pass],
+    items: pd.DataFrame,
+    digests: dict[str, str],
+    settings: StudySettings,
+    kept: Kept,
+    store: Store,
+    workers: Workers,
+) -> dict[str, list[str]]:
+    """Run each pass whose results are not kept yet. Returns the slots of them all."""
+    for plan in passes:
+        probe_pass(plan, list(tasks_of(plan, digests, settings)), items, kept, store, workers)
+    return slots_of(passes, digests, settings)

@@ -1,0 +1,87 @@
+"""Which models a study runs over its items, all checked before any long work."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from corpora.errors import InputError
+from corpora.opening import SAMPLE
+from speechprobe.models.catalogue import LOG_MEL, Catalogue, ModelSpec
+from speechprobe.models.frames import VARIANTS
+from speechprobe.models.protocol import View
+from speechprobe.recipes.verb_particle.settings import StudySettings
+from speechprobe.recipes.verb_particle.statistics.sweeps import is_earlier_checkpoint
+from speechprobe.runs.keys import NONE, Key
+from speechprobe.settings import ModelChoice
+
+DEFAULT_MODEL = "openai/whisper-small"
+SAMPLE_MODEL = "openai/whisper-tiny"
+
+Models = Mapping[ModelSpec, ModelChoice]  # each with the setting that named it
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One run of `model` over the items. The tables file it under `subject`, whose twin it may be.
+
+    `controls` are those that reuse its vectors.
+    """
+
+    subject: ModelSpec
+    model: ModelSpec
+    views: tuple[View, ...]
+    seed: int
+    control: str = NONE
+    controls: frozenset[str] = frozenset()
+
+    def key(self, view: View, experiment: str) -> Key:
+        names = self.subject.name, self.subject.revision, view.component, experiment
+        return Key(*names, self.control, self.seed, view.variant)
+
+
+def find_models(settings: StudySettings, catalogue: Catalogue, is_speech: bool = True) -> Models:
+    if not settings.model and not is_speech:
+        raise InputError(
+            "A text corpus needs a language model. Name one, as in --model EleutherAI/pythia-70m."
+        )
+    default = ModelChoice(name=SAMPLE_MODEL if settings.corpus == SAMPLE else DEFAULT_MODEL)
+    options = settings.model_dump(include={"dtype", "window", "decoder_input"})
+    models = {
+        model.with_options(**options): choice
+        for choice in settings.model or [default]
+        for model in catalogue.find(choice, settings.revision, settings.trust_remote_code)
+    }
+    for model in models:
+        if model.family.hears and not is_speech:
+            raise InputError(
+                f"{model.name} needs audio, and this corpus is text. Choose a language model."
+            )
+    known = list(dict.fromkeys(name for model in models for name in model.family.components))
+    if lacking := [name for name in settings.component if name not in known]:
+        names = " and ".join(dict.fromkeys(model.name for model in models))
+        raise InputError(f"{names} has no {lacking[0]}. It has: {', '.join(known)}.")
+    return models
+
+
+def plan_passes(
+    models: Models, settings: StudySettings, catalogue: Catalogue, components: Sequence[str] = ()
+) -> Iterator[Pass]:
+    """Each model, then its twins, and last the acoustic control. No `components` means all."""
+    tokens = {(m.name, m.revision): m.tokens_seen for m in models if m.tokens_seen is not None}
+    seed, is_heard = settings.seed, False
+    for model, choice in models.items():
+        views = tuple(View(c) for c in model.family.components if c in (components or [c]))
+        if not views:
+            continue
+        is_heard |= model.family.hears
+        # In a sweep, the controls belong to the last checkpoint.
+        is_earlier = is_earlier_checkpoint((model.name, model.revision), tokens)
+        controls = frozenset() if is_earlier else settings.controls
+        varies = settings.boundary_analysis and View("encoder") in views
+        varied = [View("encoder", variant) for variant in VARIANTS] if varies else []
+        yield Pass(model, model, (*views, *varied), seed, NONE, controls)
+        if "untrained" in controls:
+            seeds = range(seed, seed + settings.twins)
+            twins = catalogue.twins(model, choice, seeds, settings.untrained_revision)
+            yield from (Pass(model, twin, views, n, "untrained") for n, twin in twins.items())
+    if is_heard and "acoustic" in settings.controls:
+        yield Pass(LOG_MEL, LOG_MEL, (View("acoustic"),), seed, "acoustic")

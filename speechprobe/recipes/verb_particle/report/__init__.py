@@ -1,0 +1,1 @@
+"""The study's findings, figures, tables and methods paragraph."""

@@ -1,0 +1,105 @@
+"""What a study's report is made from."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePath
+
+import pandas as pd
+
+from speechprobe.recipes.verb_particle.statistics.fits import Tables
+from speechprobe.recipes.verb_particle.statistics.sweeps import TokensSeen, is_earlier_checkpoint
+from speechprobe.runs.keys import CONDITION_COLUMNS, Key, keys_of
+
+EXTREMES = 4
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Paths from the run folder. The page links to them and never holds a voice."""
+
+    text: str
+    audio: str
+    spectrogram: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    corpus: str
+    target: str
+    tables: Tables
+    methods: str
+    is_speech: bool = False
+    cautions: list[str] = field(default_factory=list)
+    is_synthetic: bool = False
+    tokens_seen: TokensSeen = field(default_factory=dict)
+    items: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def table(self, name: str, key: Key | None = None) -> pd.DataFrame:
+        whole = self.tables.get(name, pd.DataFrame())
+        return whole if key is None else key.rows_of(whole)
+
+    def controls_of(self, name: str, key: Key, control: str) -> pd.DataFrame:
+        """The rows of one of a key's controls, over all its seeds."""
+        rows = self.table(name)
+        if rows.empty:
+            return rows
+        columns = ["experiment"] if control == "acoustic" else CONDITION_COLUMNS
+        is_own = (rows[columns] == [getattr(key, column) for column in columns]).all(axis=1)
+        return rows[is_own & (rows["over" if "over" in rows else "control"] == control)]
+
+    @cached_property
+    def main_keys(self) -> list[Key]:
+        keys = list(dict.fromkeys(keys_of(self.table("phrases")) + keys_of(self.table("problems"))))
+        return [key for key in keys if key.is_main] or keys
+
+    @cached_property
+    def featured(self) -> list[Key]:
+        """The keys that get a verdict and panels: of a sweep, only the last checkpoint."""
+        return [
+            key
+            for key in self.main_keys
+            if not is_earlier_checkpoint(key.checkpoint, self.tokens_seen)
+        ]
+
+    def extreme_phrases(self, key: Key) -> dict[str, pd.DataFrame]:
+        """The phrases with the highest and the lowest mean logit."""
+        if (phrases := self.table("phrases", key)).empty:
+            return {}
+        ranked, count = phrases.sort_values("logit"), min(EXTREMES, len(phrases) // 2)
+        return {"Most": ranked.iloc[::-1].head(count), "Least": ranked.head(count)}
+
+    def typical_items(self) -> dict[tuple[Key, str], str]:
+        """In speech, by key and extreme phrase, the item nearest the phrase's mean logit."""
+        typical = {}
+        for key in self.featured if self.is_speech else ():
+            for phrases in self.extreme_phrases(key).values():
+                logits = self.table("views", key).merge(self.items[["item", "phrase"]])
+                for phrase, mean in zip(phrases["phrase"], phrases["logit"], strict=True):
+                    spoken = logits[logits["phrase"] == phrase].set_index("item")["logit"]
+                    typical[key, phrase] = str((spoken - mean).abs().idxmin())
+        return typical
+
+    def name(self, key: Key) -> str:
+        """As short as it can be while telling the featured keys apart."""
+        keys = self.featured
+        short_names = Counter(PurePath(model).name for model in {other.model for other in keys})
+        parts = [
+            key.model if short_names[PurePath(key.model).name] > 1 else PurePath(key.model).name
+        ]
+        if len({other.revision for other in keys if other.model == key.model}) > 1:
+            parts.append(f"at {key.revision[:16]}")
+        if key.component not in ("text", "none", "acoustic"):
+            parts.append(key.component)
+        for column in ("experiment", "control", "seed", "variant"):
+            if len({getattr(other, column) for other in keys}) > 1:
+                parts.append(
+                    f"(seed {key.seed})" if column == "seed" else f"({getattr(key, column)})"
+                )
+        return " ".join(parts)
+
+
+def of_term(rows: pd.DataFrame, term: str) -> Iterator[pd.Series]:
+    """None from a table that the run did not make."""
+    return (row for _, row in rows.iterrows() if row["term"] == term)

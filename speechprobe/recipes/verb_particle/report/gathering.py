@@ -1,0 +1,72 @@
+"""Gathering a study's tables, methods and cautions for its report."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from corpora.opening import SAMPLE
+from speechprobe.recipes.verb_particle.report.evidence import Evidence
+from speechprobe.recipes.verb_particle.report.methods import write_methods
+from speechprobe.recipes.verb_particle.settings import StudySettings
+from speechprobe.recipes.verb_particle.statistics.analysis import Logits
+from speechprobe.recipes.verb_particle.statistics.fits import Tables
+from speechprobe.runs.keys import Key
+
+SYNTHETIC = "The built-in sample is synthetic speech. It shows the workflow and is no evidence."
+TRIMMED = (
+    "This run used --window trim: the encoder heard each clip without its 30 s of padding. That is"
+    " a different measurement from the paper's, meant for exploring."
+)
+COARSE = (
+    "This run used --dtype bfloat16, whose rounding can move a slope by as much as its standard"
+    " error. Confirm it in float16 or float32."
+)
+
+
+def gather_evidence(
+    settings: StudySettings, tables: Tables, logits: Logits | None, outdated: Sequence[Key] = ()
+) -> Evidence:
+    """`logits` is None for the user's own table. `outdated` results were made from other items."""
+    is_sample = settings.corpus == SAMPLE
+    source = Path(str(settings.corpus or settings.logits)).name
+    return Evidence(
+        corpus="the built-in sample" if is_sample else source,
+        target=f"“{_target_of(settings, tables)}”",
+        tables=tables,
+        methods=write_methods(settings, tables, logits),
+        is_speech=bool(logits and logits.sample.is_speech),
+        cautions=[SYNTHETIC] * is_sample + [*(_cautions(logits, outdated) if logits else ())],
+        is_synthetic=is_sample,
+        tokens_seen=logits.tokens_seen if logits else {},
+        items=logits.sample.items if logits else pd.DataFrame(),
+    )
+
+
+def _cautions(logits: Logits, outdated: Sequence[Key]) -> Iterator[str]:
+    if any(result.method.window == "trim" for result in logits.results):
+        yield TRIMMED
+    if any(result.method.dtype == "bfloat16" for result in logits.results):
+        yield COARSE
+    if names := dict.fromkeys(f"{Path(key.model).name} ({key.component})" for key in outdated):
+        yield (
+            f"Results for {', '.join(names)} were made from other items and are left out. Probe"
+            " again to renew them."
+        )
+    checkpoints = {result.key.checkpoint for result in logits.results}
+    revisions = Counter(model for model, _ in checkpoints)
+    unplaced = {model for model, _ in checkpoints - logits.tokens_seen.keys()}
+    for model in sorted(model for model in unplaced if revisions[model] > 1):
+        yield (
+            f"Some revisions of {model} do not say how many tokens they have seen, so they are not"
+            " drawn against training. Give each its tokens_seen in a study file."
+        )
+
+
+def _target_of(settings: StudySettings, tables: Tables) -> str:
+    """A table of logits says which word it is about through its phrases."""
+    if settings.logits and "phrases" in tables:
+        endings = {phrase.split()[-1] for phrase in tables["phrases"]["phrase"]}
+        return endings.pop() if len(endings) == 1 else settings.target
+    return settings.target

@@ -1,0 +1,157 @@
+"""A methods paragraph, written from what the run really did."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from speechprobe import __version__
+from speechprobe.analyses.probes import REPEATS
+from speechprobe.recipes.verb_particle.items.kinds import tally
+from speechprobe.recipes.verb_particle.results import KeptSample, Result
+from speechprobe.recipes.verb_particle.settings import StudySettings
+from speechprobe.recipes.verb_particle.statistics.analysis import Logits
+from speechprobe.recipes.verb_particle.statistics.fits import Tables
+from speechprobe.stats.permutation import PERMUTATIONS
+
+_ALIGNERS = {
+    "ctc": (
+        "by CTC forced alignment with wav2vec2-base-960h, with word edges placed by speechprobe's"
+        " boundary model"
+    ),
+    "whisperx": "with WhisperX and wav2vec2-base-960h",
+}
+
+
+def write_methods(settings: StudySettings, tables: Tables, logits: Logits | None) -> str:
+    if logits is None:
+        sentences = [f"Logits and counts were read from {Path(str(settings.logits)).name}."]
+    else:
+        sentences = [*_items(settings, logits.sample), *_vectors(logits.results), *_counts(logits)]
+    return " ".join([*sentences, *_statistics(settings, tables, logits.results if logits else ())])
+
+
+def _items(settings: StudySettings, sample: KeptSample) -> Iterator[str]:
+    word, sizes = settings.target, tally(sample.items)
+    part = f", subset {settings.subset}" if settings.subset else ""
+    yield (
+        f"We read {sample.ledgers[0].entered:,} {sample.ledgers[0].unit} of"
+        f" {Path(str(settings.corpus)).name}{part}, and tagged those with “{word}” using spaCy's"
+        f" {Path(settings.tagger).name}."
+    )
+    order = "at random" if settings.pick == "random" else "in order of id"
+    yield (
+        f"The test set had {sizes['test', 'phrase']:,} tokens of “{word}” directly after a verb,"
+        f" from {sample.items['phrase'].nunique():,} phrases with at least"
+        f" {settings.fewest_per_phrase(sample.is_speech)} occurrences, and at most"
+        f" {settings.max_per_phrase} of each, chosen {order}."
+    )
+    kind = (
+        "prepositions"
+        if settings.standalone == "preposition"
+        else "any use not directly after a verb"
+    )
+    yield (
+        f"Training and validation had {sizes['train', 'standalone']:,} and"
+        f" {sizes['validation', 'standalone']:,} tokens of standalone “{word}” ({kind}), each"
+        " paired with another word of its sentence; no sentence was in two splits."
+    )
+    if sizes["train", "subword"]:
+        yield (
+            f"The subword experiment added {sizes['train', 'subword']:,} and"
+            f" {sizes['validation', 'subword']:,} words containing “{word}”, one of each type."
+        )
+    if sample.is_speech:
+        yield (
+            f"Word times were found {_ALIGNERS[settings.aligner]}."
+            if settings.aligner in _ALIGNERS
+            else (f"Word times were imported from {Path(settings.aligner).name}.")
+        )
+
+
+def _vectors(results: Sequence[Result]) -> Iterator[str]:
+    main = [result for result in results if result.key.is_main]
+    for model in dict.fromkeys(result.key.model for result in main):
+        of_model = [result for result in main if result.key.model == model]
+        revisions = list(dict.fromkeys(result.key.revision[:18] for result in of_model))
+        which = f"revision {revisions[0]}" if len(revisions) == 1 else f"{len(revisions)} revisions"
+        yield f"We read every layer of {model} ({which}): {_joined(map(_reading, of_model))}."
+    yield (
+        "At each layer, a logistic regression (L2, C = 1, standardised features) was trained to"
+        " tell positives from negatives, and its decision function on the test items was the"
+        " outcome."
+    )
+
+
+def _reading(result: Result) -> str:
+    method = result.method
+    if result.key.component == "text":
+        return f"the state at the word's last token, in {method.dtype}"
+    if result.key.component == "decoder":
+        text = (
+            "the full prompt and the cased transcript"
+            if method.decoder_input == "full"
+            else "a bare lower-case transcript"
+        )
+        return f"the decoder at the word's last token, given {text}, in {method.dtype}"
+    trimmed = ", with the audio trimmed and not padded to 30 s" if method.window == "trim" else ""
+    return f"the encoder averaged over the word's frames{trimmed}, in {method.dtype}"
+
+
+def _counts(logits: Logits) -> Iterator[str]:
+    sources: dict[str, list[str]] = {}
+    for model, counts in logits.counts.items():
+        sources.setdefault(counts.description, []).append(model)
+    for description, models in sources.items():
+        whose = f" for {_joined(Path(model).name for model in models)}" if len(sources) > 1 else ""
+        yield f"Counts{whose} came from {description}."
+
+
+def _statistics(
+    settings: StudySettings, tables: Tables, results: Sequence[Result]
+) -> Iterator[str]:
+    yield (
+        "Frequency is the log count of the phrase, and predictability the log odds that the verb is"
+        " followed by the target."
+    )
+    if "effects" in tables:
+        effects = tables["effects"]
+        yield (
+            f"We fitted {_joined(effects['formula'])} as Bayesian mixed models, with z-scored"
+            " numeric predictors, Normal(0, 1) priors on slopes and brms's default priors"
+            f" otherwise (largest R-hat {effects['rhat'].max():.3f}, smallest effective sample size"
+            f" {effects['ess'].min():,.0f}). Conclusions rest on the last layer."
+        )
+    if "smooths" in tables:
+        yield (
+            "Across layers, we fitted logit ~ te(x, layer) + s(phrase, bs = “re”) by REML for each"
+            " predictor."
+        )
+    if controls := list(_controls(tables, results)):
+        yield f"The controls were {_joined(controls)}."
+    yield f"All was computed with speechprobe {__version__} and seed {settings.seed}."
+
+
+def _controls(tables: Tables, results: Sequence[Result]) -> Iterator[str]:
+    for result in results:
+        used, method = {probe["control"] for probe in result.probes}, result.method
+        if "untrained" in used:
+            revision = method.untrained_revision
+            yield (
+                f"the untrained revision {revision}"
+                if revision
+                else "the same architecture with fresh weights"
+            )
+        if "shuffled" in used:
+            yield f"{REPEATS} probes on shuffled labels"
+        if "resampled" in used:
+            yield f"{REPEATS} bootstrap samples of the training set"
+        if "dimensions" in used:
+            yield f"a random projection to {method.projection_width} dimensions"
+        if "acoustic" in used:
+            yield "a probe on log-mel frames"
+    if "permutations" in tables:
+        yield f"{PERMUTATIONS:,} permutations of the counts across phrases"
+
+
+def _joined(parts: Iterable[str]) -> str:
+    *others, last = dict.fromkeys(parts)
+    return f"{'; '.join(others)}; and {last}" if others else last

@@ -1,0 +1,44 @@
+"""Writing report.html, with its figures and tables."""
+
+from pathlib import Path
+
+from speechprobe.recipes.verb_particle.report.clips import draw_clip
+from speechprobe.recipes.verb_particle.report.evidence import Evidence
+from speechprobe.recipes.verb_particle.report.figures import draw_figures
+from speechprobe.recipes.verb_particle.report.findings import state_findings
+from speechprobe.recipes.verb_particle.report.tables import (
+    build_tables,
+    formula_names,
+    list_problems,
+)
+from speechprobe.report.page import write_page
+
+
+def write_report(evidence: Evidence, folder: Path) -> list[Path]:
+    """Returns the files written, the page first."""
+    tables = build_tables(evidence)
+    pictures = {picture.name: picture for picture in draw_figures(evidence, folder / "figures")}
+    items = evidence.items.set_index("item") if evidence.is_speech else evidence.items
+    clips = {
+        place: clip
+        for place, item in evidence.typical_items().items()
+        if (clip := draw_clip(items.loc[[item]].iloc[0], folder))
+    }
+    page = write_page(
+        Path(__file__).parent / "templates" / "study.html",
+        folder,
+        tables,
+        evidence=evidence,
+        findings=state_findings(evidence),
+        problems=list_problems(evidence),
+        formulas=formula_names(evidence),
+        pictures=pictures,
+        clips=clips,
+        extremes={key: evidence.extreme_phrases(key) for key in evidence.featured},
+    )
+    names = [
+        *(f"figures/{name}.{suffix}" for name in pictures for suffix in ("png", "pdf")),
+        *(f"tables/{table.name}.tex" for table in tables),
+        *(clip.spectrogram for clip in clips.values()),
+    ]
+    return [page, *(folder / name for name in names)]

@@ -1,0 +1,1 @@
+"""From logits and counts to the study's tables of effects."""

@@ -1,0 +1,162 @@
+"""All the statistics of one key's logits, as tidy tables."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import product
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from corpora.errors import UnusableError
+from speechprobe.recipes.verb_particle.statistics.formulas import (
+    PAPER_FORMULA,
+    design_of,
+    require_phrases,
+)
+from speechprobe.recipes.verb_particle.statistics.predictors import PREDICTORS
+from speechprobe.stats.formula import Design
+from speechprobe.stats.gam import fit_gam
+from speechprobe.stats.mixed import Posterior, fit_mixed_model
+from speechprobe.stats.permutation import permutation_test
+
+Tables = dict[str, pd.DataFrame]
+Depth = Literal["last layer", "every layer", "with smooths"]
+
+_GRID_POINTS = 30
+
+
+@dataclass(frozen=True)
+class Plan:
+    formulas: tuple[str, ...] = (PAPER_FORMULA,)
+    depth: Depth = "with smooths"
+    permute: bool = False
+    seed: int = 0
+
+
+class Collector:
+    """Gathers rows for several tables. A fit that fails becomes a row of `problems`."""
+
+    def __init__(self) -> None:
+        self._parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+
+    def add(self, name: str, table: pd.DataFrame, **labels: object) -> None:
+        self._parts[name].append(pd.concat([pd.DataFrame(labels, table.index), table], axis=1))
+
+    @contextmanager
+    def attempt(self, analysis: str, layer: object = "all") -> Iterator[None]:
+        try:
+            yield
+        except UnusableError as error:
+            self.add(
+                "problems",
+                pd.DataFrame({"cause": [str(error)]}),
+                analysis=analysis,
+                layer=str(layer),
+            )
+
+    def tables(self) -> Tables:
+        return {name: pd.concat(parts, ignore_index=True) for name, parts in self._parts.items()}
+
+
+def last_layer(rows: pd.DataFrame) -> pd.DataFrame:
+    layers = rows["layer"]
+    return rows.loc[layers.eq(layers.max())]
+
+
+def analyze_logits(rows: pd.DataFrame, plan: Plan) -> Tables:
+    """`rows` has `phrase`, `layer`, `logit`, `freq`, `predic` and any covariates."""
+    found = Collector()
+    if rows.empty:
+        with found.attempt("all"):
+            raise UnusableError("no item has a logit and usable counts")
+        return found.tables()
+    last = rows["layer"].max()
+    for layer, at_layer in rows.groupby("layer"):
+        if layer != last and plan.depth == "last layer":
+            continue
+        for formula in plan.formulas:
+            with found.attempt(formula, layer):
+                design = design_of(formula, at_layer)
+                posterior = fit_mixed_model(design, plan.seed)
+                effects = posterior.summary().assign(
+                    logit_sd=design.outcome.std(ddof=1),
+                    items=len(design.outcome),
+                    phrases=at_layer["phrase"].drop(design.incomplete).nunique(),
+                    exploratory=layer != last,
+                )
+                found.add("effects", effects, formula=formula, layer=layer)
+                if layer == last:
+                    _describe_last_layer(found, formula, at_layer, design, posterior, plan)
+    found.add("phrases", _phrase_means(last_layer(rows)))
+    if plan.depth == "with smooths":
+        for predictor in PREDICTORS:
+            # Its matrices are so small that threads only wait for each other.
+            with found.attempt(f"GAM of {predictor}"), threadpool_limits(1):
+                _add_smooth(found, rows, predictor)
+    return found.tables()
+
+
+def _describe_last_layer(
+    found: Collector,
+    formula: str,
+    rows: pd.DataFrame,
+    design: Design,
+    posterior: Posterior,
+    plan: Plan,
+) -> None:
+    if len(design.terms) > 1:
+        found.add(
+            "collinearity",
+            design.collinearity("freq").rename(columns={"r": "r_with_freq"}),
+            formula=formula,
+        )
+    if len(design.incomplete):
+        ids = rows["item"][design.incomplete] if "item" in rows else design.incomplete
+        found.add("incomplete", pd.DataFrame({"item": list(map(str, ids))}), formula=formula)
+    if formula != PAPER_FORMULA:
+        return
+    for predictor in PREDICTORS:
+        x = np.linspace(rows[predictor].min(), rows[predictor].max(), _GRID_POINTS)
+        z = (x - rows[predictor].mean()) / rows[predictor].std()
+        lines = posterior.of("Intercept")[:, None] + posterior.of(predictor)[:, None] * z
+        low, high = np.quantile(lines, [0.025, 0.975], axis=0)
+        curve = pd.DataFrame({"x": x, "mean": lines.mean(axis=0), "q2.5": low, "q97.5": high})
+        found.add("curves", curve, predictor=predictor)
+    if plan.permute:
+        found.add(
+            "permutations",
+            permutation_test(design, posterior, "phrase", plan.seed),
+            layer=rows["layer"].max(),
+        )
+
+
+def _phrase_means(rows: pd.DataFrame) -> pd.DataFrame:
+    by_phrase = rows.groupby("phrase", observed=True)
+    means = by_phrase.agg(items=("logit", "size"), logit=("logit", "mean"))
+    table = means.join(by_phrase[["phrase_count", "verb_count", *PREDICTORS]].first()).reset_index()
+    return table.astype({"phrase": str})
+
+
+def _add_smooth(found: Collector, rows: pd.DataFrame, predictor: str) -> None:
+    require_phrases(rows)
+    smooth = fit_gam(rows, "logit", predictor, "phrase")
+    deviations = {"phrase_sd": smooth.group_sd, "residual_sd": smooth.residual_sd}
+    summary = {"edf": [smooth.edf], "F": smooth.F, "p": smooth.p, **deviations}
+    found.add("smooths", pd.DataFrame(summary), predictor=predictor)
+
+    layers = np.sort(rows["layer"].unique())
+    low, high = rows[predictor].quantile([0.1, 0.9])
+    estimate, error = smooth.contrast(low, high, layers.astype(float))
+    contrasts = pd.DataFrame(
+        {"layer": layers, "estimate": estimate, "se": error, "x10": low, "x90": high}
+    )
+    found.add("contrasts", contrasts, predictor=predictor)
+
+    x = np.linspace(rows[predictor].min(), rows[predictor].max(), _GRID_POINTS)
+    grid = pd.DataFrame(product(layers, x), columns=["layer", "x"])
+    fit, error = smooth.surface(grid["x"].to_numpy(), grid["layer"].to_numpy(float))
+    found.add("surfaces", grid.assign(fit=fit, se=error), predictor=predictor)

@@ -1,0 +1,94 @@
+"""Fitting many keys, with each fit cached in the store, and gathering their tables."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import astuple, dataclass, replace
+
+import pandas as pd
+
+from corpora.errors import UnusableError
+from corpora.io.files import digest, file_name
+from speechprobe.engine.store import RecordStore, Store
+from speechprobe.recipes.verb_particle.statistics.comparisons import ranges, subtract_twins
+from speechprobe.recipes.verb_particle.statistics.fits import (
+    Collector,
+    Plan,
+    Tables,
+    analyze_logits,
+    last_layer,
+)
+from speechprobe.recipes.verb_particle.statistics.formulas import design_of
+from speechprobe.recipes.verb_particle.statistics.sweeps import TokensSeen, slopes_over_training
+from speechprobe.runs.kept import table_digest
+from speechprobe.runs.keys import Key
+from speechprobe.stats.mixed import Posterior, fit_mixed_model
+
+_FITTING_VERSION = 1  # raise it when the same logits would give other tables
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Draws:
+    file_name: str
+    posterior: Posterior
+    labels: dict[str, str]
+
+
+class Fitter:
+    def __init__(
+        self, store: Store, last_layer_only: bool = False, keep_draws: bool = False
+    ) -> None:
+        self._last_layer_only, self._keeps_draws = last_layer_only, keep_draws
+        # No fit is borrowed, or another run would decide how many layers this one shows.
+        self._cache = RecordStore(Store(store.root), "statistics", _FITTING_VERSION)
+        self._found = Collector()
+        self.draws: list[Draws] = []
+
+    def add(self, name: str, key: Key, table: pd.DataFrame) -> None:
+        self._found.add(name, table, **key._asdict())
+
+    def fit(self, key: Key, rows: pd.DataFrame, plan: Plan) -> Tables:
+        """A fuller analysis that is already in the store is never traded for a last-layer one."""
+        data = table_digest(rows)
+        if self._last_layer_only and digest(data, astuple(plan)) not in self._cache:
+            plan = replace(plan, depth="last layer")
+        tables = self._cached(digest(data, astuple(plan)), key, lambda: analyze_logits(rows, plan))
+        if self._keeps_draws and key.is_main and "effects" in tables:
+            self._keep_draws(key, last_layer(rows), plan)
+        return tables
+
+    def subtract(
+        self, key: Key, trained: pd.DataFrame, twins: list[pd.DataFrame], seed: int
+    ) -> None:
+        inputs = digest(table_digest(trained), [*map(table_digest, twins)], seed)
+        if self._last_layer_only and inputs not in self._cache:
+            inputs, trained = digest(inputs), last_layer(trained)
+        self._cached(inputs, key, lambda: subtract_twins(trained, twins, seed))
+
+    def tables(self, tokens_seen: TokensSeen) -> Tables:
+        tables = self._found.tables()
+        tables["ranges"] = ranges(tables.get("effects", pd.DataFrame()))
+        tables["sweep"] = slopes_over_training(tables, tokens_seen)
+        return tables
+
+    def _cached(self, inputs: str, key: Key, compute: Callable[[], Tables]) -> Tables:
+        record = self._cache.remember(
+            inputs, lambda: {name: table.to_dict("list") for name, table in compute().items()}
+        )
+        tables = {name: pd.DataFrame(columns) for name, columns in record.items()}
+        for name, table in tables.items():
+            self.add(name, key, table)
+        return tables
+
+    def _keep_draws(self, key: Key, rows: pd.DataFrame, plan: Plan) -> None:
+        name = "-".join([key.model.split("/")[-1], key.component, key.experiment, digest(key)[:6]])
+        labels = {column: str(value) for column, value in key._asdict().items()}
+        for number, formula in enumerate(plan.formulas, 1):
+            try:
+                posterior = fit_mixed_model(design_of(formula, rows), plan.seed)
+            except UnusableError as error:
+                log.warning("No draws were saved for '%s': %s.", formula, error)
+                continue
+            file = f"{file_name(f'{name}-{number}')}.nc"
+            self.draws.append(Draws(file, posterior, {**labels, "formula": formula}))

@@ -1,0 +1,55 @@
+"""The study's formulas, and what it asks of any formula."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from corpora.errors import UnusableError
+from speechprobe.stats.formula import Design, Formula, build_design, parse_formula
+
+PAPER_FORMULA = "logit ~ freq * predic + (1|phrase)"
+DURATION_FORMULA = "logit ~ freq * predic + duration + (1|phrase)"
+
+MIN_PHRASES = 8
+
+
+def parse_logit_formula(text: str) -> Formula:
+    if text.partition("~")[0].strip() != "logit":
+        raise UnusableError("the formula must begin with 'logit ~'", text)
+    return parse_formula(text)
+
+
+def design_of(text: str, rows: pd.DataFrame) -> Design:
+    formula = parse_logit_formula(text)
+    require_phrases(rows)
+    design = build_design(formula, rows)
+    require_phrases(rows.drop(design.incomplete))
+    return design
+
+
+def require_phrases(rows: pd.DataFrame) -> None:
+    if (phrases := rows["phrase"].nunique()) < MIN_PHRASES:
+        raise UnusableError(
+            "there are too few phrases", f"{phrases}, and the model needs {MIN_PHRASES}"
+        )
+
+
+def distinct(formulas: Iterable[str]) -> tuple[str, ...]:
+    """The first spelling of each, whatever the spacing."""
+    spellings: dict[str, str] = {}
+    for formula in formulas:
+        spellings.setdefault("".join(formula.split()), formula)
+    return tuple(spellings.values())
+
+
+def columns_of(formulas: Iterable[str]) -> list[str]:
+    """The columns that the formulas name. Fitting a malformed one records its fault."""
+    return [name for text in formulas if not fault_of(text) for name in parse_formula(text).columns]
+
+
+def fault_of(text: str) -> str | None:
+    try:
+        parse_logit_formula(text)
+    except UnusableError as error:
+        return str(error)
+    return None

@@ -1,0 +1,90 @@
+"""Reading anyone's table of logits."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from corpora.errors import InputError
+from corpora.io.numbers import is_missing, is_numeric, read_numbers
+from corpora.io.tables import TEXT, first_line_where, read_table
+from corpora.language.counts import normalise_phrases
+from speechprobe.recipes.verb_particle.statistics.formulas import columns_of
+from speechprobe.runs.kept import Kept
+from speechprobe.runs.keys import KEY_COLUMNS, NONE, Key
+
+_WHOLE_NUMBERS = ("layer", "phrase_count", "verb_count")
+_NEEDED = dict.fromkeys(("phrase", "logit", *_WHOLE_NUMBERS), ())
+_SUMMARY_ROW = "(grand )?(total|sum|mean|average):?"  # as spreadsheets end
+_LINE = "line of the file"  # no column of the user's has a space in its name
+_LABELS = ("item", "speaker", "recording")  # never quantities, even when written in digits
+
+
+def kept_logits(path: Path, formulas: Iterable[str], kept: Kept) -> dict[Key, pd.DataFrame]:
+    """The table at `path`, of which the run keeps a copy for when the file is not at hand."""
+    if path.exists() or not (found := kept.get("table")):
+        cells = read_table(path, _NEEDED)
+        kept.put("table", cells.reset_index(names=_LINE), {})
+    else:
+        cells = found[0].set_index(_LINE).rename_axis(None).astype(TEXT)
+    return _by_key(cells, path, columns_of(formulas))
+
+
+def read_logits(path: Path, covariates: list[str]) -> dict[Key, pd.DataFrame]:
+    """The rows of each key, indexed by line. Only the covariates that a formula names are read."""
+    return _by_key(read_table(path, _NEEDED), path, covariates)
+
+
+def _by_key(cells: pd.DataFrame, path: Path, covariates: list[str]) -> dict[Key, pd.DataFrame]:
+    cells.loc[cells["phrase"].str.lower().str.fullmatch(_SUMMARY_ROW), "phrase"] = ""
+    rows = pd.DataFrame(
+        {name: read_numbers(cells[name], path, whole=True) for name in _WHOLE_NUMBERS}
+    )
+    rows["logit"] = read_numbers(cells["logit"], path)
+    phrases = cells["phrase"].astype("category")
+    rows["phrase"] = normalise_phrases(phrases.where(phrases != "").dropna()).astype("category")
+    for name in cells.columns.difference([*_NEEDED, *KEY_COLUMNS]):
+        if name in covariates and name not in _LABELS and is_numeric(cells[name]):
+            rows[name] = read_numbers(cells[name], path)
+        else:
+            rows[name] = cells[name].where(~cells[name].isin(["", "NA", "N/A", "n/a"]))
+
+    defaults = Key(path.name.split(".")[0], NONE, NONE, NONE)
+    given = [name for name in KEY_COLUMNS if name in cells]
+    labels = [_key_cells(cells[name], path, getattr(defaults, name)) for name in given]
+    if rows["phrase"].notna().any():  # a footer or a row of units has no key of its own
+        labels = [
+            part.where(rows["phrase"].notna()).ffill().bfill().astype(part.dtype) for part in labels
+        ]
+    groups: Iterable[tuple[Any, pd.DataFrame]] = (
+        rows.groupby(labels, sort=False) if given else [((), rows)]
+    )
+    tables = {defaults._replace(**dict(zip(given, key, strict=True))): part for key, part in groups}
+    for part in tables.values():
+        _check_one_set(part, path)
+    return tables
+
+
+def _key_cells(cells: pd.Series, path: Path, default: object) -> pd.Series:
+    if cells.name == "seed":
+        return read_numbers(cells, path, whole=True).fillna(0).astype(int)
+    is_name = cells.name in ("model", "revision")
+    return (cells if is_name else cells.str.lower()).where(~is_missing(cells), str(default))
+
+
+def _check_one_set(rows: pd.DataFrame, path: Path) -> None:
+    """Rows of two models under one key would be pooled into a wrong answer."""
+    advice = (
+        f"If the table holds several sets of logits, tell them apart by {', '.join(KEY_COLUMNS)}."
+    )
+    counts = rows[["phrase", "phrase_count", "verb_count"]].dropna().drop_duplicates()
+    if (clash := counts["phrase"].duplicated()).any():
+        line = first_line_where(clash)
+        raise InputError(
+            f"{path}, line {line}: '{rows['phrase'][line]}' has other counts above. {advice}"
+        )
+    if "item" in rows and (repeat := rows[["item", "phrase", "layer"]].dropna().duplicated()).any():
+        raise InputError(
+            f"{path}, line {first_line_where(repeat)}, repeats an item at the same layer. {advice}"
+        )

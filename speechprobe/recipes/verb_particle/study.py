@@ -1,0 +1,253 @@
+"""A command's way through the study. Asking for a step runs whatever is missing before it.
+
+Nothing that the folder remembers or shows changes until the steps have succeeded.
+"""
+
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from corpora.errors import InputError
+from corpora.io.files import digest
+from corpora.records import Corpus
+from speechprobe.engine.aligning import AlignerSpec
+from speechprobe.engine.extracting import extract
+from speechprobe.engine.sharding import Shard, refuse_gaps
+from speechprobe.engine.workers import Workers
+from speechprobe.recipes.verb_particle import measuring
+from speechprobe.recipes.verb_particle.counts import check_source, load_counts
+from speechprobe.recipes.verb_particle.folder.opening import Study, open_study
+from speechprobe.recipes.verb_particle.folder.tables import write_analysis, write_items
+from speechprobe.recipes.verb_particle.items.aligning import Sample
+from speechprobe.recipes.verb_particle.items.drawing import Draw
+from speechprobe.recipes.verb_particle.planning import Models, Pass, find_models, plan_passes
+from speechprobe.recipes.verb_particle.report.evidence import Evidence
+from speechprobe.recipes.verb_particle.report.excerpts import cut_clips
+from speechprobe.recipes.verb_particle.report.gathering import gather_evidence
+from speechprobe.recipes.verb_particle.results import KeptSample, keep_sample, kept_sample
+from speechprobe.recipes.verb_particle.statistics.analysis import (
+    Analysis,
+    Logits,
+    analyze_results,
+    analyze_table,
+)
+from speechprobe.recipes.verb_particle.statistics.fitter import Fitter
+from speechprobe.recipes.verb_particle.statistics.logit_tables import kept_logits
+from speechprobe.runs.outputs import Outputs, funnel_of, write_ledgers
+from speechprobe.runs.study_file import Given
+from speechprobe.runs.times import write_times
+
+Step = Literal["align", "probe", "analyze", "report", "run"]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`failure` is a setting that could not be honoured, though the other results came."""
+
+    folder: Path
+    summary: str
+    evidence: Evidence | None = None
+    report: Path | None = None
+    failure: str | None = None
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """All that is checked and drawn before any audio is heard or any model loaded."""
+
+    corpus: Corpus
+    aligner: AlignerSpec | None
+    models: Models
+    passes: list[Pass]
+    drawn: Draw
+
+
+def perform(step: Step, given: Given) -> Outcome:
+    if given.values.get("shard"):
+        return _perform_shard(step, given)
+    with open_study(given) as study:
+        if study.settings.logits and step not in ("align", "probe"):
+            return _analyze_table(step, study)
+        heard, sample = None, kept_sample(study.folder.kept)
+        if step not in ("analyze", "report") or not sample or not study.is_probed(sample):
+            refuse_gaps(study.folder.store.root)
+            heard, sample = _measure(step, study)
+        if step == "align":
+            _publish_items(study, sample, heard)
+            return Outcome(study.folder.path, _summary(sample))
+        return _analyze(step, study, sample, heard)
+
+
+def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Prepared:
+    settings, store, catalogue = study.settings, study.folder.store, study.folder.record.models
+    corpus = measuring.open_study_corpus(settings, store)
+    aligner = (
+        AlignerSpec.of(settings.aligner, settings.tier, catalogue) if corpus.is_speech else None
+    )
+    models = find_models(settings, catalogue, corpus.is_speech) if probes or settings.model else {}
+    passes = list(plan_passes(models, settings, catalogue, settings.component or [*components]))
+    for source in {settings.counts, *(choice.counts for choice in settings.model)}:
+        if source:
+            check_source(source, settings)
+    drawn = measuring.draw(corpus, settings, store, "subword" in study.experiments_shown())
+    study.notes.note_corpus(str(settings.corpus), drawn.segments, study.folder.path)
+    study.notes.note_models(models)
+    study.note_chosen_counts()
+    if probes:
+        for model in {model.name for model in models}:
+            check_source(
+                study.notes.source_of_counts(model, settings, drawn.corpus_words), settings
+            )
+    return Prepared(corpus, aligner, models, passes, drawn)
+
+
+def _measure(step: Step, study: Study) -> tuple[Sample, KeptSample]:
+    """Draw and align the items and, unless that is all that was asked, probe them."""
+    settings, folder = study.settings, study.folder
+    with Workers(settings, settings.trust_remote_code) as workers:
+        # `analyze` and `report` add no component to those that the user chose to probe.
+        components = study.components_probed() if step in ("analyze", "report") else ()
+        ready = prepare(study, step != "align", components)
+        if step != "align" and (
+            problem := measuring.problem_with(ready.drawn.first_choices(), ready.drawn, settings)
+        ):
+            raise InputError(problem)
+        heard = measuring.align(
+            ready.drawn, ready.corpus, ready.aligner, settings, folder.store, workers
+        )
+        before, sample = kept_sample(folder.kept), keep_sample(heard, folder.kept, study.inputs())
+        if not before or before.digest("subword") != sample.digest("subword"):
+            study.notes.probed_with = None
+        if step == "align":
+            return heard, sample
+        if problem := measuring.problem_with(heard.items, ready.drawn, settings):
+            raise InputError(problem)
+        digests = measuring.experiment_digests(sample, settings)
+        slots = measuring.probe(
+            ready.passes, heard.items, digests, settings, folder.kept, folder.store, workers
+        )
+    every_component = plan_passes(
+        ready.models, settings, folder.record.models, study.stated_components()
+    )
+    study.note_probing(slots, measuring.slots_of(every_component, digests, settings))
+    return heard, sample
+
+
+def _analyze(step: Step, study: Study, sample: KeptSample, heard: Sample | None) -> Outcome:
+    settings, folder = study.settings, study.folder
+    study.hide_what_is_not_stated()
+    study.note_chosen_counts()
+    results, outdated = study.results(sample)
+    open_corpus = partial(measuring.open_study_corpus, settings, folder.store)
+    load = partial(load_counts, settings=settings, store=folder.store, open_own_corpus=open_corpus)
+    models = dict.fromkeys(result.key.model for result in results.values() if result.key.is_main)
+    counts = study.notes.counts_for(models, sample, settings, folder.kept, load, renew=bool(heard))
+    if settings.counts and all(found.table.empty for found in counts.values()):
+        raise InputError(
+            f"{settings.counts} has none of the study's phrases. Choose other --counts."
+        )
+    logits = Logits(sample, list(results.values()), counts)
+    fitter = Fitter(folder.store, step == "probe", settings.save_draws)
+    analysis = analyze_results(logits, settings.formula, fitter)
+
+    failure = study.forget_unfitted_formulas(analysis.tables)
+    _publish_items(study, sample, heard, analysis)
+    tables = analysis.tables | {"funnel": funnel_of([*sample.ledgers, *analysis.ledgers])}
+    evidence = gather_evidence(settings, tables, logits, outdated)
+    write_analysis(analysis, logits, Outputs(folder.path))
+    if heard and sample.is_speech:
+        items = heard.items.assign(signature=sample.items["signature"])
+        clips = cut_clips(items, set(evidence.typical_items().values()), folder.path)
+        Outputs(folder.path).add("tables", clips)
+    return Outcome(
+        folder.path, _summary(sample), evidence, _report(step, evidence, folder.path), failure
+    )
+
+
+def _analyze_table(step: Step, study: Study) -> Outcome:
+    settings, folder = study.settings, study.folder
+    fitter = Fitter(folder.store, keep_draws=settings.save_draws)
+    analysis = analyze_table(
+        kept_logits(Path(str(settings.logits)), settings.formula, folder.kept), settings, fitter
+    )
+    failure = study.forget_unfitted_formulas(analysis.tables)
+    outputs = Outputs(folder.path)
+    outputs.renew("tables", digest(folder.kept.slots))
+    study.save()
+    write_ledgers(folder.path, analysis.ledgers)
+    write_analysis(analysis, None, outputs)
+    evidence = gather_evidence(
+        settings, analysis.tables | {"funnel": funnel_of(analysis.ledgers)}, None
+    )
+    return Outcome(folder.path, "", evidence, _report(step, evidence, folder.path), failure)
+
+
+def _publish_items(
+    study: Study, sample: KeptSample, heard: Sample | None, analysis: Analysis | None = None
+) -> None:
+    """Save the run. Tables that were made from other results are withdrawn first."""
+    folder = study.folder
+    results, outdated = study.results(sample)
+    if Outputs(folder.path).renew("tables", digest(sorted(results))):
+        folder.kept.slots.pop("later drops", None)
+        if outdated and not analysis:
+            log.warning("The items have changed, so earlier results are withdrawn.")
+    if analysis:
+        folder.kept.put_ledgers("later drops", analysis.ledgers)
+    study.save(is_measured=bool(heard))
+    write_items(sample.items, folder.path)
+    write_ledgers(folder.path, [*sample.ledgers, *folder.kept.get_ledgers("later drops")])
+    if heard and heard.aligned:
+        write_times(folder.path, heard.aligned, study.settings.aligner)
+
+
+def _report(step: Step, evidence: Evidence, folder: Path) -> Path | None:
+    if step not in ("report", "run"):
+        return None
+    # Plotting takes a second to import, which the other steps need not pay.
+    from speechprobe.recipes.verb_particle.report.writing import write_report
+
+    written = write_report(evidence, folder)
+    Outputs(folder).add("report", written)
+    return written[0]
+
+
+def _summary(sample: KeptSample) -> str:
+    sizes = sample.items["split"].value_counts()
+    train, validation, test = (sizes.get(split, 0) for split in ("train", "validation", "test"))
+    aligned = [f"Aligned {one.kept:,} segments. " for one in sample.ledgers if one.step == "align"]
+    return (
+        f"{''.join(aligned)}Items: {train:,} training, {validation:,} validation and {test:,} test,"
+        f" in {sample.items['phrase'].nunique():,} phrases."
+    )
+
+
+def _perform_shard(step: Step, given: Given) -> Outcome:
+    """The costly work for one share of the segments. It writes to the store alone."""
+    shard, name = Shard.parse(given.values["shard"]), "align" if step == "align" else "probe"
+    with open_study(given, wait=True) as study:  # the first to arrive reads and tags for all
+        settings, store = study.settings, study.folder.store
+        ready = prepare(study, probes=name == "probe")
+        if name == "probe" and (
+            problem := measuring.problem_with(ready.drawn.first_choices(), ready.drawn, settings)
+        ):
+            raise InputError(problem)
+        study.save(is_measured=False)
+        shard.mark(store.root, name, "started")
+    with Workers(settings, settings.trust_remote_code) as workers:
+        items = measuring.align(
+            ready.drawn, ready.corpus, ready.aligner, settings, store, workers
+        ).items
+        wanted = items["experiment"].isin(
+            ["standalone", *settings.experiments(ready.corpus.is_speech)]
+        )
+        for plan in ready.passes if name == "probe" else ():
+            extract(plan.model, plan.views, items[wanted], store, workers)
+    shard.mark(store.root, name, "finished")
+    advice = f"When all are, run `{step}` without --shard."
+    return Outcome(study.folder.path, f"Shard {settings.shard} is finished. {advice}")

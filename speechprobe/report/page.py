@@ -1,0 +1,95 @@
+"""Rendering a page and its tables. Everything that goes in is escaped."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+
+from corpora.io.files import write_text
+
+_LATEX_NAMES = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "−": "--",
+}
+_NUMBER_LIKE = re.compile(r"[-+<\[]?[\d.]|$")
+_PREAMBLE = "% Needs the booktabs package.\n"
+
+
+@dataclass(frozen=True)
+class Table:
+    """`cells` are already formatted, so the page, LaTeX and the terminal show the same digits."""
+
+    name: str
+    caption: str
+    cells: pd.DataFrame
+
+    @property
+    def rows(self) -> list[list[str]]:
+        return [[str(cell) for cell in row] for row in self.cells.itertuples(index=False)]
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [
+            all(_NUMBER_LIKE.match(str(cell)) for cell in cells) for _, cells in self.cells.items()
+        ]
+
+    @property
+    def latex(self) -> str:
+        header, *body = (
+            " & ".join(map(_escape_latex, row)) + r" \\"
+            for row in [list(self.cells.columns), *self.rows]
+        )
+        alignment = "".join("r" if is_numeric else "l" for is_numeric in self.numeric)
+        lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *body]
+        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _escape_latex(cell: str) -> str:
+    escaped = re.sub(r"[\\~^<>|−&%$#_{}]", lambda m: _LATEX_NAMES.get(m[0], "\\" + m[0]), cell)
+    extends_line_break = escaped.startswith(("[", "*"))
+    return f"{{{escaped}}}" if extends_line_break else escaped
+
+
+def interval(
+    rows: pd.DataFrame, low: str = "q2.5", high: str = "q97.5", digits: int = 2
+) -> list[str]:
+    return [f"[{a:.{digits}f}, {b:.{digits}f}]" for a, b in zip(rows[low], rows[high], strict=True)]
+
+
+def fixed(values: pd.Series, digits: int = 2) -> list[str]:
+    return ["" if pd.isna(value) else f"{value:,.{digits}f}" for value in values]
+
+
+def p_values(values: pd.Series) -> list[str]:
+    return ["<0.001" if value < 0.001 else f"{value:.3f}" for value in values]
+
+
+def funnel_table(funnel: pd.DataFrame, caption: str) -> Table:
+    cells = {"Step": funnel["step"], "Unit": funnel["unit"], "In": fixed(funnel["entered"], 0)}
+    cells |= {"Out": fixed(funnel["kept"], 0), "Dropped": funnel["reasons"]}
+    return Table("funnel", caption, pd.DataFrame(cells))
+
+
+def write_page(template: Path, folder: Path, tables: list[Table], **context: object) -> Path:
+    """Write report.html from a template that extends base.html, and each table as LaTeX."""
+    for table in tables:
+        write_text(folder / "tables" / f"{table.name}.tex", _PREAMBLE + table.latex)
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([template.parent, Path(__file__).parent / "templates"]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template(template.name).render(
+        tables={t.name: t for t in tables}, **context
+    )
+    write_text(folder / "report.html", page)
+    return folder / "report.html"

@@ -1,0 +1,1 @@
+"""The run folder: what it remembers, keeps and shows."""

@@ -1,0 +1,269 @@
+"""The settings that recipes share. A recipe's own class inherits the groups that it needs.
+
+A setting is declared once. Its flag, its help, its name in a study file and in Python, and whether
+a run folder remembers it all come from that declaration.
+"""
+
+import difflib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from corpora.errors import InputError
+from corpora.records import ReadOptions
+
+ALIGNERS = ("ctc", "whisperx")  # any other value is a path to the user's own times
+NAMED_COUNTS = ("packaged", "corpus", "infini-gram")
+
+
+@dataclass(frozen=True)
+class About:
+    """What the command line and the run folder need to know of a setting."""
+
+    value: str | None  # its name in the help; empty for a switch, and None if there is no flag
+    help: str
+    remembered: bool = True
+    path_unless: tuple[str, ...] | None = None  # it may be a path, unless it is one of these words
+    advice: str | None = None  # for a value that is refused
+
+
+def _folded(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str | Mapping) else value
+
+
+Folded, Listed = BeforeValidator(_folded), BeforeValidator(_listed)
+Positive = Annotated[int, Field(ge=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Names = Annotated[list[str], Listed]
+
+
+class Settings(BaseModel):
+    """A group of settings. `panel` is its heading in the help."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+    panel: ClassVar[str] = "Options"
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError(cls._explain(error)) from error
+
+    @classmethod
+    def about(cls) -> dict[str, About]:
+        return {
+            name: note
+            for name, field in cls.model_fields.items()
+            for note in field.metadata
+            if isinstance(note, About)
+        }
+
+    def remembered(self) -> dict[str, Any]:
+        """What a run folder remembers: not what describes one command or one machine."""
+        lasting = {name for name, about in self.about().items() if about.remembered}
+        return self.model_dump(mode="json", include=lasting)
+
+    @classmethod
+    def _explain(cls, error: ValidationError) -> str:
+        problem = error.errors()[0]
+        name = ".".join(part for part in problem["loc"] if isinstance(part, str))
+        if problem["type"] == "missing":
+            return f"The setting '{name}' is needed. See --help."
+        if problem["type"] == "extra_forbidden":
+            return cls.no_such_setting(name)
+        about = cls.about().get(name)
+        remedy = problem["msg"].removeprefix("Value error, ").replace("Input", "it")
+        remedy = (about and about.advice) or remedy
+        return f"The setting '{name}' cannot be {problem['input']!r}: {remedy}."
+
+    @classmethod
+    def no_such_setting(cls, name: str) -> str:
+        close = difflib.get_close_matches(name, cls.model_fields, 1)
+        remedy = f"Did you mean '{close[0]}'?" if close else "See --help."
+        return f"There is no setting '{name}'. {remedy}"
+
+
+class ModelChoice(Settings):
+    """A model as the user names it: `name`, `name@revision`, or a table in a study file."""
+
+    name: str = Field(min_length=1)
+    revision: str | None = None
+    counts: str | None = None
+    tokens_seen: Annotated[int, Field(ge=0)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        name, at, revision = value.rpartition("@")
+        has_revision = at and not Path(value).exists()
+        return {"name": name, "revision": revision} if has_revision else {"name": value}
+
+
+class RunSettings(Settings):
+    panel = "Run"
+
+    out: Annotated[
+        str | None, About("DIR", "The run folder. Default: one under runs/.", remembered=False)
+    ] = None
+    seed: Annotated[Seed, About("N", "Seed of every random choice.")] = 0
+    forget: Annotated[
+        Names, About("NAME", "Clear a setting that the folder remembers.", remembered=False)
+    ] = []
+
+
+class CorpusSettings(Settings):
+    panel = "Corpus"
+
+    corpus: Annotated[
+        str | None,
+        About("PATH", "A folder, a file, a hub data set, or 'sample'.", path_unless=("sample",)),
+    ] = None
+    subset: Annotated[
+        str | None, About("NAME", "A GigaSpeech subset, such as XS, or a data set's configuration.")
+    ] = None
+    split: Annotated[str | None, About("NAME", "A split of a hub data set or of Common Voice.")] = (
+        None
+    )
+    text_column: Annotated[str | None, About("NAME", "The column that holds the text.")] = None
+    tier: Annotated[str | None, About("NAME", "The TextGrid tier that holds the words.")] = None
+    max_documents: Annotated[
+        Positive | None, About("N", "Read only the first N documents or segments.")
+    ] = None
+
+    def read_options(self, spool: Path = ReadOptions.spool) -> ReadOptions:
+        return ReadOptions(self.subset, self.split, self.text_column, self.tier, spool)
+
+
+class AnnotationSettings(Settings):
+    panel = "Tags and times"
+
+    tagger: Annotated[str, About("NAME", "A spaCy pipeline or its folder.", path_unless=())] = (
+        "en_core_web_sm"
+    )
+    aligner: Annotated[
+        str,
+        About("NAME", "ctc, whisperx, or a path to TextGrids or a CTM file.", path_unless=ALIGNERS),
+    ] = "ctc"
+
+    @field_validator("aligner")
+    @classmethod
+    def _named_aligner(cls, value: str) -> str:
+        return value.lower() if value.lower() in ALIGNERS else value
+
+
+class ModelSettings(Settings):
+    panel = "Models"
+
+    model: Annotated[
+        list[ModelChoice],
+        Listed,
+        About("NAME", "A hub id, NAME@REVISION, a folder, or an OpenAI name or .pt file."),
+    ] = []
+    revision: Annotated[Names, About("NAME", "Several make a sweep over checkpoints.")] = []
+    dtype: Annotated[
+        Literal["float32", "float16", "bfloat16"],
+        Folded,
+        About("TYPE", "float32, float16 or bfloat16."),
+    ] = "float32"
+    trust_remote_code: Annotated[
+        bool, About("", "Let a model run its own code.", remembered=False)
+    ] = False
+
+
+class TwinSettings(Settings):
+    panel = "Controls"
+
+    twins: Annotated[int, Field(ge=1, le=100), About("N", "Seeds of the untrained control.")] = 3
+    untrained_revision: Annotated[
+        str | None, About("NAME", "A revision such as step0, in place of fresh weights.")
+    ] = None
+
+
+class ReadingSettings(Settings):
+    panel = "Models"
+
+    component: Annotated[
+        list[Annotated[str, Folded]],
+        Listed,
+        About("NAME", "encoder, decoder or text. Default: all that the model has.", False),
+    ] = []
+    window: Annotated[
+        Literal["pad", "trim"],
+        Folded,
+        About("RULE", "pad clips to 30 s, or trim them to explore faster."),
+    ] = "pad"
+    decoder_input: Annotated[
+        Literal["full", "bare"],
+        Folded,
+        About("RULE", "The full prompt and cased transcript, or bare as in the paper."),
+    ] = "full"
+
+
+class MachineSettings(Settings):
+    panel = "Machine"
+
+    device: Annotated[
+        str,
+        Folded,
+        Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$"),
+        About(
+            "NAME",
+            "auto, cpu, cuda or cuda:N.",
+            remembered=False,
+            advice="choose auto, cpu, mps, cuda or cuda:N",
+        ),
+    ] = "auto"
+    device_map: Annotated[
+        Literal["auto", "balanced", "sequential"] | None,
+        About("MAP", "auto spreads one language model over GPUs and memory.", remembered=False),
+    ] = None
+    batch_size: Annotated[
+        Positive | None,
+        About("N", "Clips, or rows of 32 tokens, in a forward pass.", remembered=False),
+    ] = None
+    scheduler: Annotated[
+        str | None, About("ADDRESS", "A Dask scheduler to run the work on.", remembered=False)
+    ] = None
+    slurm: Annotated[
+        dict[str, Any] | None, About(None, "Slurm jobs to run the work on.", remembered=False)
+    ] = None
+
+    @property
+    def uses_cluster(self) -> bool:
+        return bool(self.scheduler or self.slurm)
+
+
+class ShardSettings(Settings):
+    panel = "Machine"
+
+    shard: Annotated[
+        str | None,
+        About("I/N", "Do one of N shares of the work, for a job array.", remembered=False),
+    ] = None
+
+    @field_validator("shard")
+    @classmethod
+    def _possible_shard(cls, value: str | None) -> str | None:
+        match = re.fullmatch(r"(\d+)/(\d+)", value or "1/1")
+        if not match or not 1 <= int(match[1]) <= int(match[2]):
+            raise ValueError("write it as I/N, with I from 1 to N")
+        return value

@@ -1,1 +1,0 @@
-"""Settings, and the steps in order: select, align, probe, analyze, report."""

@@ -1,0 +1,86 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+import speechprobe
+from corpora.io.audio import load_audio
+from corpora.language.tagger import locate_tagger
+from speechprobe.models import sources
+from tests.support.builders import ROOT, sample_segments
+from tests.support.plain import plain_whisper
+
+pytestmark = pytest.mark.online
+
+
+@pytest.mark.slow
+def test_the_notebook_goes_from_a_corpus_to_a_probes_table():
+    cells = json.loads((ROOT / "examples/first_probe.ipynb").read_text("utf-8"))["cells"]
+    names = {}
+    exec("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"), names)
+    assert set(names["units"]["word"].str.lower()) == {"up"}
+    assert list(names["table"]["layer"]) == [0, 1, 2, 3]
+    assert set(names["table"]["units"]) == {len(names["heard"])}
+    assert names["table"]["value"].notna().all()
+
+
+def test_units_of_several_words_get_the_vectors_of_a_plain_pass(speech_corpus):
+    units = speechprobe.select(speechprobe.open_corpus(speech_corpus), "[VERB up]", most=2)
+    timed = speechprobe.add_times(units[::-1], aligner=speech_corpus / "times.ctm")
+    assert list(timed["item"]) == list(units["item"][::-1])
+    assert timed["word"].str.fullmatch(r"\w+ up").all()
+    for component in ("encoder", "decoder"):
+        read = speechprobe.activations("openai/whisper-tiny", timed, component=component)
+        for unit, vectors in zip(read.units.itertuples(), read.array(), strict=True):
+            expected = plain_whisper(load_audio(unit.source.audio), unit.text, unit)[component]
+            np.testing.assert_allclose(vectors, expected, atol=2e-3, rtol=1e-3)
+
+
+def test_a_unit_without_a_time_keeps_its_row_and_its_reason(speech_corpus, small_whisper):
+    units = speechprobe.select(speechprobe.open_corpus(speech_corpus), "[up]", most=3)
+    lines = (speech_corpus / "times.ctm").read_text().splitlines(keepends=True)
+    Path("some.ctm").write_text("".join(x for x in lines if not x.startswith(units["segment"][1])))
+    timed = speechprobe.add_times(units, aligner="some.ctm")
+    assert (
+        timed["dropped"].notna().tolist() == timed["start"].isna().tolist() == [False, True, False]
+    )
+    read = speechprobe.activations(small_whisper, timed, window="trim")
+    assert [(drop.id, drop.reason) for drop in read.dropped] == [
+        tuple(timed[["item", "dropped"]].iloc[1])
+    ]
+    assert read.layer(-1).shape == (2, 16)
+
+
+def test_tags_do_not_outlive_their_tagger(text_corpus, tmp_path):
+    tagger = shutil.copytree(locate_tagger().folder, tmp_path / "tagger")
+    corpus = speechprobe.open_corpus(text_corpus, max_documents=20)
+    assert len(speechprobe.select(corpus, "VERB [up]", tagger=str(tagger))) > 10
+    rules = tagger / "attribute_ruler/patterns"
+    rules.write_bytes(rules.read_bytes().replace(b"VERB", b"NOUN"))
+    with pytest.raises(speechprobe.InputError, match="Nothing matches"):
+        speechprobe.select(corpus, "VERB [up]", tagger=str(tagger))
+
+
+def test_word_vectors_give_every_model_one_text_and_ask_the_hub_once(
+    small_whisper, small_lm, monkeypatch
+):
+    soundfile.write(
+        "a.wav", load_audio(sample_segments()["She picked up the phone."].audio), 16_000
+    )
+    asked, real = [], sources.hf_hub_download
+    monkeypatch.setattr(
+        sources, "hf_hub_download", lambda *a, **k: asked.append(a) or real(*a, **k)
+    )
+    texts = [
+        "SHE PICKED UP THE PHONE <PERIOD>",
+        "she picked up the phone.",
+        "She picked up the phone.",
+    ]
+    heard = speechprobe.word_vectors(texts, small_whisper, audio=["a.wav"] * 3, word="up")
+    read = speechprobe.word_vectors(texts, small_lm, word="up")
+    assert set(heard.words["text"]) == set(read.words["text"]) == {texts[2]}
+    assert heard.vectors["decoder"].shape == (3, 3, 16)
+    assert len(asked) <= 1
