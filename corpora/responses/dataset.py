@@ -34,7 +34,7 @@ class Block:
     """Regions or voxels that were observed on the same rows.
 
     A row holds the mean and the scatter of its `weights` responses, which is all that least
-    squares and r need. So readers add no rows.
+    squares and r need, however many readers there are.
     """
 
     rows: NDArray[np.intp]
@@ -77,17 +77,17 @@ def series_dataset(
     if unknown := set(scans["text"]) - set(texts):
         raise InputError(f"There are scans of the text '{min(unknown)}', but no words.")
     times = scans[["text", "time"]].drop_duplicates()
-    own = [np.sort(times["time"][times["text"] == id].to_numpy(float)) for id in texts]
+    by_text = [np.sort(times["time"][times["text"] == id].to_numpy(float)) for id in texts]
     rows = pd.MultiIndex.from_tuples(
-        [(id, t) for id, ts in zip(texts, own, strict=True) for t in ts]
+        [(id, t) for id, ts in zip(texts, by_text, strict=True) for t in ts]
     )
     scans = scans.assign(row=rows.get_indexer(pd.MultiIndex.from_frame(scans[["text", "time"]])))
     mixing = sparse.block_diag(
-        [convolution(ts, onsets[id]) for id, ts in zip(texts, own, strict=True)], "csr"
+        [convolution(ts, onsets[id]) for id, ts in zip(texts, by_text, strict=True)], "csr"
     )
     # The constant becomes the rate of words once it is convolved.
     baseline = np.column_stack([_positions(texts), np.ones(mixing.shape[1])])
-    row_texts = np.repeat(np.arange(len(texts)), [len(ts) for ts in own])
+    row_texts = np.repeat(np.arange(len(texts)), [len(ts) for ts in by_text])
     return Dataset(
         name, stimuli_of(texts), baseline, row_texts, _measures(scans, ledger), ledger, mixing
     )
@@ -122,9 +122,9 @@ def split_into_blocks(
     for regions in alike.values():
         seen = counts[:, regions[0]] > 0
         if seen.any():
-            own = np.ix_(np.flatnonzero(seen), np.array(regions))
+            cells = np.ix_(np.flatnonzero(seen), np.array(regions))
             yield Block(
-                rows[seen], counts[seen, regions[0]].astype(float), means[own], scatter[own]
+                rows[seen], counts[seen, regions[0]].astype(float), means[cells], scatter[cells]
             )
 
 
@@ -175,10 +175,10 @@ def _measures(responses: pd.DataFrame, ledger: Ledger) -> dict[str, list[Block]]
     if responses.empty:
         raise InputError(f"No response can be used ({ledger.summary()}).")
     measures = {}
-    for measure, own in responses.assign(region=responses.get("region", "")).groupby(
+    for measure, measured in responses.assign(region=responses.get("region", "")).groupby(
         "measure", sort=False
     ):
-        cells = own.groupby(["row", "region"])["response"]
+        cells = measured.groupby(["row", "region"])["response"]
         counts, means = cells.size().unstack(fill_value=0), cells.mean().unstack()
         scatter = cells.var(ddof=0).unstack() * counts
         arrays = counts.to_numpy(), means.to_numpy(float), scatter.to_numpy(float)

@@ -11,18 +11,32 @@ from corpora.errors import InputError
 from corpora.io.numbers import read_numbers
 from corpora.io.tables import read_table
 from corpora.ledger import Ledger
-from corpora.responses.dataset import Dataset, series_dataset, word_dataset
+from corpora.responses.dataset import (
+    Dataset,
+    Floats,
+    Texts,
+    drop_responses,
+    series_dataset,
+    word_dataset,
+)
 from corpora.responses.haemodynamics import SCAN_SECONDS
-from corpora.responses.matching import match_words, numbered, stack_measures, texts_from
+from corpora.responses.matching import (
+    match_words,
+    natural_order,
+    numbered,
+    stack_measures,
+    texts_from,
+)
 
 WORDS_FILE = "all_stories.tok"
 SCAN_COLUMNS = dict.fromkeys(("uid", "network", "story", "roi", "t_1"), ())
+FIRST_SCAN = -16.0  # seconds: eight scans precede each story
+READING_TIMES = {  # each file's measure and column, the better file first
+    "processed_rts.tsv": ("rt", "rt"),
+    "processed_wordinfo.tsv": ("mean_rt", "meanitemrt"),
+}
 
 _WORD_COLUMNS = {"text": ("item",), "position": ("zone",), "word": ()}
-_READING_TIMES = {
-    "processed_wordinfo.tsv": ("mean_rt", "meanitemrt"),
-    "processed_rts.tsv": ("rt", "rt"),
-}
 _STORIES = (
     "boar",
     "aqua",
@@ -38,69 +52,121 @@ _STORIES = (
 
 
 def read_reading_times(files: dict[str, Path]) -> Dataset:
-    """`files` are the folder's files, by lower-case name."""
+    """Times by reader (`rt`) and their means (`mean_rt`), from the files by lower-case name.
+
+    Where both files are there, the means too come from the times by reader, which the authors
+    keep up to date.
+    """
     texts, ledger = _texts(files), Ledger("read: naturalstories", "responses")
-    parts = []
-    for name, (measure, column) in _READING_TIMES.items():
-        if path := files.get(name):
-            words = numbered(read_table(path, {**_WORD_COLUMNS, column: ()}), path)
-            parts.append(
-                match_words(stack_measures(words, {measure: column}, path), texts, path, ledger)
-            )
-    if not parts:
+    name = next((name for name in READING_TIMES if name in files), None)
+    if name is None:
         raise InputError(
-            f"There is no processed_wordinfo.tsv or processed_RTs.tsv beside {files[WORDS_FILE]}."
+            f"There is no processed_RTs.tsv or processed_wordinfo.tsv beside {files[WORDS_FILE]}."
         )
-    return word_dataset("naturalstories", texts, pd.concat(parts), ledger)
+    path, (measure, column) = files[name], READING_TIMES[name]
+    words = numbered(read_table(path, {**_WORD_COLUMNS, column: ()}), path)
+    times = match_words(stack_measures(words, {measure: column}, path), texts, path, ledger)
+    dataset = word_dataset("naturalstories", texts, times, ledger)
+    if not files.keys() >= READING_TIMES.keys():
+        return dataset
+    means = [
+        replace(block, weights=np.ones_like(block.weights), scatter=np.zeros_like(block.scatter))
+        for block in dataset.measures["rt"]
+    ]
+    ledger.kept += sum(len(block.rows) for block in means)
+    note = f"naturalstories: mean_rt is computed from {path.name}; the file of means is not read."
+    return replace(dataset, measures={"mean_rt": means, **dataset.measures}, notes=[note])
 
 
 def read_scans(path: Path, files: dict[str, Path], first_scan: float | None) -> Dataset:
-    """Each region is fitted over all listeners, and each network is a measure."""
-    onsets_path = next((file for name, file in files.items() if "onsets" in name), None)
-    if onsets_path is None:
-        raise InputError(
-            f"{path} needs a table beside it named like word_onsets.tsv: item, zone, word, onset."
-        )
-    if first_scan is None:
-        raise InputError(
-            f"{path} does not say when its scans began. Give the time of T_1 in seconds from the"
-            " story's start with --first-scan: 0, or -16 if 16 s of fixation came first."
-        )
+    """First listenings, z-scored. Each network is a measure, and a region pools its listeners."""
+    first_scan = FIRST_SCAN if first_scan is None else first_scan
     texts, ledger = _texts(files), Ledger("read: naturalstories-fmri", "responses")
-    timed = numbered(read_table(onsets_path, {**_WORD_COLUMNS, "onset": ()}), onsets_path)
-    timed = match_words(
-        stack_measures(timed, {"onset": "onset"}, onsets_path), texts, onsets_path, ledger
-    )
-    onsets = {id: np.full(len(words), np.nan) for id, words in texts.items()}
-    for id, own in timed.groupby("text"):
-        onsets[str(id)][own["index"]] = own["response"]
+    onsets = _onsets(path, files, texts, ledger)
 
     table = read_table(path, SCAN_COLUMNS)
-    stories = table["story"].str.lower().str.replace(r"\W|_", "", regex=True)
-    stories = stories.replace({name: str(number) for number, name in enumerate(_STORIES, 1)})
-    labels = pd.DataFrame(
-        {"text": stories, "measure": table["network"].str.lower(), "region": table["roi"]}
-    )
-    scans = pd.concat(
-        labels.assign(
-            time=first_scan + (int(match[1]) - 1) * SCAN_SECONDS,
-            response=read_numbers(table[column], path),
+    stories = table["story"].map(_story_id)
+    is_known = stories.isin(list(texts))
+    if not is_known.any():
+        raise InputError(
+            f"{path} has no story that is in {WORDS_FILE}. Its labels include"
+            f" {', '.join(table['story'].unique()[:3])}; what works is like Stories_1_boar_T."
         )
-        for column in table.columns
-        if (match := re.fullmatch(r"t_(\d+)", column))
+    is_first = _is_first_listening(table.assign(text=stories))
+    scans = _z_scored_scans(table, path, first_scan).join(
+        pd.DataFrame(
+            {"text": stories, "measure": table["network"].str.lower(), "region": table["roi"]}
+        )
     )
-    is_known = scans["text"].isin(list(texts))
-    ledger.drop_all(
-        (f"line {line}" for line in scans.index[~is_known]), "story is not in Natural Stories"
-    )
+    for is_wanted, reason in (
+        (is_known, "story is not in Natural Stories"),
+        (is_first, "not the listener's first hearing of the story"),
+    ):
+        scans = drop_responses(scans, ~is_wanted.loc[scans.index], reason, ledger)
+
     heard = {id: words for id, words in texts.items() if id in set(stories)}
-    dataset = series_dataset("naturalstories-fmri", heard, onsets, scans[is_known], ledger)
+    dataset = series_dataset("naturalstories-fmri", heard, onsets, scans, ledger)
     untimed = sum(int(np.isnan(onsets[id]).sum()) for id in heard)
     note = (
-        f"naturalstories-fmri: scan T_1 is taken at {first_scan:g} s; {untimed} words have no onset"
-        " and are left out."
+        f"naturalstories-fmri: scan T_1 is taken at {first_scan:g} s; each listener's first hearing"
+        f" is z-scored by story and region; {untimed} words have no onset and are left out."
     )
     return replace(dataset, notes=[note])
+
+
+def _onsets(scans: Path, files: dict[str, Path], texts: Texts, ledger: Ledger) -> dict[str, Floats]:
+    """Each word's onset in seconds, or NaN."""
+    path = next((file for name, file in files.items() if "onsets" in name), None)
+    if path is None:
+        raise InputError(
+            f"{scans} needs a table beside it named like word_onsets.tsv: item, zone, word, onset."
+        )
+    timed = numbered(read_table(path, {**_WORD_COLUMNS, "onset": ()}), path)
+    timed = match_words(stack_measures(timed, {"onset": "onset"}, path), texts, path, ledger)
+    onsets = {id: np.full(len(words), np.nan) for id, words in texts.items()}
+    for id, story in timed.groupby("text"):
+        onsets[str(id)][story["index"]] = story["response"]
+    return onsets
+
+
+def _story_id(label: str) -> str:
+    """The number of the story named in a label like Stories_ToM_1_boar_T, or else the label."""
+    parts = re.findall(r"[a-z0-9]+", label.lower())
+    names = {*parts, "".join(parts)}
+    return next((str(number) for number, name in enumerate(_STORIES, 1) if name in names), label)
+
+
+def _is_first_listening(table: pd.DataFrame) -> pd.Series:
+    """Listenings are ordered by the date in the session's name, that name, the run and the line."""
+    listening = [name for name in ("session", "run", "story") if name in table]
+    heard = table[["uid", "text", *listening]]
+
+    def when(line: int) -> tuple[object, ...]:
+        session, run = (table[name][line] if name in table else "" for name in ("session", "run"))
+        return re.findall(r"20\d{6}", session), natural_order(session), natural_order(run)
+
+    in_order = heard.loc[sorted(heard.drop_duplicates().index, key=when)]
+    first = pd.MultiIndex.from_frame(in_order.drop_duplicates(["uid", "text"]))
+    is_repeated = table.duplicated([*heard.columns, "network", "roi"])
+    return ~is_repeated & pd.MultiIndex.from_frame(heard).isin(first)
+
+
+def _z_scored_scans(table: pd.DataFrame, path: Path, first_scan: float) -> pd.DataFrame:
+    """The `time` and `response` of each scan, indexed by its line. A flat series has no z."""
+    series = pd.DataFrame(
+        {
+            first_scan + (int(match[1]) - 1) * SCAN_SECONDS: read_numbers(table[column], path)
+            for column in table.columns
+            if (match := re.fullmatch(r"t_(\d+)", column))
+        }
+    ).sort_index(axis=1)
+    spread = series.std(axis=1).where(series.max(axis=1) > series.min(axis=1))
+    z = series.sub(series.mean(axis=1), axis=0).div(spread, axis=0)
+    # The table is as wide as the longest story, so empty cells at a row's end are no scans.
+    lines, columns = np.nonzero(series.bfill(axis=1).notna())
+    return pd.DataFrame(
+        {"time": z.columns[columns], "response": z.to_numpy()[lines, columns]}, z.index[lines]
+    )
 
 
 def _texts(files: dict[str, Path]) -> dict[str, list[str]]:

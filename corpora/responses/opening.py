@@ -7,6 +7,7 @@ from corpora.io.files import files_under, suffix_of
 from corpora.io.tables import columns_of
 from corpora.responses import dundee, naturalstories, pereira, provo, tidy
 from corpora.responses.dataset import Dataset
+from corpora.responses.realignment import realigned
 
 _LAYOUTS = (
     "Natural Stories (all_stories.tok), Provo, Dundee (tx01wrdp.dat), Pereira"
@@ -20,14 +21,18 @@ def open_responses(path: Path, first_scan: float | None = None) -> Dataset:
     if path.is_file() and path.name.lower() == provo.PUBLISHED_FILE:
         return provo.read_published(path)
     if path.is_file() and not _holds_scans(path):
-        return tidy.read_tidy(path)
+        return realigned(tidy.read_tidy(path))
 
     listed = files_under(path if path.is_dir() else path.parent)
     files = {file.name.lower().removesuffix(".gz"): file for file in listed}
     if path.is_file():
         return naturalstories.read_scans(path, files, first_scan)
     if naturalstories.WORDS_FILE in files:
-        return naturalstories.read_reading_times(files)
+        if not files.keys() & naturalstories.READING_TIMES.keys():
+            for file in listed:
+                if suffix_of(file) in (".csv", ".tsv") and _holds_scans(file):
+                    return naturalstories.read_scans(file, files, first_scan)
+        return realigned(naturalstories.read_reading_times(files))
     if provo.PUBLISHED_FILE in files:
         return provo.read_published(files[provo.PUBLISHED_FILE])
     if measures := [file for name, file in files.items() if name.endswith(provo.MEASURES_FILE)]:

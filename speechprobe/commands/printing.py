@@ -47,5 +47,6 @@ def print_outcome(outcome: Outcome) -> None:
 
 
 def print_prediction(prediction: "Prediction") -> None:
-    print_table(prediction.table)
+    for table in prediction.tables:
+        print_table(table)
     print("\n".join([*prediction.notes, f"Report: {prediction.report}"]))

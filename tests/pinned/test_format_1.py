@@ -88,7 +88,10 @@ def test_a_prediction_is_redrawn_and_keeps_a_model_that_is_gone(lab, monkeypatch
     forbid_models(monkeypatch)
     results = speechprobe.Results(lab / "prediction")
     before = {name: by_name(results.table(name)) for name in ("scores", "contributions")}
-    assert "Training contributes" in redraw_prediction(lab / "prediction").report.read_text("utf-8")
+    report = redraw_prediction(lab / "prediction").report.read_text("utf-8")
+    assert "Training contributes" in report
+    assert "intervals are too narrow" in report
+    assert "jackknife" not in report
     speechprobe.predict(out="prediction")
     for name, table in before.items():
         pd.testing.assert_frame_equal(results.table(name)[table.columns], table)

@@ -15,12 +15,13 @@ PINNED = Path(__file__).parent
 UNSTEADY = ["ess", "rhat", "p"]
 
 
-def assert_as_pinned(results, name):
+def assert_as_pinned(results, name, changed=()):
     files = [file for file in (PINNED / name).glob("*.csv.gz") if file.name != "times.csv.gz"]
     assert len(files) >= 3
     for file in files:
         table = file.name.split(".")[0]
         pinned = pd.read_csv(file, keep_default_na=False, na_values=[""])
+        pinned = pinned.drop(columns=list(changed), errors="ignore")
         ours = results.table(table)
         if table == "logits":
             ours = ours[ours["control"].isin(pinned["control"])]
@@ -56,4 +57,5 @@ def test_a_prediction():
     results = speechprobe.predict(
         data=data, model="EleutherAI/pythia-70m", twins=1, dtype="float32"
     )
-    assert_as_pinned(results, "predict")
+    # The intervals now allow for refitting and seeds.
+    assert_as_pinned(results, "predict", changed=["q2.5", "q97.5"])

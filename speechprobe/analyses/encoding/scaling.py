@@ -1,49 +1,59 @@
-"""What training contributes beyond an untrained twin, and how that changes with model size."""
+"""Tables of what vectors add to untrained twins and to a baseline, and of trends with size."""
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from speechprobe.analyses.encoding.intervals import beyond_twins, interval, mean_of_twins
+
 MIN_MODELS_FOR_TEST = 5
+MODEL = ["model", "revision", "parameters"]
 CONDITION = ["dataset", "measure", "estimator"]
+GAINS = [*MODEL, *CONDITION, "r_baseline", "r", "gain", "q2.5", "q97.5"]
 QUANTITIES = {
     "trained": "r, trained",
     "untrained": "r, untrained",
     "contribution": "Trained − untrained",
 }
 
-_MODEL = ["model", "revision", "parameters"]
+_INTERVAL = ["r", "q2.5", "q97.5"]
 _RESAMPLES = 9_999
 
 
 def with_intervals(scores: pd.DataFrame) -> pd.DataFrame:
-    """`samples` holds each score's observed r, then its bootstrap values."""
-    columns = [_summary(samples) for samples in scores["samples"]]
-    return scores.drop(columns="samples").join(
-        pd.DataFrame(columns, scores.index, ["r", "q2.5", "q97.5"])
-    )
+    """The scores with `r` and its interval in place of each `estimate`."""
+    intervals = [np.clip(interval(estimate), -1, 1) for estimate in scores["estimate"]]
+    return scores.drop(columns="estimate").join(pd.DataFrame(intervals, scores.index, _INTERVAL))
 
 
 def contributions(scores: pd.DataFrame) -> pd.DataFrame:
-    """A row for each model, condition and quantity. Model and twins share their resamples."""
+    """A row for each model, condition and quantity, from each network's `estimate`."""
     rows = []
-    for labels, own in scores.groupby([*_MODEL, *CONDITION], sort=False):
-        samples = {
-            name: np.mean(own["samples"][own["control"] == control].tolist(), axis=0)
-            for name, control in (("trained", "none"), ("untrained", "untrained"))
-            if (own["control"] == control).any()
-        }
-        if len(samples) == 2:
-            samples["contribution"] = samples["trained"] - samples["untrained"]
-        rows += [(*labels, name, *_summary(values)) for name, values in samples.items()]
-    return pd.DataFrame(rows, columns=[*_MODEL, *CONDITION, "quantity", "r", "q2.5", "q97.5"])
+    for labels, networks in scores.groupby([*MODEL, *CONDITION], sort=False):
+        [trained] = networks["estimate"][networks["control"] == "none"]
+        intervals = {"trained": np.clip(interval(trained), -1, 1)}
+        if twins := list(networks["estimate"][networks["control"] == "untrained"]):
+            intervals["untrained"] = np.clip(mean_of_twins(twins), -1, 1)
+            intervals["contribution"] = np.array(beyond_twins(trained, twins))
+        rows += [(*labels, name, *values) for name, values in intervals.items()]
+    return pd.DataFrame(rows, columns=[*MODEL, *CONDITION, "quantity", *_INTERVAL])
+
+
+def gains(scores: pd.DataFrame) -> pd.DataFrame:
+    """What vectors add to a baseline, from each row's `estimate` and the `baseline`'s alone."""
+    columns = scores[[*MODEL, *CONDITION, "baseline", "estimate"]]
+    rows = [
+        (*labels, baseline.r, estimate.r, *interval(estimate - baseline))
+        for *labels, baseline, estimate in columns.itertuples(index=False)
+    ]
+    return pd.DataFrame(rows, columns=GAINS)
 
 
 def scaling(table: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Each quantity's slope for a tenfold model, with a permutation test given enough models."""
     rows = []
-    for labels, own in table.groupby([*CONDITION, "quantity"], sort=False):
-        size, r = np.log10(own["parameters"].to_numpy(float)), own["r"].to_numpy()
+    for labels, models in table.groupby([*CONDITION, "quantity"], sort=False):
+        size, r = np.log10(models["parameters"].to_numpy(float)), models["r"].to_numpy()
         if len(set(size)) < 2:
             continue
         slope, intercept = np.polyfit(size, r, 1)
@@ -51,10 +61,5 @@ def scaling(table: pd.DataFrame, seed: int) -> pd.DataFrame:
         if len(set(size)) >= MIN_MODELS_FOR_TEST:
             method = stats.PermutationMethod(_RESAMPLES, rng=np.random.default_rng(seed))
             p = stats.pearsonr(size, r, method=method).pvalue
-        rows.append((*labels, len(own), slope, intercept, p))
+        rows.append((*labels, len(models), slope, intercept, p))
     return pd.DataFrame(rows, columns=[*CONDITION, "quantity", "models", "slope", "intercept", "p"])
-
-
-def _summary(samples: list[float]) -> tuple[float, float, float]:
-    low, high = np.nanquantile(samples[1:], [0.025, 0.975])
-    return samples[0], low, high

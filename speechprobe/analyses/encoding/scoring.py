@@ -1,4 +1,4 @@
-"""Pearson's r on held-out texts, with a bootstrap over texts that all models share."""
+"""Pearson's r on held-out texts, with the refits that its intervals come from."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,24 +6,30 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from corpora.errors import UnusableError
 from corpora.io.files import digest
 from corpora.responses.dataset import Block, Dataset
-from speechprobe.analyses.encoding.regression import Floats, Rows, cross_predict
+from speechprobe.analyses.encoding.intervals import Estimate
+from speechprobe.analyses.encoding.regression import (
+    Floats,
+    Mask,
+    Regression,
+    Rows,
+    choose_penalties,
+)
 
-BOOTSTRAPS = 1_000
 MIN_TEXTS = 3  # one to score on, and two to choose the penalty with
+GROUPS = 20  # of texts, and of dimensions, that are left out in turn
 
 _REGIONS_AT_ONCE = 2_000
 
 
 @dataclass(frozen=True)
 class Scores:
-    """By estimator, r averaged over regions: first as observed, then in each bootstrap sample."""
+    """r averaged over regions, for `baseline`, `ridge` and, if it can be fitted, `ols`."""
 
-    r: dict[str, list[float]]
+    estimates: dict[str, Estimate]
     responses: int
     regions: int
     note: str | None
@@ -35,14 +41,14 @@ def assign_folds(ids: list[str], folds: int, seed: int) -> NDArray[np.intp]:
 
 
 def score_measure(dataset: Dataset, measure: str, vectors: Floats, folds: int, seed: int) -> Scores:
-    """`vectors` has a row for each unit of the data set, of NaN where the model has none."""
+    """Score `vectors`, beside the data set's baseline, by folds that hold out whole texts.
+
+    `vectors` has a row for each unit of the data set, of NaN where the model has none.
+    """
     blocks = dataset.measures[measure]
     texts = np.unique(np.concatenate([dataset.row_texts[block.rows] for block in blocks]))
-    fold_of_text = assign_folds([dataset.stimuli[text].id for text in texts], folds, seed)
-    draws = np.random.default_rng(seed).multinomial(
-        len(texts), np.full(len(texts), 1 / len(texts)), BOOTSTRAPS
-    )
-    resamples = np.vstack([np.ones(len(texts)), draws])
+    ids = [dataset.stimuli[text].id for text in texts]
+    fold_of_text, group_of_text = assign_folds(ids, folds, seed), assign_folds(ids, GROUPS, seed)
 
     is_read, baseline = np.asarray(np.isfinite(vectors).all(axis=1)), dataset.baseline
     if dataset.mixing is not None:
@@ -53,21 +59,26 @@ def score_measure(dataset: Dataset, measure: str, vectors: Floats, folds: int, s
 
     parts = []
     for block in _usable_parts(blocks, is_read):
-        own_texts = np.searchsorted(texts, dataset.row_texts[block.rows])
-        if len(np.unique(fold_of_text[own_texts])) >= MIN_TEXTS:
-            parts.append((block, own_texts, fold_of_text[own_texts]))
+        row_texts = np.searchsorted(texts, dataset.row_texts[block.rows])
+        if len(np.unique(fold_of_text[row_texts])) >= MIN_TEXTS:
+            parts.append((block, fold_of_text[row_texts], group_of_text[row_texts]))
     if not parts:
         raise UnusableError(f"'{measure}' needs responses that vary, in {MIN_TEXTS} texts or more")
-    fewest = min(len(own_folds) - np.bincount(own_folds).max() for _, _, own_folds in parts)
+    fewest = min(len(row_folds) - np.bincount(row_folds).max() for _, row_folds, _ in parts)
 
-    totals: dict[str, Floats] = defaultdict(lambda: np.zeros((2, len(resamples))))
-    for block, own_texts, own_folds in parts:
-        rows = Rows(
-            vectors[block.rows], baseline[block.rows], block.means.astype(float), block.weights
+    groups = np.unique(group_of_text)
+    correlations = [
+        _correlations(
+            Rows(
+                vectors[block.rows], baseline[block.rows], block.means.astype(float), block.weights
+            ),
+            block.scatter,
+            row_folds,
+            row_groups == groups[:, None],
+            least_squares=fewest > width,
         )
-        for name, predicted in cross_predict(rows, own_folds, least_squares=fewest > width).items():
-            r = _correlations(block, predicted, own_texts, own_folds, resamples)
-            totals[name] += np.nansum(r, axis=1), np.isfinite(r).sum(axis=1)
+        for block, row_folds, row_groups in parts
+    ]
 
     regions = sum(block.means.shape[1] for block, _, _ in parts)
     notes = []
@@ -78,12 +89,15 @@ def score_measure(dataset: Dataset, measure: str, vectors: Floats, folds: int, s
         )
     if left_out := sum(block.means.shape[1] for block in blocks) - regions:
         notes.append(f"{left_out:,} regions are constant or have too few texts, and are left out")
-    means = {
-        name: (total / np.where(count, count, np.nan)).tolist()
-        for name, (total, count) in totals.items()
-    }
-    responses = sum(block.weights.sum() * block.means.shape[1] for block, _, _ in parts)
-    return Scores(means, int(responses), regions, "; ".join(notes) or None)
+    return Scores(
+        estimates={
+            name: _estimate([by_name[name] for by_name in correlations], len(groups))
+            for name in correlations[0]
+        },
+        responses=int(sum(block.weights.sum() * block.means.shape[1] for block, _, _ in parts)),
+        regions=regions,
+        note="; ".join(notes) or None,
+    )
 
 
 def _usable_parts(blocks: list[Block], is_read: NDArray[np.bool_]) -> Iterator[Block]:
@@ -98,30 +112,67 @@ def _usable_parts(blocks: list[Block], is_read: NDArray[np.bool_]) -> Iterator[B
 
 
 def _correlations(
-    block: Block,
-    predicted: Floats,
-    texts: NDArray[np.intp],
-    folds: NDArray[np.intp],
-    resamples: Floats,
-) -> Floats:
-    """(resample, region): r over single responses, from each text's sums.
+    rows: Rows, scatter: Floats, folds: NDArray[np.intp], groups: Mask, least_squares: bool
+) -> dict[str, Floats]:
+    """By estimator, (fit, region): r over single responses, each predicted from the other folds.
 
-    Both sides are centred within each fold. A fold is predicted from the others' mean, which
-    is high exactly when its own is low, and that would pull a pooled r below zero.
+    The fits are the full one, those without each of the (group, row) `groups`, and those without
+    each group of dimensions.
     """
-    x, y = predicted.copy(), block.means.astype(float)
-    for fold in np.unique(folds):
-        for values in (x, y):
-            values[folds == fold] -= np.average(
-                values[folds == fold], axis=0, weights=block.weights[folds == fold]
+    sums = defaultdict(list)
+    for fold, penalties in choose_penalties(rows, folds).items():
+        is_held = folds == fold
+        training, held = rows[~is_held], rows[is_held]
+        regression, unpenalised = Regression(training), np.zeros_like(penalties)
+        estimators = {
+            "baseline": (Regression(training.baseline_alone), held.baseline_alone, unpenalised),
+            "ridge": (regression, held, penalties),
+            **({"ols": (regression, held, unpenalised)} if least_squares else {}),
+        }
+        observed = _Observed(held, scatter[is_held])
+        remaining = [_Observed(held, scatter[is_held], ~group) for group in groups[:, is_held]]
+        for name, (fit, scored, penalty) in estimators.items():
+            width = scored.vectors.shape[1]
+            dimensions = np.arange(width) % GROUPS == np.arange(min(GROUPS, width))[:, None]
+            without_texts = fit.refit_without_rows(scored, penalty, groups[:, ~is_held])
+            sums[name].append(
+                [
+                    *map(observed.sums, fit.predict(scored, penalty)),
+                    *map(_Observed.sums, remaining, without_texts),
+                    *map(observed.sums, fit.refit_without_dimensions(scored, penalty, dimensions)),
+                ]
             )
-    by_text = sparse.csr_array(
-        (block.weights, (texts, np.arange(len(texts)))), (resamples.shape[1], len(texts))
-    )
-    squares = y**2 + block.scatter / block.weights[:, None]
-    n, sx, sy, sxx, syy, sxy = (
-        resamples @ (by_text @ v) for v in (np.ones((len(x), 1)), x, y, x**2, squares, x * y)
-    )
-    # A resample may miss all of a block's texts.
+    return {name: _r(*np.sum(by_fold, axis=0).swapaxes(0, 1)) for name, by_fold in sums.items()}
+
+
+class _Observed:
+    """A fold's responses, or those of them that are `kept`, ready to be set against predictions.
+
+    Both sides are centred within the fold. A fold is predicted from the others' mean, which is
+    high exactly when its own is low, and that would pull a pooled r below zero.
+    """
+
+    def __init__(self, held: Rows, scatter: Floats, kept: Mask | bool = True) -> None:
+        self._weights, self._responses = held.weights * kept, held.responses
+        self._shares = self._weights / (self._weights.sum() or 1)
+        self._mean = self._shares @ held.responses
+        self._squares = self._weights @ (held.responses - self._mean) ** 2
+        self._squares += (self._weights > 0) @ scatter
+
+    def sums(self, predicted: Floats) -> tuple[Floats, Floats, Floats]:
+        """For each region, the sum of products, and the sums of squares of both sides."""
+        x, y = predicted - self._shares @ predicted, self._responses - self._mean
+        return self._weights @ (x * y), self._weights @ x**2, self._squares
+
+
+def _r(products: Floats, squares: Floats, other_squares: Floats) -> Floats:
+    # A region may vary only in the texts that are left out.
     with np.errstate(invalid="ignore", divide="ignore"):
-        return np.asarray((n * sxy - sx * sy) / np.sqrt((n * sxx - sx**2) * (n * syy - sy**2)))
+        return np.asarray(products / np.sqrt(squares * other_squares))
+
+
+def _estimate(correlations: list[Floats], groups: int) -> Estimate:
+    """From each block's (fit, region) correlations, averaged over the regions that have one."""
+    means = np.ma.masked_invalid(np.hstack(correlations)).mean(axis=1)
+    r, *refits = means.filled(np.nan).tolist()
+    return Estimate(r, refits[:groups], refits[groups:])

@@ -22,16 +22,21 @@ def keep_scored(kept: Kept, slot: str, scored: Scored, inputs: str | None) -> No
     """`inputs` is a hash of all that the scores were made from."""
     kept.put(f"{slot} scores", scored.scores, {"inputs": inputs, "notes": scored.notes})
     kept.put(f"{slot} contributions", scored.contributions, {})
+    if scored.gains is not None:
+        kept.put(f"{slot} gains", scored.gains, {})
     kept.put_ledgers(f"{slot} drops", scored.ledgers)
 
 
 def kept_scored(kept: Kept, slot: str) -> tuple[Scored | None, str | None]:
     """The scores in a slot, and the hash of their inputs."""
-    scores, gains = kept.get(f"{slot} scores"), kept.get(f"{slot} contributions")
-    if not scores or not gains:
+    scores, contributions, gains = (
+        kept.get(f"{slot} {name}") for name in ("scores", "contributions", "gains")
+    )
+    if not scores or not contributions or (scores[1]["inputs"] and not gains):
         return None, None
     ledgers, facts = kept.get_ledgers(f"{slot} drops"), scores[1]
-    return Scored(scores[0], gains[0], ledgers, facts["notes"]), facts["inputs"]
+    tables = scores[0], contributions[0], gains[0] if gains else None
+    return Scored(*tables, ledgers, facts["notes"]), facts["inputs"]
 
 
 def migrate_prediction(folder: RunFolder) -> None:
@@ -41,7 +46,7 @@ def migrate_prediction(folder: RunFolder) -> None:
     log.info("Bringing %s up to today's format.", folder.path)
     old = Format1(folder.path, Path(str(record.location)), record.format_1)
     old.adopt_models(record.models)
-    scores, gains = (
+    scores, contributions = (
         table.assign(model=[old.name_in_tables(model, record.models) for model in table["model"]])
         for table in map(tables.table, ("scores", "contributions"))
     )
@@ -50,10 +55,11 @@ def migrate_prediction(folder: RunFolder) -> None:
     slots = []
     for (model, revision), rows in scores.groupby(["model", "revision"], sort=False):
         name = Path(str(model)).name
-        its_gains = gains[(gains["model"] == model) & (gains["revision"] == revision)]
+        is_its = (contributions["model"] == model) & (contributions["revision"] == revision)
         steps = [one for one in ledgers if one.step.startswith(f"extract: {name},")]
         slots.append(slot_of(str(model), str(revision)))
-        keep_scored(folder.kept, slots[-1], Scored(rows, its_gains, steps, []), None)
+        scored = Scored(rows, contributions[is_its], None, steps, [])
+        keep_scored(folder.kept, slots[-1], scored, None)
     record.notes = {"models": slots, "data_notes": [], "has_time_series": False}
     known = {k: v for k, v in record.settings.items() if k in PredictionSettings.model_fields}
     folder.save(PredictionSettings.checked(known), note_versions=False)

@@ -11,10 +11,9 @@ from corpora.errors import InputError
 from corpora.io.files import digest
 from corpora.io.spreadsheets import write_csv
 from corpora.responses.dataset import Dataset
+from corpora.responses.lexical import with_lexical_baseline
 from corpora.responses.opening import open_responses
-from speechprobe import __version__
-from speechprobe.analyses.encoding.scaling import scaling
-from speechprobe.analyses.encoding.scoring import BOOTSTRAPS
+from speechprobe.analyses.encoding.scaling import GAINS, scaling
 from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.recipes.prediction.keeping import (
@@ -23,7 +22,8 @@ from speechprobe.recipes.prediction.keeping import (
     migrate_prediction,
     slot_of,
 )
-from speechprobe.recipes.prediction.report import scores_table, write_prediction_report
+from speechprobe.recipes.prediction.methods import format_1_caution, methods
+from speechprobe.recipes.prediction.report import result_tables, write_prediction_report
 from speechprobe.recipes.prediction.scoring import SCORING_VERSION, dataset_digest, score_model
 from speechprobe.recipes.prediction.settings import PredictionSettings
 from speechprobe.report.page import Table
@@ -41,7 +41,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Prediction:
     folder: Path
-    table: Table
+    tables: list[Table]
     notes: list[str]
     report: Path
 
@@ -55,8 +55,10 @@ def predict_responses(given: Given) -> Prediction:
         settings = _added_up(folder.record.settings, given)
         log.info("Run: %s\nData: %s", path, ", ".join(settings.data))
         models, datasets = _find_models(settings, folder.record.models), _open_data(settings)
+        strong = [with_lexical_baseline(dataset) for dataset in datasets]
+        pairs = list(zip(datasets, strong, strict=True))
         choices = settings.model_dump(include={"measure", "folds", "seed"})
-        scored_with = digest(SCORING_VERSION, choices, [*map(dataset_digest, datasets)])
+        scored_with = digest(SCORING_VERSION, choices, [*map(dataset_digest, strong)])
         slots = [slot_of(model.name, model.revision) for model, _ in models]
         with Workers(settings, settings.trust_remote_code) as workers:
             for slot, (model, twins) in zip(slots, models, strict=True):
@@ -69,12 +71,12 @@ def predict_responses(given: Given) -> Prediction:
                     scored and made_from is None and model.source and model.source.is_gone
                 )
                 if made_from != inputs and not is_irreplaceable:
-                    scored = score_model(model, twins, datasets, settings, folder.store, workers)
+                    scored = score_model(model, twins, pairs, settings, folder.store, workers)
                     keep_scored(folder.kept, slot, scored, inputs)
         folder.kept.put_ledgers("drops", [dataset.ledger for dataset in datasets])
         folder.record.notes = {
             "models": list(dict.fromkeys(slots)),
-            "data_notes": [note for dataset in datasets for note in dataset.notes],
+            "data_notes": [note for dataset in strong for note in dataset.notes],
             "has_time_series": any(dataset.mixing is not None for dataset in datasets),
         }
         folder.save(settings)
@@ -170,9 +172,12 @@ def _publish(folder: RunFolder, settings: PredictionSettings) -> Prediction:
             f"Some scores of {folder.path} are missing from kept/. Run `predict` again."
         )
     scores = pd.concat([scored.scores for scored in models], ignore_index=True)
-    gains = pd.concat([scored.contributions for scored in models], ignore_index=True)
-    slopes = scaling(gains, settings.seed)
-    for name, table in {"scores": scores, "contributions": gains, "scaling": slopes}.items():
+    contributions = pd.concat([scored.contributions for scored in models], ignore_index=True)
+    measured = [scored.gains for scored in models if scored.gains is not None]
+    gains = pd.concat(measured, ignore_index=True) if measured else pd.DataFrame(columns=GAINS)
+    slopes = scaling(contributions, settings.seed)
+    tables = {"scores": scores, "contributions": contributions, "gains": gains, "scaling": slopes}
+    for name, table in tables.items():
         write_csv(table, folder.path / f"{name}.csv")
     ledgers = folder.kept.get_ledgers("drops") + [
         one for scored in models for one in scored.ledgers
@@ -181,26 +186,10 @@ def _publish(folder: RunFolder, settings: PredictionSettings) -> Prediction:
     notes = list(
         dict.fromkeys(noted["data_notes"] + [n for scored in models for n in scored.notes])
     )
-    methods = _methods(settings, noted["has_time_series"], scores)
-    report = write_prediction_report(gains, slopes, funnel_of(ledgers), notes, methods, folder.path)
-    return Prediction(folder.path, scores_table(gains), notes, report)
-
-
-def _methods(settings: PredictionSettings, has_time_series: bool, scores: pd.DataFrame) -> str:
-    twins = ""
-    if (scores["control"] == "untrained").any():
-        fresh = f"its architecture with fresh weights, averaged over {settings.twins} seeds"
-        kind = settings.untrained_revision and f"its revision {settings.untrained_revision}"
-        twins = f" Each model's twin was {kind or fresh}."
-    convolved = ""
-    if has_time_series:
-        convolved = " For time series, all predictors were convolved with a double-gamma response."
-    return (
-        f"Responses were regressed on the last-layer vector ({settings.dtype}) at each word's last"
-        " token, with the text so far as context, and on baseline predictors: position, and length"
-        f" where the units are sentences.{convolved} Up to {settings.folds} folds held out whole"
-        " texts. Scaling and the ridge penalty were fitted within the training folds. Pearson's r"
-        " is over single responses, centred within each fold and averaged over regions, with"
-        f" {BOOTSTRAPS:,} bootstrap samples of texts.{twins} All was computed with speechprobe"
-        f" {__version__} and seed {settings.seed}."
+    if outdated := [scored.scores for scored in models if scored.gains is None]:
+        notes.insert(0, format_1_caution(pd.concat(outdated)))
+    paragraph = methods(settings, noted["has_time_series"], models)
+    report = write_prediction_report(
+        contributions, gains, slopes, funnel_of(ledgers), notes, paragraph, folder.path
     )
+    return Prediction(folder.path, result_tables(contributions, gains), notes, report)

@@ -14,9 +14,19 @@ from speechprobe.report.canvas import Picture
 from speechprobe.report.page import Table, fixed, funnel_table, interval, write_page
 
 _ESTIMATORS = {"ols": "least squares", "ridge": "ridge"}
+_AXES = {
+    "trained": "Held-out r",
+    "untrained": "Held-out r",
+    "contribution": QUANTITIES["contribution"],
+    "gain": "Gain over the strong baseline",
+}
 
 
-def scores_table(contributions: pd.DataFrame) -> Table:
+def result_tables(contributions: pd.DataFrame, gains: pd.DataFrame) -> list[Table]:
+    return [_scores_table(contributions), *([] if gains.empty else [_gains_table(gains)])]
+
+
+def _scores_table(contributions: pd.DataFrame) -> Table:
     rows = contributions.assign(name=_names(contributions), text=fixed(contributions["r"], 3))
     is_difference = rows["quantity"] == "contribution"
     rows.loc[is_difference, "text"] += [
@@ -32,11 +42,23 @@ def scores_table(contributions: pd.DataFrame) -> Table:
         "Parameters": [f"{count / 1e6:,.0f}M" for count in wide["parameters"]],
         **{heading: wide[name] for name, heading in QUANTITIES.items() if name in wide},
     }
-    return Table(
-        "scores",
-        "Pearson's r on held-out texts, with 95% bootstrap intervals.",
-        pd.DataFrame(cells),
-    )
+    caption = "Pearson's r on held-out texts, with 95% intervals."
+    return Table("scores", caption, pd.DataFrame(cells))
+
+
+def _gains_table(gains: pd.DataFrame) -> Table:
+    rows = gains.assign(name=_names(gains)).sort_values([*CONDITION, "parameters", "name"])
+    rows = rows.reset_index(drop=True)
+    cells = {
+        "Data": rows["dataset"] + ", " + rows["measure"],
+        "Estimator": rows["estimator"].map(_ESTIMATORS),
+        "Model": rows["name"],
+        "r, strong baseline": fixed(rows["r_baseline"], 3),
+        "r, with vectors": fixed(rows["r"], 3),
+        "Gain": list(map("{} {}".format, fixed(rows["gain"], 3), interval(rows, digits=3))),
+    }
+    caption = "What a trained model's vectors add to the strong baseline, with 95% intervals."
+    return Table("gains", caption, pd.DataFrame(cells))
 
 
 def _names(rows: pd.DataFrame) -> list[str]:
@@ -62,25 +84,17 @@ def _slopes_table(slopes: pd.DataFrame) -> Table:
     return Table("scaling", caption, pd.DataFrame(cells))
 
 
-def _findings(contributions: pd.DataFrame, slopes: pd.DataFrame) -> dict[str, list[str]]:
+def _findings(points: pd.DataFrame, slopes: pd.DataFrame) -> dict[str, list[str]]:
     findings: dict[str, list[str]] = {}
-    for (dataset, measure, estimator), of_condition in contributions.groupby(CONDITION, sort=False):
-        gains, r = (
-            of_condition[of_condition["quantity"] == "contribution"],
-            of_condition[of_condition["quantity"] == "trained"]["r"],
+    for (dataset, measure, estimator), rows in points.groupby(CONDITION, sort=False):
+        trained, contributions, gains = (
+            rows[rows["quantity"] == name] for name in ("trained", "contribution", "gain")
         )
-        text = f"By {_ESTIMATORS[str(estimator)]}, r is {_span(r)}."
-        if gains.empty:
+        text = f"By {_ESTIMATORS[str(estimator)]}, r is {_span(trained['r'])}."
+        if contributions.empty:
             text += " No untrained twin was run, so none of it can be credited to training."
-        elif len(gains) == 1:
-            [bounds] = interval(gains, digits=3)
-            text += f" Training contributes {_span(gains['r'], '+')}, 95% interval {bounds}."
         else:
-            text += (
-                f" Training contributes {_span(gains['r'], '+')}; the 95% interval is above zero"
-                f" for {(gains['q2.5'] > 0).sum()} and below it for {(gains['q97.5'] < 0).sum()} of"
-                f" {len(gains)} models."
-            )
+            text += f" Training contributes {_differences(contributions)}."
         is_this = (
             slopes[[*CONDITION, "quantity"]] == [dataset, measure, estimator, "contribution"]
         ).all(axis=1)
@@ -90,8 +104,25 @@ def _findings(contributions: pd.DataFrame, slopes: pd.DataFrame) -> dict[str, li
                 f" The contribution {trend} with model size ({slope:+.3f} for each tenfold, p ="
                 f" {p:.3f})."
             )
+        if not gains.empty:
+            text += (
+                f" With no model, the strong baseline scores {_span(gains['r_baseline'])}. Adding"
+                f" the vectors changes that by {_differences(gains)}."
+            )
         findings.setdefault(f"{dataset}, {measure}", []).append(text)
     return findings
+
+
+def _differences(rows: pd.DataFrame) -> str:
+    above, below = (rows["q2.5"] > 0).sum(), (rows["q97.5"] < 0).sum()
+    if len(rows) > 1:
+        return (
+            f"{_span(rows['r'], '+')}; the 95% interval is above zero for {above} and below it for"
+            f" {below} of {len(rows)} models"
+        )
+    [bounds] = interval(rows, digits=3)
+    doubt = "" if above or below else ", which cannot be told from zero"
+    return f"{_span(rows['r'], '+')}, 95% interval {bounds}{doubt}"
 
 
 def _span(values: pd.Series, sign: str = "") -> str:
@@ -100,24 +131,21 @@ def _span(values: pd.Series, sign: str = "") -> str:
     )
 
 
-def _figures(contributions: pd.DataFrame, slopes: pd.DataFrame, folder: Path) -> Iterator[Picture]:
-    for estimator, rows in contributions.groupby("estimator"):
+def _figures(points: pd.DataFrame, slopes: pd.DataFrame, folder: Path) -> Iterator[Picture]:
+    for estimator, rows in points.groupby("estimator"):
         conditions = list(rows.groupby(["dataset", "measure"], sort=False))
-        has_twins = (rows["quantity"] == "contribution").any()
-        figure, stacks = canvas.panels(
-            [f"{d}, {m}" for (d, m), _ in conditions], 2 if has_twins else 1
-        )
+        labels = list(dict.fromkeys(_AXES[name] for name in _AXES if name in set(rows["quantity"])))
+        figure, stacks = canvas.panels([f"{d}, {m}" for (d, m), _ in conditions], len(labels))
         for ((dataset, measure), of_condition), stack in zip(conditions, stacks, strict=True):
             lines = slopes[(slopes[CONDITION] == [dataset, measure, estimator]).all(axis=1)]
-            for index, quantity in enumerate(QUANTITIES):
-                if not (points := of_condition[of_condition["quantity"] == quantity]).empty:
-                    axes = stack[quantity == "contribution"]
-                    _against_size(axes, points, lines[lines["quantity"] == quantity], index)
-            stack[0].set_ylabel("Held-out r")
+            for index, (quantity, label) in enumerate(_AXES.items()):
+                if not (shown := of_condition[of_condition["quantity"] == quantity]).empty:
+                    axes = stack[labels.index(label)]
+                    _against_size(axes, shown, lines[lines["quantity"] == quantity], index)
         canvas.legend(figure)
         caption = (
-            f"By {_ESTIMATORS[str(estimator)]}: r against model size, with 95% intervals and a"
-            " fitted line."
+            f"By {_ESTIMATORS[str(estimator)]}: r against model size, with 95% intervals and"
+            " fitted lines."
         )
         yield canvas.save(figure, folder, f"scaling-{estimator}", caption)
 
@@ -126,40 +154,45 @@ def _against_size(axes: Axes, points: pd.DataFrame, lines: pd.DataFrame, index: 
     ink, millions = canvas.colour(index), points["parameters"] / 1e6
     quantity = points["quantity"].iloc[0]
     axes.vlines(millions, points["q2.5"], points["q97.5"], color=ink, linewidth=1, alpha=0.6)
-    axes.plot(millions, points["r"], "os^"[index], color=ink, markersize=4, label=quantity)
+    axes.plot(millions, points["r"], "os^D"[index], color=ink, markersize=4, label=quantity)
     for slope, intercept in lines[["slope", "intercept"]].itertuples(index=False):
         ends = np.array([millions.min(), millions.max()])
         axes.plot(ends, intercept + slope * np.log10(ends * 1e6), color=ink, linewidth=1)
     axes.set(
         xscale="log",
+        ylabel=_AXES[quantity],
         xlabel="Parameters (millions)",
         xlim=(millions.min() / 1.6, millions.max() * 1.6),
     )
     axes.locator_params(axis="x", subs=(1, 2, 5) if millions.max() < 100 * millions.min() else (1,))
     axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
-    if quantity == "contribution":
-        axes.set_ylabel(QUANTITIES[quantity])
+    if quantity in ("contribution", "gain"):
         canvas.zero_line(axes)
 
 
 def write_prediction_report(
     contributions: pd.DataFrame,
+    gains: pd.DataFrame,
     slopes: pd.DataFrame,
     funnel: pd.DataFrame,
     notes: list[str],
     methods: str,
     folder: Path,
 ) -> Path:
+    points = contributions
+    if not gains.empty:
+        points = pd.concat([points, gains.assign(quantity="gain", r=gains["gain"])])
     with canvas.house_style():
-        pictures = {
-            picture.name: picture for picture in _figures(contributions, slopes, folder / "figures")
-        }
-    tables = [scores_table(contributions), funnel_table(funnel, "The responses that were used.")]
+        pictures = {one.name: one for one in _figures(points, slopes, folder / "figures")}
+    tables = [
+        *result_tables(contributions, gains),
+        funnel_table(funnel, "The responses that were used."),
+    ]
     return write_page(
         Path(__file__).parent / "templates" / "prediction.html",
         folder,
         tables + ([] if slopes.empty else [_slopes_table(slopes)]),
-        findings=_findings(contributions, slopes),
+        findings=_findings(points, slopes),
         pictures=pictures,
         notes=notes,
         methods=methods,

@@ -14,7 +14,8 @@ from corpora.ledger import Ledger
 from corpora.records import Segment
 from corpora.responses.dataset import Dataset, Floats
 from corpora.units.table import Unit
-from speechprobe.analyses.encoding.scaling import contributions, with_intervals
+from speechprobe.analyses.encoding.intervals import Estimate
+from speechprobe.analyses.encoding.scaling import contributions, gains, with_intervals
 from speechprobe.analyses.encoding.scoring import Scores, score_measure
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.extracting import extract
@@ -26,15 +27,16 @@ from speechprobe.models.protocol import View
 from speechprobe.recipes.prediction.settings import PredictionSettings
 from speechprobe.runs.keys import NONE
 
-SCORING_VERSION = 1  # raise it when the same vectors and responses would give other scores
+SCORING_VERSION = 2  # raise it when the same vectors and responses would give other scores
 
 
 @dataclass(frozen=True)
 class Scored:
-    """One model's rows of scores.csv and contributions.csv, with all that was left out."""
+    """One model's rows of each table, with all that was left out."""
 
     scores: pd.DataFrame
     contributions: pd.DataFrame
+    gains: pd.DataFrame | None  # format 1 had none, and its intervals held the fits fixed
     ledgers: list[Ledger]
     notes: list[str]
 
@@ -42,16 +44,18 @@ class Scored:
 def score_model(
     model: ModelSpec,
     twins: Mapping[int, ModelSpec],
-    datasets: list[Dataset],
+    datasets: list[tuple[Dataset, Dataset]],
     settings: PredictionSettings,
     store: Store,
     workers: Workers,
 ) -> Scored:
+    """Each of `datasets` comes as it was read, and with the strong baseline."""
     rows: list[dict[str, Any]] = []
+    strong_rows: list[dict[str, Any]] = []
     ledgers, notes = [], []
     readers = [(NONE, settings.seed, model), *(("untrained", *twin) for twin in twins.items())]
     for control, seed, reader in readers:
-        for dataset in datasets:
+        for dataset, strong in datasets:
             activations, vectors, ledger = read_vectors(reader, dataset, store, workers)
             measures = [name for name in dataset.measures if name in (settings.measure or [name])]
             ledgers += [ledger] * (control == NONE)
@@ -70,15 +74,20 @@ def score_model(
                     "dataset": dataset.name,
                     "measure": measure,
                 }
-                rows += _rows(labels, activations.size.layers - 1, scores)
+                layer = activations.size.layers - 1
+                rows += _rows(labels, layer, scores)
+                if control == NONE:
+                    strong_scores = _score(strong, measure, vectors, settings, store)
+                    strong_rows += _rows(labels, layer, strong_scores)
                 if scores.note and control == NONE:
                     notes.append(
                         f"{Path(model.name).name} on {dataset.name}, {measure}: {scores.note}."
                     )
     if not rows:
         raise InputError(notes[-1])
-    table = pd.DataFrame(rows)
-    return Scored(with_intervals(table), contributions(table), ledgers, notes)
+    table = pd.DataFrame(rows).drop(columns="baseline")
+    beyond_baseline = gains(pd.DataFrame(strong_rows))
+    return Scored(with_intervals(table), contributions(table), beyond_baseline, ledgers, notes)
 
 
 def read_vectors(
@@ -124,17 +133,19 @@ def _score(
         digest(dataset_digest(dataset), measure, digest_bytes(vectors.tobytes())),
         lambda: asdict(score_measure(dataset, measure, vectors, folds, seed)),
     )
-    return Scores(**record)
+    estimates = {name: Estimate(**fields) for name, fields in record["estimates"].items()}
+    return Scores(**record | {"estimates": estimates})
 
 
 def _rows(labels: dict[str, Any], layer: int, scores: Scores) -> Iterator[dict[str, Any]]:
     for estimator in ("ols", "ridge"):
-        if estimator in scores.r:
+        if estimator in scores.estimates:
             yield labels | {
                 "estimator": estimator,
                 "layer": layer,
-                "r_baseline": scores.r["baseline"][0],
+                "r_baseline": scores.estimates["baseline"].r,
                 "responses": scores.responses,
                 "regions": scores.regions,
-                "samples": scores.r[estimator],
+                "estimate": scores.estimates[estimator],
+                "baseline": scores.estimates["baseline"],
             }

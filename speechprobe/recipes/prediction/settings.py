@@ -31,7 +31,7 @@ class ResponseSettings(Settings):
     ] = []
     first_scan: Annotated[
         float | None,
-        About("SECONDS", "Natural Stories fMRI: when scan T_1 was taken, from the story's start."),
+        About("SECONDS", "Natural Stories fMRI: T_1's time from the story's start, if not -16."),
     ] = None
     folds: Annotated[int, Field(ge=3), About("N", "Folds of whole texts.")] = 5
 

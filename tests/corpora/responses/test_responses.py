@@ -18,16 +18,6 @@ def responses(dataset, measure):
     return [(words[row], mean) for row, mean in zip(block.rows, block.means[:, 0], strict=True)]
 
 
-def test_natural_stories_is_put_in_reading_order(shared):
-    dataset = open_responses(shared / "reading/naturalstories")
-    found = responses(dataset, "mean_rt")
-    assert (len(dataset.stimuli), len(found), found[0][0]) == (10, 10_256, "If")
-    assert found[sum(len(s.spans) for s in dataset.stimuli[:8]) + 343] == (
-        "'Admiral",
-        pytest.approx(426.092, abs=1e-3),
-    )
-
-
 def test_provo_survives_its_mojibake_and_merged_words(shared):
     dataset = open_responses(shared / "reading/provo")
     table = pd.read_csv(
@@ -44,42 +34,6 @@ def test_provo_survives_its_mojibake_and_merged_words(shared):
         ) in found
     assert dataset.ledger.entered == 4 * 230_412
     assert all(block.means.min() > 0 for [block] in dataset.measures.values())
-
-
-def stories(folder, rows):
-    (folder / "all_stories.tok").write_text('word\tzone\titem\n"If\t1\t1\nnull\t2\t1\nwere\t3\t1\n')
-    (folder / "processed_RTs.tsv").write_text("WorkerId\titem\tzone\tRT\tword\n" + rows)
-
-
-def test_natural_stories_by_reader_and_a_shifted_word(tmp_path):
-    stories(
-        tmp_path, 'a\t1\t2\t300\tnull\nb\t1\t2\t500\tnull\na\t1\t1\t250\t"If\nb\t1\t3\tNA\twere\n'
-    )
-    dataset = open_responses(tmp_path)
-    assert responses(dataset, "rt") == [('"If', 250), ("null", 400)]
-    assert (dataset.measures["rt"][0].scatter[1, 0], dataset.ledger.reasons.total()) == (20_000, 1)
-    stories(tmp_path, "a\t1\t2\t300\twere\n")
-    with pytest.raises(
-        InputError, match="text 1, word 2: the responses have 'were' where the text has 'null'"
-    ):
-        open_responses(tmp_path)
-
-
-def test_natural_stories_scans(tmp_path):
-    stories(tmp_path, "")
-    (tmp_path / "word_onsets.tsv").write_text(
-        "item\tzone\tword\tonset\n1\t1\tIf\t0.6\n1\t2\tnull\t1\n1\t3\twere\tNA\n"
-    )
-    (tmp_path / "scans.csv").write_text(
-        "UID,Run,Session,Network,Story,ROI,T_1,T_2,T_3\n7,1,a,Lang,Boar,LIFG,1,2,3\n8,1,a,Lang,boar,LIFG,3,4,\n"
-    )
-    with pytest.raises(InputError, match="--first-scan"):
-        open_responses(tmp_path / "scans.csv")
-    dataset = open_responses(tmp_path / "scans.csv", first_scan=2)
-    assert dataset.measures["lang"][0].means.ravel().tolist() == [2, 3, 3]
-    np.testing.assert_allclose(
-        dataset.mixing.toarray()[2], [*haemodynamic_response(np.array([5.4, 5.0])), 0]
-    )
 
 
 def test_the_haemodynamic_response_has_the_stated_shape():

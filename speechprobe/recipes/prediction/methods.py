@@ -1,0 +1,52 @@
+"""How a prediction run's numbers were made, in words for a paper."""
+
+import pandas as pd
+
+from speechprobe import __version__
+from speechprobe.analyses.encoding.scoring import GROUPS
+from speechprobe.recipes.prediction.scoring import Scored
+from speechprobe.recipes.prediction.settings import PredictionSettings
+
+
+def methods(settings: PredictionSettings, has_time_series: bool, models: list[Scored]) -> str:
+    has_twins = any((scored.scores["control"] == "untrained").any() for scored in models)
+    is_current = [scored.gains is not None for scored in models]
+    seeds = "one seed" if settings.twins == 1 else f"averaged over {settings.twins} seeds"
+    revision = settings.untrained_revision
+    twin = f"its revision {revision}" if revision else f"its architecture untrained ({seeds})"
+    sentences = {
+        f"Responses were regressed on the last-layer vector ({settings.dtype}) at each word's last"
+        " token, with the text so far as context, and on baseline predictors: position, and length"
+        " where the units are sentences.": True,
+        "For the gain, the baseline also held the length, log frequency and punctuation of each"
+        " unit and the two before it.": any(is_current),
+        "For time series, all predictors were convolved with a double-gamma response.": (
+            has_time_series
+        ),
+        f"Up to {settings.folds} folds held out whole texts. Scaling and the ridge penalty were"
+        " fitted within the training folds. Pearson's r is over single responses, centred within"
+        " each fold and averaged over regions.": True,
+        f"Each model's twin was {twin}.": has_twins,
+        f"Intervals are t intervals from a jackknife over up to {GROUPS} groups of texts, each left"
+        " out of both fitting and scoring.": any(is_current),
+        "The contribution's is a prediction interval over seeds too, whose variance is the larger"
+        " of that between twins and that from a jackknife over a twin's dimensions.": (
+            any(is_current) and has_twins
+        ),
+        "Scores kept from speechprobe 0.1.0 have intervals from 1,000 bootstrap samples of texts,"
+        " with the fits held fixed.": not all(is_current),
+        f"The tables were made with speechprobe {__version__} and seed {settings.seed}.": True,
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)
+
+
+def format_1_caution(scores: pd.DataFrame) -> str:
+    """What is wrong with scores that are kept from a format 1 folder."""
+    shifted = ""
+    if (scores["dataset"] == "naturalstories").any():
+        shifted = " Natural Stories' times may be one word off in them."
+    return (
+        f"The scores of {', '.join(scores['model'].unique())} are from speechprobe 0.1.0. Their"
+        " intervals are too narrow, as they leave out refitting and seeds, and they have no gain"
+        f" over the strong baseline.{shifted} Run `predict` again with the models at hand."
+    )
