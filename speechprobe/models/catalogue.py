@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from corpora.errors import InputError
 from corpora.io.files import digest
+from speechprobe import __version__
 from speechprobe.models import families
 from speechprobe.models.loading import hold, prepare_torch
 from speechprobe.models.protocol import LOG_MEL_FAMILY, Config, Family, Hardware, Model, Options
@@ -81,6 +82,7 @@ class Catalogue:
     sources: dict[str, Source] = field(default_factory=dict)  # by name and revision
     families: dict[str, Family] = field(default_factory=dict)  # by commit
     names: dict[str, str] = field(default_factory=dict)  # by local path
+    version: str = ""  # of the speechprobe that described the families
 
     def locate(self, name: str, revision: str | None = None) -> Source:
         """A local model is looked at anew. One that is gone still names its stored vectors."""
@@ -141,6 +143,9 @@ class Catalogue:
         return self.names[str(path)]
 
     def _family(self, source: Source, trust_remote_code: bool) -> Family:
+        if self.version != __version__:  # a family may have gained an option since
+            self.families = {c: model_class(known).family for c, known in self.families.items()}
+            self.version = __version__
         if source.commit not in self.families:
             self.families[source.commit] = identify(source.name, source.config(), trust_remote_code)
         return self.families[source.commit]

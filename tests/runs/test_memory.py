@@ -43,7 +43,7 @@ def test_a_study_file_gives_what_a_fresh_folder_would(study, tmp_path, monkeypat
     again = speechprobe.run(
         until="probe", out="run", model=other, **{**pilot, "max_documents": None}
     )
-    assert set(again.table("effects")["model"]) == {"small-lm", "other"}
+    assert set(again.table("logits")["model"]) == {"small-lm", "other"}
 
 
 def test_naming_the_corpus_states_its_part_and_the_rest_is_printed(
@@ -109,3 +109,10 @@ def test_a_users_table_of_logits_travels_with_its_run():
         after[after["formula"] == before["formula"][0]].reset_index(drop=True), before
     )
     assert "pitch" in set(after["term"])
+
+
+def test_a_study_file_does_not_inherit_the_folders_corpus(text_corpus):
+    speechprobe.run(until="align", corpus=text_corpus, out="run", max_documents=200)
+    Path("study.toml").write_text("seed = 1")
+    with pytest.raises(InputError, match="The study file names no corpus"):
+        speechprobe.run("study.toml", until="align", out="run")

@@ -57,7 +57,7 @@ def test_a_coauthor_redraws_the_report_from_the_run_folder_alone(original, tmp_p
     assert "position" in set(refitted.table("effects")["term"])
     shown = [file for file in run.rglob("*.*") if file.suffix in (".csv", ".html", ".tex")]
     assert not [f for f in shown if str(original.folder.parent) in f.read_text("utf-8")]
-    assert "corpus/audio/SYN0000000003.opus" in set(results.table("dropped")["detail"])
+    assert "audio/SYN0000000003.opus" in set(results.table("dropped")["detail"])
 
 
 def test_a_missing_recording_does_not_make_report_rewrite_the_numbers(original, project):

@@ -45,7 +45,11 @@ class Study:
 
     def is_probed(self, sample: KeptSample) -> bool:
         """Whether the kept results are those that the settings ask for."""
-        if not is_same_setting(self.settings.behind_logits(), self.notes.probed_with):
+        if self.notes.probed_with is None:
+            return False
+        # A setting that is newer than the run has its default there.
+        before = StudySettings.checked(self.notes.probed_with).behind_logits()
+        if not is_same_setting(self.settings.behind_logits(), before):
             return False
         components = {result.key.component for result in self.results(sample)[0].values()}
         return bool(components) and components.issuperset(self.settings.component)
@@ -163,6 +167,11 @@ def _settle(folder: RunFolder, given: Given) -> Study:
     values = recall(StudySettings, remembered, given) | given.values
     before = remembered.get("corpus") or remembered.get("logits")
     now = given.values.get("corpus") or given.values.get("logits")
+    if not now and given.has_study_file and before not in (None, SAMPLE):
+        raise InputError(
+            f"The study file names no corpus, and {folder.path} holds a run on {before}. Add it to"
+            " the file, or give --corpus."
+        )
     if not now:
         values |= {name: remembered[name] for name in ("corpus", "logits") if remembered.get(name)}
     if not now and not before:
