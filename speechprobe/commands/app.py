@@ -12,6 +12,7 @@ import typer
 
 from corpora.errors import InputError
 from speechprobe import __version__
+from speechprobe.commands.encoding import print_in_any_encoding
 from speechprobe.commands.options import flag_values, switch, with_flags
 from speechprobe.recipes.prediction.settings import PredictionSettings
 from speechprobe.recipes.training.settings import TrainingSettings
@@ -168,6 +169,7 @@ class _Notices(logging.Handler):
 def main() -> None:
     """A fault that the user can mend ends in one line, without a traceback."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    print_in_any_encoding()
     for logger in map(logging.getLogger, ("speechprobe", "corpora")):
         logger.handlers = [_Notices()]
         logger.setLevel(logging.INFO)
