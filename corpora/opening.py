@@ -44,9 +44,9 @@ def open_corpus(corpus: str, options: ReadOptions | None = None) -> Corpus:
     name = canonical_name(corpus)
     path = SAMPLE_FOLDER if name == SAMPLE else Path(name)
     if not path.is_absolute():
-        from corpora.io.hub import open_hub  # `datasets` takes seconds to import
+        from corpora.hub.opening import open_hub  # a local corpus needs no web client
 
-        return open_hub(name, options.subset, options.split, options.text_column, options.spool)
+        return open_hub(name, options)
     location = Location(path)
     for layout in layouts():
         if opened := layout.open(location, options):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 from corpora.alignment import Alignment
 from corpora.errors import UnusableError
@@ -53,16 +53,22 @@ class Drop:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`spool` is where audio that is packed inside a data set is unpacked."""
+    """`spool` keeps what is fetched or unpacked from a data set, and `revision` is its commit."""
 
     subset: str | None = None
     split: str | None = None
     text_column: str | None = None
     tier: str | None = None
-    spool: Path = Path("audio")
+    spool: Path | None = None
+    revision: str | None = None
 
 
 Entries = Iterator[Segment | Drop]
+
+
+class FetchAudio(Protocol):
+    def __call__(self, segments: Collection[Segment], spare: Collection[Segment] = ()) -> None:
+        """Write the segments' audio to their paths, and that of any `spare` one that comes free."""
 
 
 @dataclass(frozen=True)
@@ -71,15 +77,18 @@ class Corpus:
 
     `fingerprint` changes whenever `entries` might. Where the audio is packed inside the
     corpus, `fetch_audio` writes it to the paths that the given segments name. `parts`
-    says which of the options `subset` and `split` it has.
+    says which of the options `subset` and `split` it has. A corpus on the hub has its commit
+    as `revision`, and `download_size` gives the most bytes that `fetch_audio` would fetch.
     """
 
     kind: str
     is_speech: bool
     fingerprint: str
     entries: Callable[[], Entries]
-    fetch_audio: Callable[[Collection[Segment]], None] | None = None
+    fetch_audio: FetchAudio | None = None
     parts: tuple[str, ...] = ()
+    revision: str | None = None
+    download_size: Callable[[Collection[Segment]], int] | None = None
 
     def first(self, count: int | None) -> "Corpus":
         """The same corpus, ending after `count` entries."""

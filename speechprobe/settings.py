@@ -149,7 +149,7 @@ class CorpusSettings(Settings):
         Positive | None, About("N", "Read only the first N documents or segments.")
     ] = None
 
-    def read_options(self, spool: Path = ReadOptions.spool) -> ReadOptions:
+    def read_options(self, spool: Path | None = None) -> ReadOptions:
         return ReadOptions(self.subset, self.split, self.text_column, self.tier, spool)
 
 

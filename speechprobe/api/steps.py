@@ -52,7 +52,7 @@ class StepSettings(AnnotationSettings, ModelSettings, ReadingSettings, MachineSe
 def open_corpus(corpus: PathName, *, store: PathName | None = None, **settings: Any) -> Corpus:
     """Open a folder, a file, a hub data set or "sample". The settings are such as `subset`."""
     given = CorpusSettings.checked(gather_settings(CorpusSettings, None, settings).values)
-    opened = opening.open_corpus(fspath(corpus), given.read_options(_store(store).root / "audio"))
+    opened = opening.open_corpus(fspath(corpus), given.read_options(_store(store).spool))
     return opened.first(given.max_documents)
 
 

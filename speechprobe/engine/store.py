@@ -34,6 +34,11 @@ class Store:
     root: Path
     lenders: tuple[Path, ...] = ()
 
+    @property
+    def spool(self) -> Path:
+        """Where a corpus keeps what it has downloaded or unpacked."""
+        return self.root / "corpora"
+
 
 class Shards:
     def __init__(self, store: Store, step: str, *settings: object) -> None:

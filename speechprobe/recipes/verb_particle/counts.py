@@ -22,7 +22,7 @@ from corpora.language.counts import (
 )
 from corpora.ledger import drop_table
 from corpora.opening import open_corpus
-from corpora.records import Corpus
+from corpora.records import Corpus, ReadOptions
 from corpora.text.documents import TABLE_SUFFIXES
 from speechprobe.engine.progress import tracked
 from speechprobe.engine.store import RecordStore, Store
@@ -49,13 +49,15 @@ def default_source(corpus_words: int) -> str:
     return "corpus" if corpus_words >= OWN_COUNTS_FROM_WORDS else "packaged"
 
 
-def check_source(source: str, settings: StudySettings) -> None:
+def check_source(source: str, settings: StudySettings, store: Store) -> None:
     """Refuse counts that cannot work, before the long steps."""
     if source == "packaged" or is_file_of_counts(source):
         _read_table(source, settings.target)
-    elif source != "corpus" and source.partition(":")[0] != infinigram.NAME:
+    elif client := _infini_gram(source, settings):
+        client.check()
+    elif source != "corpus":
         try:
-            open_corpus(source)
+            open_corpus(source, ReadOptions(spool=store.spool))
         except InputError as error:
             raise InputError(
                 f"--counts takes a counts file, a corpus or infini-gram. {error}"
@@ -70,13 +72,9 @@ def load_counts(
     open_own_corpus: Callable[[], Corpus],
 ) -> Counts:
     """The counts of `phrases`, as far as the source has them."""
-    service, _, index = source.partition(":")
-    if service == infinigram.NAME:
-        index = index or infinigram.DOLMA_INDEX
-        cache = user_cache_path("speechprobe") / service
-        client = infinigram.InfiniGram(cache, index, settings.infini_gram_url)
+    if client := _infini_gram(source, settings):
         table = client.counts(tracked(sorted(phrases), "Asking infini-gram", len(phrases)))
-        return Counts(table, f"infini-gram's index {index}")
+        return Counts(table, f"infini-gram's index {client.index}")
     if source == "packaged" or is_file_of_counts(source):
         counts = _read_table(source, settings.target)
     elif source == "corpus":
@@ -84,7 +82,8 @@ def load_counts(
         counts = _counted(corpus, settings.target, store, name)
     else:
         name = f"the corpus {Path(source).name}"
-        counts = _counted(open_corpus(source), settings.target, store, name)
+        corpus = open_corpus(source, ReadOptions(spool=store.spool))
+        counts = _counted(corpus, settings.target, store, name)
     wanted = counts.table[counts.table["phrase"].isin(phrases)]
     return Counts(wanted.reset_index(drop=True), counts.description)
 
@@ -120,6 +119,14 @@ def write_counts(settings: CountSettings) -> str:
         write_csv(drop_table(without_folders([counts.ledger], [Path(settings.corpus)])), dropped)
         summary += f"\nLeft out ({counts.ledger.summary()}): {dropped}"
     return summary
+
+
+def _infini_gram(source: str, settings: StudySettings) -> infinigram.InfiniGram | None:
+    service, _, index = source.partition(":")
+    if service != infinigram.NAME:
+        return None
+    cache = user_cache_path("speechprobe") / service
+    return infinigram.InfiniGram(cache, index or infinigram.DOLMA_INDEX, settings.infini_gram_url)
 
 
 def _read_table(source: str, target: str) -> Counts:

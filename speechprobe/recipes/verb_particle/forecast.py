@@ -36,6 +36,9 @@ def forecast(given: Given) -> Iterator[str]:
         f" validation positives, and {sizes['test', 'phrase']:,} test items in"
         f" {items['phrase'].nunique():,} phrases."
     )
+    if ready.corpus.download_size:
+        size = ready.corpus.download_size(items["source"].tolist())
+        yield f"Download: about {decimal(size)} of the corpus's audio, besides the models."
     if problem := problem_with(items, ready.drawn, settings):
         yield f"That is not enough. {problem}"
         return

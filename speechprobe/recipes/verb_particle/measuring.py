@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 import pandas as pd
 
@@ -24,12 +25,12 @@ from speechprobe.runs.kept import Kept
 log = logging.getLogger(__name__)
 
 
-def open_study_corpus(settings: StudySettings, store: Store) -> Corpus:
+def open_study_corpus(settings: StudySettings, store: Store, commit: str | None = None) -> Corpus:
+    """`commit` is the one that the run has noted for a corpus on the hub."""
     if settings.corpus is None:
         raise InputError("This run analyses a table of logits, and has no corpus to read.")
-    return open_corpus(settings.corpus, settings.read_options(store.root / "audio")).first(
-        settings.max_documents
-    )
+    options = replace(settings.read_options(store.spool), revision=commit)
+    return open_corpus(settings.corpus, options).first(settings.max_documents)
 
 
 def draw(
@@ -70,11 +71,11 @@ def align(
     # A sample too small to probe is no guide to what the user wants aligned.
     wants_all = settings.all or problem_with(drawn.first_choices(), drawn, settings)
     extra = drawn.segments if wants_all else []
-    if corpus.fetch_audio:
-        sampled = {item.segment for quota in drawn.quotas for pick in quota.picks for item in pick}
-        corpus.fetch_audio([s for s in sampled | set(extra) if not shard or shard.holds(s)])
+    sampled = {item.segment for quota in drawn.quotas for pick in quota.picks for item in pick}
 
     def align_some(segments: Collection[Segment]) -> dict[str, Segment | Drop]:
+        if corpus.fetch_audio:
+            corpus.fetch_audio(segments, spare=sampled)
         return align_segments(segments, aligner, store, workers, drawn.segments)
 
     return align_items(drawn, align_some, extra, shard)

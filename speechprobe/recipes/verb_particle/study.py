@@ -85,7 +85,7 @@ def perform(step: Step, given: Given) -> Outcome:
 
 def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Prepared:
     settings, store, catalogue = study.settings, study.folder.store, study.folder.record.models
-    corpus = measuring.open_study_corpus(settings, store)
+    corpus = _open_corpus(study)
     aligner = (
         AlignerSpec.of(settings.aligner, settings.tier, catalogue) if corpus.is_speech else None
     )
@@ -93,7 +93,7 @@ def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Pre
     passes = list(plan_passes(models, settings, catalogue, settings.component or [*components]))
     for source in {settings.counts, *(choice.counts for choice in settings.model)}:
         if source:
-            check_source(source, settings)
+            check_source(source, settings, store)
     drawn = measuring.draw(corpus, settings, store, "subword" in study.experiments_shown())
     study.notes.note_corpus(str(settings.corpus), drawn.segments, study.folder.path)
     study.notes.note_models(models)
@@ -101,9 +101,17 @@ def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Pre
     if probes:
         for model in {model.name for model in models}:
             check_source(
-                study.notes.source_of_counts(model, settings, drawn.corpus_words), settings
+                study.notes.source_of_counts(model, settings, drawn.corpus_words), settings, store
             )
     return Prepared(corpus, aligner, models, passes, drawn)
+
+
+def _open_corpus(study: Study) -> Corpus:
+    name, commits = str(study.settings.corpus), study.notes.corpus_commits
+    corpus = measuring.open_study_corpus(study.settings, study.folder.store, commits.get(name))
+    if corpus.revision:
+        commits[name] = corpus.revision
+    return corpus
 
 
 def _measure(step: Step, study: Study) -> tuple[Sample, KeptSample]:
@@ -143,7 +151,7 @@ def _analyze(step: Step, study: Study, sample: KeptSample, heard: Sample | None)
     study.hide_what_is_not_stated()
     study.note_chosen_counts()
     results, outdated = study.results(sample)
-    open_corpus = partial(measuring.open_study_corpus, settings, folder.store)
+    open_corpus = partial(_open_corpus, study)
     load = partial(load_counts, settings=settings, store=folder.store, open_own_corpus=open_corpus)
     models = dict.fromkeys(result.key.model for result in results.values() if result.key.is_main)
     counts = study.notes.counts_for(models, sample, settings, folder.kept, load, renew=bool(heard))

@@ -1,21 +1,27 @@
 import json
-import time
 
 import pytest
 
 from corpora.errors import InputError
+from corpora.language import infinigram
 from corpora.language.infinigram import InfiniGram
+from tests.support.clock import Clock
 from tests.support.serving import serving
 
-FAILURES = [
+REFUSALS = [
     (200, {"error": "overloaded"}),
     (400, {"error": "bad request"}),
-    (500, {"error": "internal"}),
-    (403, b"Forbidden"),
-    (502, b"<html>"),
+    (404, b"<html>"),
     (200, {"count": 3, "approx": True}),
     (200, {"latency": 1}),
 ]
+OUTAGES = [(403, b"Forbidden"), (429, b""), (500, {"error": "timed out"}), (502, b"<html>")]
+BAD_INDEX = (400, {"error": "[Flask] Invalid index: dolma"})
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    return Clock(monkeypatch)
 
 
 def service(asked, fail=lambda query: None):
@@ -27,29 +33,56 @@ def service(asked, fail=lambda query: None):
     return serving(answer)
 
 
-@pytest.mark.parametrize("failure", FAILURES)
+def counts(cache, url):
+    return InfiniGram(cache, url=url).counts(["go up"]).to_numpy().tolist()
+
+
+@pytest.mark.parametrize("failure", REFUSALS + OUTAGES)
 def test_a_failure_is_retried_and_is_never_a_count(tmp_path, failure):
     asked = []
     with service(asked, lambda _: failure if len(asked) < 3 else None) as url:
-        assert InfiniGram(tmp_path, url=url, pause=0).counts(["go up"]).to_numpy().tolist() == [
-            ["go up", 95, 98]
-        ]
-    with (
-        service(asked, lambda _: failure) as url,
-        pytest.raises(InputError, match="no count for 'do up' in 2 tries"),
-    ):
-        InfiniGram(tmp_path, url=url, pause=0, attempts=2).counts(["do up"])
+        assert counts(tmp_path / "first", url) == [["go up", 95, 98]]
+    with service(asked, lambda _: failure) as url, pytest.raises(InputError, match="gave no"):
+        counts(tmp_path / "second", url)
 
 
-def test_it_resumes_from_its_cache_paces_itself_and_sends_no_operators(tmp_path):
+@pytest.mark.parametrize("failure", OUTAGES)
+def test_ten_minutes_of_throttling_or_outage_are_waited_out(tmp_path, clock, failure):
+    asked = []
+    with service(asked, lambda _: failure if clock.now < 600 else None) as url:
+        assert counts(tmp_path, url) == [["go up", 95, 98]]
+    assert len(asked) < 20
+
+
+def test_an_unknown_index_is_refused_at_the_first_answer(tmp_path):
+    asked = []
+    with service(asked, lambda _: BAD_INDEX) as url:
+        client = InfiniGram(tmp_path, "dolma", url)
+        with pytest.raises(InputError, match="no index 'dolma'"):
+            client.check()
+        with pytest.raises(InputError, match="no index 'dolma'"):
+            client.counts(["go up"])
+    assert len(asked) == 2
+
+
+def test_the_check_does_not_wait_and_is_not_repeated_once_passed(tmp_path, clock, monkeypatch):
+    asked, warned = [], []
+    monkeypatch.setattr(infinigram.log, "warning", lambda text, *parts: warned.append(text % parts))
+    with service(asked, lambda _: OUTAGES[-1] if len(asked) == 1 else None) as url:
+        for _ in range(3):
+            InfiniGram(tmp_path, url=url, pause=0).check()
+    assert (len(asked), clock.now) == (2, 0)
+    assert warned == ["Could not check infini-gram's index yet (status 502)."]
+
+
+def test_it_resumes_from_its_cache_paces_itself_and_sends_no_operators(tmp_path, clock):
     asked, broken = [], {"or up"}
-    with service(asked, lambda query: FAILURES[0] if query in broken else None) as url:
-        client = InfiniGram(tmp_path, "an-index", url, pause=0.05, attempts=1)
-        start = time.monotonic()
+    with service(asked, lambda query: REFUSALS[0] if query in broken else None) as url:
+        client = InfiniGram(tmp_path, "an-index", url)
         with pytest.raises(InputError, match="overloaded"):
             client.counts(["go up", "OR up"])
-        assert time.monotonic() - start >= 3 * 0.05
         broken.clear()
         client.counts(["go up", "OR up"])
-    assert [request["query"] for request in asked] == ["go up", "go", "or up", "or up", "or"]
+    assert [request["query"] for request in asked] == ["go up", "go", *["or up"] * 5, "or"]
     assert asked[0] == {"index": "an-index", "query_type": "count", "query": "go up"}
+    assert clock.now == 0.5 * len(asked)

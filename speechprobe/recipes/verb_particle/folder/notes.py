@@ -26,6 +26,7 @@ class Notes(BaseModel):
     # The corpus's place, and the lowest hashes of its segments, by which it is known elsewhere.
     corpus: str | None = None
     sketch: list[str] = []
+    corpus_commits: dict[str, str] = {}  # of a corpus on the hub, by its name
     # The settings of the last probing, until the items change, and the slots that they name.
     probed_with: dict[str, Any] | None = None
     stated: list[str] = []

@@ -1,0 +1,1 @@
+"""Data sets as the Hugging Face hub stores them, there or on disk."""
