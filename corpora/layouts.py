@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from corpora.io.files import digest, files_under, stamp
+from corpora.io.files import digest, is_visible, names_under, stamp
 from corpora.records import Corpus, Entries, ReadOptions
 
 
@@ -20,12 +20,17 @@ class Location:
         """The file itself, or the visible files directly in the folder."""
         if not self.path.is_dir():
             return [self.path]
-        return sorted(f for f in self.path.iterdir() if f.is_file() and f.name[0] != ".")
+        return sorted(f for f in self.path.iterdir() if f.is_file() and is_visible(f.name))
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The visible files at any depth, as `sub/name`. A single file has none below it."""
+        return names_under(self.path) if self.path.is_dir() else []
 
     @cached_property
     def files(self) -> list[Path]:
         """The file itself, or the visible files at any depth."""
-        return files_under(self.path) if self.path.is_dir() else [self.path]
+        return [self.path / name for name in self.names] if self.path.is_dir() else [self.path]
 
 
 @dataclass(frozen=True)
@@ -45,4 +50,4 @@ def speech_corpus(
     kind: str, files: list[Path], options: ReadOptions, entries: Callable[[], Entries]
 ) -> Corpus:
     """A corpus whose `entries` depend on nothing but `files` and the options."""
-    return Corpus(kind, True, digest(stamp(files), options.text_column, options.tier), entries)
+    return Corpus(kind, True, digest(stamp(files), options.chosen, options.tier), entries)

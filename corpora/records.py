@@ -12,12 +12,16 @@ from corpora.errors import UnusableError
 
 @dataclass(frozen=True, slots=True)
 class AudioSpan:
-    """Part of an audio file, in seconds. Without a channel, all channels are mixed."""
+    """Part of an audio file, in seconds. Without a channel, all channels are mixed.
+
+    `origin` says where the corpus names the file, for the message if it is missing.
+    """
 
     path: str
     start: float = 0.0
     end: float | None = None
     channel: int | None = None
+    origin: str = field(default="", compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +38,7 @@ class Segment:
     audio: AudioSpan | None = None
     speaker: str | None = None
     language: str = "en"
-    attributes: Mapping[str, str] = field(default_factory=dict, hash=False, repr=False)
+    attributes: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     alignment: Alignment | None = field(default=None, hash=False, repr=False)
 
 
@@ -53,7 +57,10 @@ class Drop:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`spool` keeps what is fetched or unpacked from a data set, and `revision` is its commit."""
+    """`spool` keeps what is fetched or unpacked from a data set, and `revision` is its commit.
+
+    `columns` names the column to take for a role, as in `{"audio": "FilePath"}`; "" takes none.
+    """
 
     subset: str | None = None
     split: str | None = None
@@ -61,6 +68,12 @@ class ReadOptions:
     tier: str | None = None
     spool: Path | None = None
     revision: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def chosen(self) -> dict[str, str]:
+        """Every column that the user named, by role."""
+        return ({"text": self.text_column} if self.text_column else {}) | dict(self.columns)
 
 
 Entries = Iterator[Segment | Drop]

@@ -1,8 +1,8 @@
 """From a corpus's entries to the segments that units can be chosen in."""
 
+import os
 from collections.abc import Iterable, Iterator
 from functools import cache
-from pathlib import Path
 
 from corpora.errors import InputError
 from corpora.language.sentences import split_sentences
@@ -48,11 +48,12 @@ def without_repeats(segments: Iterable[Segment], ledger: Ledger) -> list[Segment
 
 def without_missing_audio(segments: Iterable[Segment], ledger: Ledger) -> list[Segment]:
     """Call it before sampling, or someone who downloaded one subset gets a sample of gaps."""
-    exists = cache(lambda path: Path(path).is_file())
+    exists = cache(os.path.isfile)
     present = []
     for segment in segments:
         if segment.audio is None or exists(segment.audio.path):
             present.append(segment)
         else:
-            ledger.drop(Drop(segment.id, "audio file is missing", segment.audio.path))
+            origin = segment.audio.origin and f", from {segment.audio.origin}"
+            ledger.drop(Drop(segment.id, "audio file is missing", segment.audio.path + origin))
     return present

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -26,6 +27,24 @@ from corpora.records import ReadOptions
 
 ALIGNERS = ("ctc", "whisperx")  # any other value is a path to the user's own times
 NAMED_COUNTS = ("packaged", "corpus", "infini-gram")
+# What --column can name: in a corpus, in counts and logits, and in responses.
+CORPUS_ROLES = (
+    "audio",
+    "text",
+    "start",
+    "end",
+    "duration",
+    "channel",
+    "id",
+    "speaker",
+    "recording",
+)
+COLUMN_ROLES = (
+    *CORPUS_ROLES,
+    *("phrase", "phrase_count", "verb_count", "layer", "logit", "item", "repeat"),
+    *("model", "revision", "component", "experiment", "control", "seed", "variant"),
+    *("position", "word", "response", "measure", "region", "subject", "onset", "time"),
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +64,19 @@ def _folded(value: object) -> object:
 
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str | Mapping) else value
+
+
+def _assignments(value: object) -> object:
+    """A study file or Python may give a table of roles and names."""
+    return [f"{k}={v}" for k, v in value.items()] if isinstance(value, Mapping) else _listed(value)
+
+
+def _role_and_name(choice: str) -> str:
+    role, equals, name = (part.strip() for part in choice.partition("="))
+    role = role.lower().replace("-", "_")
+    if not equals or role not in COLUMN_ROLES:
+        raise ValueError(f"write it as ROLE=NAME, with a role among {', '.join(COLUMN_ROLES)}")
+    return f"{role}={name}"
 
 
 Folded, Listed = BeforeValidator(_folded), BeforeValidator(_listed)
@@ -130,7 +162,30 @@ class RunSettings(Settings):
     ] = []
 
 
-class CorpusSettings(Settings):
+class ColumnSettings(Settings):
+    panel = "Tables"
+
+    column: Annotated[
+        list[Annotated[str, AfterValidator(_role_and_name)]],
+        BeforeValidator(_assignments),
+        About(
+            "ROLE=NAME", "The column to take for a role, as in audio=FilePath. ROLE= takes none."
+        ),
+    ] = []
+
+    @property
+    def chosen_columns(self) -> dict[str, str]:
+        return dict(choice.split("=", 1) for choice in self.column)
+
+    @field_validator("column")
+    @classmethod
+    def _one_for_each_role(cls, choices: list[str]) -> list[str]:
+        if len({choice.partition("=")[0] for choice in choices}) < len(set(choices)):
+            raise ValueError("give each role one column")
+        return choices
+
+
+class CorpusSettings(ColumnSettings):
     panel = "Corpus"
 
     corpus: Annotated[
@@ -150,7 +205,10 @@ class CorpusSettings(Settings):
     ] = None
 
     def read_options(self, spool: Path | None = None) -> ReadOptions:
-        return ReadOptions(self.subset, self.split, self.text_column, self.tier, spool)
+        columns = {role: name for role, name in self.chosen_columns.items() if role in CORPUS_ROLES}
+        return ReadOptions(
+            self.subset, self.split, self.text_column, self.tier, spool, columns=columns
+        )
 
 
 class AnnotationSettings(Settings):

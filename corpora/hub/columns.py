@@ -8,7 +8,7 @@ import pyarrow as pa
 from corpora.errors import InputError
 from corpora.io.tables import find_column
 from corpora.records import ReadOptions
-from corpora.speech.manifest import ID_COLUMNS, RECORDING_COLUMNS, SPEAKER_COLUMNS, TEXT_COLUMNS
+from corpora.speech.columns import ID_COLUMNS, RECORDING_COLUMNS, SPEAKER_COLUMNS, TEXT_COLUMNS
 from corpora.text.documents import DOCUMENT_COLUMNS
 
 

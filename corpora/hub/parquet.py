@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from corpora.errors import InputError, first_line
 from corpora.hub.rows import Spool, Wanted, as_text
 from corpora.io.files import digest
-from corpora.speech.paths import find_audio
+from corpora.speech.paths import AudioFiles
 
 if TYPE_CHECKING:
     from corpora.hub.remote import HubFile
@@ -95,7 +95,7 @@ class ParquetRows:
         """A cell may only name its audio. One from the hub may not name a file of this machine."""
         data, name, source = cell.get("bytes"), cell.get("path"), self.files[file]
         if not data and isinstance(name, str) and isinstance(source, Path):
-            path = Path(find_audio(name, source))
+            path = Path(AudioFiles().find(name, source))
             return path.read_bytes() if path.is_file() else b""
         return data if isinstance(data, bytes) else b""
 

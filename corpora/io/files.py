@@ -2,22 +2,29 @@
 
 import gzip
 import hashlib
+import io
 import json
 import os
+import re
 import uuid
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 from urllib.parse import quote
 
 from corpora.errors import InputError, first_line
+from corpora.io.streams import encoding_of, open_bytes
 from corpora.records import Drop
 
 MAX_NAME_LENGTH = 180
-UTF8 = "utf-8-sig"  # also reads the byte order mark that Windows programs write
 
 _SIGNS_OF_A_RUN = ("store/lock", "store/read", "run.json", "data/begun")
+_HIDDEN = (".", "~$")  # Office marks an open file with a second one, named ~$...
+_HEAD_CHARACTERS = 16_000
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_JSON_ARRAY = re.compile(r"\s*\[")
 
 
 def digest(*parts: object) -> str:
@@ -53,52 +60,102 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def files_under(folder: Path) -> list[Path]:
-    """All files below a folder, except hidden ones and those of our own runs inside it."""
-    files, visited = [], set()
-    for root, folders, names in os.walk(folder, followlinks=True):
-        here = Path(root)
-        is_ours = here != folder and any((here / sign).exists() for sign in _SIGNS_OF_A_RUN)
-        if is_ours or here.resolve() in visited:
-            folders.clear()
+def is_visible(name: str) -> bool:
+    return not name.startswith(_HIDDEN)
+
+
+def names_under(folder: Path) -> list[str]:
+    """Each file below a folder as `sub/name`, except hidden ones and those of our own runs."""
+    names: list[str] = []
+    visited, waiting = set(), [(folder, "")]
+    while waiting:
+        here, prefix = waiting.pop()
+        is_ours = prefix and any((here / sign).exists() for sign in _SIGNS_OF_A_RUN)
+        if is_ours or here.resolve() in visited or not os.access(here, os.R_OK):
             continue
         visited.add(here.resolve())
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        files += [here / name for name in names if name[0] != "." and (here / name).is_file()]
-    return sorted(files)
+        with os.scandir(here) as listing:
+            visible = [entry for entry in listing if is_visible(entry.name)]
+        names += [prefix + entry.name for entry in visible if entry.is_file()]
+        below = sorted((entry.name for entry in visible if entry.is_dir()), reverse=True)
+        waiting += [(here / name, f"{prefix}{name}/") for name in below]
+    return sorted(names, key=lambda name: name.replace("/", "\0"))
+
+
+def files_under(folder: Path) -> list[Path]:
+    """All files below a folder, except hidden ones and those of our own runs inside it."""
+    return [folder / name for name in names_under(folder)]
 
 
 @contextmanager
-def open_text(path: Path, encoding: str = UTF8) -> Iterator[TextIO]:
-    """Open a plain or gzipped text file; a fault in reading it names the file."""
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
+    """Open a plain or gzipped text file; a fault in reading it names the file.
+
+    Give an `encoding` only for a format that fixes one.
+    """
     try:
-        with opener(path, "rt", encoding=encoding) as stream:
-            yield stream
+        with open_bytes(path) as source:
+            yield io.TextIOWrapper(source, encoding or encoding_of(path))
     except UnicodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
+        raise InputError(
+            f"{path} is not text in UTF-8, UTF-16 or Windows-1252, or mixes them. Save it again"
+            " as UTF-8."
+        ) from error
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist. Check the path.") from error
-    except (EOFError, gzip.BadGzipFile) as error:
+    except IsADirectoryError as error:
+        raise InputError(f"{path} is a folder. Give a file.") from error
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{path} is damaged ({first_line(error)}). Copy it again.") from error
 
 
-def json_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]] | Drop]:
-    """Each object of a JSON Lines file with its place, `file:line`."""
+def head_of(path: Path) -> str:
+    """The start of a text file, to tell its kind by."""
     with open_text(path) as stream:
+        return stream.read(_HEAD_CHARACTERS)
+
+
+def json_records(path: Path) -> Generator[tuple[int, dict[str, Any]] | Drop]:
+    """Each object of a JSON Lines file with its line, or of a JSON array with its number."""
+    for number, value in _json_values(path):
+        if isinstance(value, dict):
+            yield number, value
+        else:
+            fault = _json_fault(value) if isinstance(value, Exception) else "not an object"
+            yield Drop(f"{path.name}:{number}", "broken JSON line", fault)
+
+
+def _json_values(path: Path) -> Iterator[tuple[int, object]]:
+    """A line that cannot be parsed gives its exception as its value."""
+    is_array = _JSON_ARRAY.match(head_of(path))
+    with open_text(path) as stream:
+        if is_array:
+            values = _parse_json(stream.read())
+            if not isinstance(values, list):
+                raise InputError(f"{path} is not valid JSON ({_json_fault(values)}).")
+            yield from enumerate(values, 1)
+            return
         for number, line in enumerate(stream, 1):
-            if line.isspace():
-                continue
-            place = f"{path.name}:{number}"
-            try:
-                record = json.loads(line)
-            except json.JSONDecodeError as error:
-                yield Drop(place, "broken JSON line", f"{path}: {error.msg}")
-                continue
-            if isinstance(record, dict):
-                yield place, record
-            else:
-                yield Drop(place, "broken JSON line", f"{path}: not an object")
+            if not line.isspace():
+                yield number, _parse_json(line)
+
+
+def _parse_json(text: str) -> Any:
+    try:
+        value = json.loads(text)
+        if _SURROGATE.search(text):  # half of a pair is something that no tokenizer or table holds
+            return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        return value
+    except (ValueError, RecursionError) as error:
+        return error
+
+
+def _json_fault(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return str(error) if error.lineno > 2 else error.msg
+    if isinstance(error, RecursionError):
+        return "nested more deeply than the limit of about 1,000 levels"
+    return "a number has more digits than the limit of 4,300"
 
 
 @contextmanager

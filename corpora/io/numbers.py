@@ -8,7 +8,7 @@ from corpora.errors import InputError
 from corpora.io.tables import first_line_where
 
 _MISSING = ["", "na", "nan", "n/a", "#n/a", "null", "none", ".", "-", "#num!", "#div/0!"]
-_SPACING = "[ '’\u00a0\u202f]"
+_SPACED_THOUSANDS = "[ '’\u00a0\u202f](\\d{3})"
 
 
 def is_missing(cells: pd.Series) -> pd.Series:
@@ -23,8 +23,8 @@ def is_numeric(cells: pd.Series) -> bool:
 def read_numbers(cells: pd.Series, path: Path, whole: bool = False) -> pd.Series:
     """Floats, with NaN for missing cells. The column as a whole settles what a comma means."""
     given = _tidy(cells[~is_missing(cells)])
-    plain = given.str.fullmatch(r"-?\d+" if whole else r"-?\d+(?:\.\d+)?(?:e[+-]?\d+)?")
-    if plain.all():
+    plain = given.str.fullmatch(r"-?\d+" if whole else r"-?(?:\d+(?:\.\d+)?(?:e[+-]?\d+)?|inf)")
+    if plain.all() and not _may_group_by_points(given):
         return given.astype(float).reindex(cells.index)
 
     readings, wrong = [], []
@@ -46,13 +46,19 @@ def read_numbers(cells: pd.Series, path: Path, whole: bool = False) -> pd.Series
         raise InputError(
             f"{path}, line {line}: '{cells[line]}' in '{cells.name}' could mean "
             f"{readings[0][line]:g} or {readings[1][line]:g}. Save the column with decimal "
-            "points and without thousands separators."
+            "points in every row and without thousands separators."
         )
     return readings[0].reindex(cells.index)
 
 
+def _may_group_by_points(cells: pd.Series) -> bool:
+    """Among whole hundreds, as in 850, 920 and 1.204, a point may be no decimal point."""
+    is_mostly_hundreds = 2 * cells.str.fullmatch(r"\d{3}").sum() > len(cells)
+    return bool(is_mostly_hundreds and _fits(cells, ",", ".").all())
+
+
 def _tidy(cells: pd.Series) -> pd.Series:
-    return cells.str.lower().str.replace(_SPACING, "", regex=True).str.replace("−", "-")
+    return cells.str.lower().str.replace(_SPACED_THOUSANDS, r"\1", regex=True).str.replace("−", "-")
 
 
 def _fits(cells: pd.Series, decimal: str, grouping: str) -> pd.Series:

@@ -3,20 +3,16 @@
 import re
 from collections.abc import Iterator
 
+from corpora.language.wrapping import unwrap
+
 LONGEST_SENTENCE = 1_000  # characters
 
-_WRAPPED_LINE = re.compile(r"^(.{50,120})\n(?=[ \t]*\S)", re.MULTILINE)
-_END = re.compile(r"""[.?!]+["'”’)\]]*(?:\s+|$)|\n""")
+_END = re.compile(r"""[.?!](?<![.?!]{2})[.?!]*+["'”’)\]]*+(?:\s+|$)|\n""")
 _ABBREVIATION = re.compile(
     r"\b(?:mrs?|ms|dr|st|prof|rev|capt|col|gen|sgt|jr|sr|mme|messrs|vs|figs?|al|[a-hj-z])\.\s+$",
     re.IGNORECASE,
 )
 _LONGEST_ABBREVIATION = 8
-
-
-def unwrap(text: str) -> str:
-    """Join lines of the width at which text is wrapped. Other line breaks end a sentence."""
-    return _WRAPPED_LINE.sub(r"\1 ", text.replace("\r\n", "\n")) if "\n" in text else text
 
 
 def split_sentences(text: str) -> Iterator[str]:

@@ -3,11 +3,16 @@
 import re
 from collections.abc import Iterator
 
+import regex
+
 Span = tuple[int, int]
 
+# A word's letters may carry combining marks, soft hyphens and the joiners of Indic scripts.
+_LETTERS = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*+(?:[\u200c\u200d\u00ad]++[\p{L}\p{N}\p{M}]++)*+"
 # Apostrophes and single hyphens join, so "up-to-date" and "up's" are not the word "up".
-WORD = re.compile(r"[$£€]?[^\W_]+(?:(?:['’‐‑-]|(?<=\d)[.,:](?=\d))[^\W_]+)*%?|&")
+WORD = regex.compile(rf"[$£€]?{_LETTERS}(?:(?:['’‐‑-]|(?<=\d)[.,:](?=\d)){_LETTERS})*+%?|&")
 _LONGEST_WORD = 100
+_LONGEST_JOINER = 4
 _SPACES = " \t\u00a0"
 
 
@@ -29,7 +34,7 @@ def occurrences(folded: str, target: str) -> Iterator[tuple[Span, Span | None]]:
         earliest = max(0, start - _LONGEST_WORD)
         earliest += folded[earliest:start].rstrip().rfind(" ") + 1
         previous = None
-        for word in WORD.finditer(folded, earliest, end + 2):
+        for word in WORD.finditer(folded, earliest, end + _LONGEST_JOINER):
             if word.span() == (start, end):
                 adjacent = previous is not None and not folded[previous[1] : start].strip(_SPACES)
                 yield (start, end), previous if adjacent else None

@@ -78,7 +78,7 @@ def reading_measures(fixations: list[Fixation]) -> dict[str, Counter[int]]:
 
 def _fields(path: Path, *numbers: int, header: bool = False) -> Iterator[tuple[Any, ...]]:
     """The word of each line, and its numeric fields at the given places."""
-    with open_text(path, "latin-1") as stream:
+    with open_text(path, "cp437") as stream:
         for line_number, line in enumerate(stream, 1):
             fields = line.split()
             if not fields or (header and line_number == 1):

@@ -29,9 +29,7 @@ _MOJIBAKE = str.maketrans({"Õ": "'", "Ô": "'", "Ò": '"', "Ó": '"', "Ñ": "�
 def read_published(path: Path) -> Dataset:
     """Interest areas number every word, while `Word_Number` starts at 2 and has gaps."""
     needed = {"text": ("text_id",), "position": ("ia_id",), "ia_label": (), "ia_skip": ()}
-    cells = read_table(
-        path, {**needed, **dict.fromkeys(_PUBLISHED_MEASURES.values(), ())}, "latin-1"
-    )
+    cells = read_table(path, {**needed, **dict.fromkeys(_PUBLISHED_MEASURES.values(), ())})
     words = numbered(cells.assign(word=cells["ia_label"].str.translate(_MOJIBAKE)), path)
     texts, ledger = texts_from(words, path), Ledger("read: provo", "responses")
     responses = match_words(stack_measures(words, _PUBLISHED_MEASURES, path), texts, path, ledger)

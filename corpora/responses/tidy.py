@@ -6,35 +6,57 @@ import pandas as pd
 
 from corpora.errors import InputError
 from corpora.io.numbers import read_numbers
-from corpora.io.tables import columns_of, first_line_where, read_table
+from corpora.io.tables import (
+    NO_CHOICE,
+    Chosen,
+    Table,
+    column_name,
+    find_column,
+    first_line_where,
+    open_table,
+    read_table,
+    splitting_column,
+)
 from corpora.ledger import Ledger
 from corpora.responses.dataset import Dataset, sentence_dataset, series_dataset, word_dataset
 from corpora.responses.matching import numbered, texts_from
 
 _TEXT = {"text": ("text_id", "item", "story", "passage")}
 _UNITS = {**_TEXT, "position": ("word_number", "zone"), "word": ("sentence",)}
-_RESPONSE = {"response": ("rt", "reading_time", "bold")}
+_READING_TIMES = ("rt", "reading_time", "rt_ms")
+_RESPONSE = {"response": (*_READING_TIMES, "bold")}
+# What can tell apart the responses to one word or scan. Only the last two are pooled.
+_SETS = {
+    "measure": (),
+    "region": ("voxel", "roi"),
+    "subject": (
+        *("participant", "reader", "listener", "subj", "sub", "pid", "uid", "worker"),
+        *("subject_id", "participant_id", "reader_id", "subj_id", "worker_id", "subject_nr"),
+    ),
+    "repeat": ("repetition", "session", "run"),
+}
 
 
-def read_tidy(path: Path) -> Dataset:
+def read_tidy(path: Path, chosen: Chosen = NO_CHOICE) -> Dataset:
     name = path.name.split(".")[0]
-    cells = numbered(read_table(path, _UNITS | _RESPONSE), path)
+    table = open_table(path, _UNITS | _RESPONSE, _SETS, chosen)
+    cells = numbered(table.read(), path)
     texts = texts_from(cells, path)
     index = cells["position"] - cells.groupby("text")["position"].transform("min")
-    is_by_word = "word" in columns_of(path, _UNITS | _RESPONSE)
-    build = word_dataset if is_by_word else sentence_dataset
-    return build(
+    is_by_sentence = column_name(table.taken["word"]) == "sentence"
+    return (sentence_dataset if is_by_sentence else word_dataset)(
         name,
         texts,
-        _responses(cells, path).assign(index=index),
+        _responses(table, cells, ["text", "position"]).assign(index=index),
         Ledger(f"read: {name}", "responses"),
     )
 
 
-def read_tidy_series(words_path: Path, scans_path: Path) -> Dataset:
+def read_tidy_series(words_path: Path, scans_path: Path, chosen: Chosen = NO_CHOICE) -> Dataset:
     name = words_path.parent.name
-    words = numbered(read_table(words_path, _UNITS | {"onset": ()}), words_path)
-    cells = read_table(scans_path, _TEXT | {"time": ()} | _RESPONSE)
+    words = numbered(read_table(words_path, _UNITS | {"onset": ()}, chosen=chosen), words_path)
+    table = open_table(scans_path, _TEXT | {"time": ()} | _RESPONSE, _SETS, chosen)
+    cells = table.read()
     seconds = {
         words_path: read_numbers(words["onset"], words_path),
         scans_path: read_numbers(cells["time"], scans_path),
@@ -47,16 +69,42 @@ def read_tidy_series(words_path: Path, scans_path: Path) -> Dataset:
             f"{words_path}, line {first_line_where(repeated)}, repeats a word. List each once."
         )
     timed = words.assign(onset=seconds[words_path]).sort_values("position")
-    onsets = {str(id): own.to_numpy(float) for id, own in timed.groupby("text")["onset"]}
-    scans = _responses(cells, scans_path).assign(time=seconds[scans_path])
+    onsets = {str(id): times.to_numpy(float) for id, times in timed.groupby("text")["onset"]}
+    scans = _responses(table, cells, ["text", "time"]).assign(time=seconds[scans_path])
     return series_dataset(
         name, texts_from(words, words_path), onsets, scans, Ledger(f"read: {name}", "responses")
     )
 
 
-def _responses(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
-    measure = cells["measure"].str.lower() if "measure" in cells else "response"
-    region = cells.get("region", cells.get("voxel", ""))
-    return cells[["text"]].assign(
-        measure=measure, region=region, response=read_numbers(cells["response"], path)
-    )
+def _responses(table: Table, cells: pd.DataFrame, unit: list[str]) -> pd.DataFrame:
+    """`unit` names the columns that say which word or scan a row responds to."""
+    measures = cells["measure"].str.lower() if "measure" in cells else "response"
+    cells = cells.assign(measure=measures)
+    if "region" in cells and "region" not in table.chosen and not _is_of_brain(table, cells, unit):
+        table, cells = table.choosing({"region": ""}), cells.drop(columns="region")
+    table.announce()
+    known = [*unit, *(role for role in _SETS if role in cells)]
+    others = [name for name in cells.columns if name not in table.roles]
+    if name := splitting_column(cells, known, others):
+        raise InputError(
+            f"{table.path}: the column '{name}' splits the rows into parallel sets. Say what they"
+            f" are with --column subject={name} or repeat={name}, which are pooled, or with"
+            f" measure={name} or region={name}, which are fitted apart."
+        )
+    response = read_numbers(cells["response"].rename(table.taken["response"]), table.path)
+    return cells[["text", "measure"]].assign(region=cells.get("region", ""), response=response)
+
+
+def _is_of_brain(table: Table, cells: pd.DataFrame, unit: list[str]) -> bool:
+    """Regions of the brain respond to the same words. Regions of a sentence share them out."""
+    if find_column([table.taken["response"]], _READING_TIMES):
+        return False
+    trial = [*unit, "measure", *(["subject"] if "subject" in cells else [])]
+    share = (cells.groupby(trial)["region"].nunique() > 1).mean()
+    if 0 < share < 0.5:
+        name = table.taken["region"]
+        raise InputError(
+            f"{table.path}: few words have responses in several values of '{name}'. If it holds"
+            f" regions of the brain, say --column region={name}; if not, --column region=."
+        )
+    return bool(share)

@@ -3,44 +3,68 @@
 from functools import partial
 from pathlib import Path
 
-from corpora.errors import InputError
+from corpora.errors import InputError, UnusableError
 from corpora.io.files import open_text
 from corpora.language.transcripts import utterance
-from corpora.layouts import Layout, Location, speech_corpus
+from corpora.layouts import Layout, Location
 from corpora.records import AudioSpan, Corpus, Drop, Entries, ReadOptions
-from corpora.speech.paths import find_audio
+from corpora.speech.paths import AudioFiles, indexed_corpus, portable
+from corpora.speech.pipelines import Source, source_of
 
-COMMAND_REASON = "audio comes from a command, which is never run; convert it to a file"
+_FILES = ("wav.scp", "text", "segments", "utt2spk")
+_LETTERED_CHANNELS = {"A": "0", "B": "1"}
+_ORIGIN = "wav.scp"
 
 
 def open_kaldi(location: Location, options: ReadOptions) -> Corpus | None:
     if not (location.path / "wav.scp").exists():
         return None
-    return speech_corpus("Kaldi", location.top_files, options, partial(read_kaldi, location.path))
+    indexes = [file for file in location.top_files if file.name in _FILES]
+    return indexed_corpus("Kaldi", location, indexes, options, partial(read_kaldi, location.path))
 
 
-def read_kaldi(folder: Path) -> Entries:
-    sources, texts = _mapping(folder / "wav.scp"), _mapping(folder / "text")
+def read_kaldi(folder: Path, files: AudioFiles) -> Entries:
+    sources = {
+        recording: _source(line, folder, files)
+        for recording, line in _mapping(folder / "wav.scp").items()
+    }
+    texts = _mapping(folder / "text")
     cuts = _mapping(folder / "segments") if (folder / "segments").exists() else None
     speakers = _mapping(folder / "utt2spk") if (folder / "utt2spk").exists() else {}
-    for name in dict.fromkeys([*texts, *(cuts or sources)]):
+    names = list(dict.fromkeys([*texts, *(cuts or sources)]))
+    recordings, used = dict(zip(sources, portable(sources), strict=True)), set()
+    for name, id in zip(names, portable(names), strict=True):
         try:
-            recording, start, end = (name, 0.0, None) if cuts is None else _cut(cuts.get(name, ""))
-        except ValueError:
-            yield Drop(name, "utterance has no valid line in segments")
+            recording, start, end, channel = _cut(f"{name} 0 -1" if cuts is None else cuts[name])
+        except (KeyError, ValueError):
+            yield Drop(id, "utterance has no valid line in segments")
             continue
-        if recording not in sources:
-            yield Drop(name, "recording is not in wav.scp")
-        elif sources[recording].endswith("|"):
-            yield Drop(name, COMMAND_REASON)
-        else:
-            audio = AudioSpan(find_audio(sources[recording], folder / "wav.scp"), start, end)
-            yield utterance(name, recording, texts.get(name), audio, speakers.get(name))
+        used.add(recording)
+        source = sources.get(recording, UnusableError("recording is not in wav.scp"))
+        if isinstance(source, UnusableError):
+            yield Drop.because(id, source)
+            continue
+        # A command that picks a channel leaves only that one for `segments` to name.
+        channel = channel if source.channel is None else source.channel
+        audio = AudioSpan(source.file, start, end, channel, origin=_ORIGIN)
+        yield utterance(id, recordings[recording], texts.get(name), audio, speakers.get(name))
+    for recording, id in recordings.items():
+        if recording not in used:
+            yield Drop(id, "recording has no line in segments")
 
 
-def _cut(line: str) -> tuple[str, float, float | None]:
-    recording, start, end = line.split()[:3]
-    return recording, float(start), None if float(end) == -1 else float(end)
+def _source(line: str, folder: Path, files: AudioFiles) -> Source | UnusableError:
+    try:
+        source = source_of(line) if line.endswith("|") else Source(line)
+    except UnusableError as error:
+        return error
+    return source._replace(file=files.find(source.file, folder / "wav.scp"))
+
+
+def _cut(line: str) -> tuple[str, float, float | None, int | None]:
+    recording, start, end, *rest = line.split()
+    channel = int(_LETTERED_CHANNELS.get(rest[0], rest[0])) if rest else None
+    return recording, float(start), None if float(end) == -1 else float(end), channel
 
 
 def _mapping(path: Path) -> dict[str, str]:

@@ -1,106 +1,146 @@
 """lhotse manifests: cuts, or supervisions beside their recordings."""
 
-import json
 from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from corpora.errors import InputError
-from corpora.io.files import json_lines, open_text, suffix_of
+from corpora.errors import InputError, UnusableError
+from corpora.io.files import is_visible, json_records, suffix_of
+from corpora.io.tables import JSON_SUFFIXES, plain_fields
 from corpora.language.transcripts import utterance
-from corpora.layouts import Layout, Location, speech_corpus
+from corpora.layouts import Layout, Location
 from corpora.records import AudioSpan, Corpus, Drop, Entries, ReadOptions, Segment
-from corpora.speech.kaldi import COMMAND_REASON
-from corpora.speech.manifest import is_manifest
-from corpora.speech.paths import find_audio
+from corpora.speech.paths import AudioFiles, indexed_corpus, portable
+from corpora.speech.pipelines import Source, source_of
 
 Record = dict[str, Any]
 
+# What a manifest's name holds, and the fields that its records have.
+_CUTS = ("cuts",), ({"id", "supervisions"}, {"id", "tracks"}, {"id", "duration", "type"})
+_SUPERVISIONS = ("supervision",), ({"recording_id", "start", "duration"},)
+_RECORDINGS = ("recording", "audio"), ({"id", "sources"},)
+_KEEPS_TIMES = {"Resample"}
+_MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError)
+
 
 def open_lhotse(location: Location, options: ReadOptions) -> Corpus | None:
-    if location.path.is_file() and is_manifest(location.path):
-        return None
-    if supervisions := manifests_named(location.top_files, "supervision"):
-        beside = sorted(supervisions[0].parent.iterdir())
-        recordings = manifests_named(beside, "recording", "audio.json")
+    if supervisions := _manifests(location.top_files, *_SUPERVISIONS):
+        beside = sorted(f for f in supervisions[0].parent.iterdir() if is_visible(f.name))
+        recordings = _manifests(beside, *_RECORDINGS)
         read = partial(read_supervisions, supervisions, recordings)
-        return speech_corpus("lhotse", supervisions + recordings, options, read)
-    if cuts := manifests_named(location.top_files, "cuts"):
-        return speech_corpus("lhotse", cuts, options, partial(read_cuts, cuts))
+        return indexed_corpus("lhotse", location, supervisions + recordings, options, read)
+    if cuts := _manifests(location.top_files, *_CUTS):
+        return indexed_corpus("lhotse", location, cuts, options, partial(read_cuts, cuts))
     return None
 
 
-def manifests_named(files: list[Path], *words: str) -> list[Path]:
-    return [
+def _manifests(
+    files: list[Path], words: tuple[str, ...], shapes: tuple[set[str], ...]
+) -> list[Path]:
+    """A name such as shortcuts.jsonl proves nothing, so the first record must bear it out."""
+    named = [
         file
         for file in files
-        if suffix_of(file) in {".json", ".jsonl"} and any(word in file.name for word in words)
+        if suffix_of(file) in JSON_SUFFIXES and any(word in file.name.lower() for word in words)
     ]
+    return [file for file in named if any(shape <= _first_fields(file) for shape in shapes)]
 
 
-def read_cuts(manifests: list[Path]) -> Entries:
-    for manifest in manifests:
-        for cut in _records(manifest):
-            if isinstance(cut, Drop):
-                yield cut
-            elif not cut.get("supervisions"):
-                yield Drop(cut["id"], "cut is mixed, or has no transcript")
-            else:
-                for row in cut["supervisions"]:
-                    yield _segment(row, cut.get("recording"), cut["start"], manifest)
+def _first_fields(path: Path) -> set[str]:
+    with closing(json_records(path)) as records:
+        return next((set(line[1]) for line in records if not isinstance(line, Drop)), set())
 
 
-def read_supervisions(manifests: list[Path], recording_manifests: list[Path]) -> Entries:
+def read_cuts(manifests: list[Path], files: AudioFiles) -> Entries:
+    for manifest, place, cut in _records(manifests):
+        if isinstance(cut, Drop):
+            yield cut
+        elif not (cut.get("supervisions") and isinstance(cut["supervisions"], list)):
+            yield Drop(_name(cut.get("id", place)), "cut is mixed, or has no transcript")
+        else:
+            for row in cut["supervisions"]:
+                yield _entry(row, cut.get("recording"), cut.get("start"), manifest, place, files)
+
+
+def read_supervisions(
+    manifests: list[Path], recording_manifests: list[Path], files: AudioFiles
+) -> Entries:
     if not recording_manifests:
         raise InputError(f"{manifests[0]} needs its lhotse recordings manifest in the same folder.")
     recordings = {}
-    for manifest in recording_manifests:
-        for record in _records(manifest):
-            if isinstance(record, Drop):
-                yield record
-            else:
-                recordings[record["id"]] = record
-    for manifest in manifests:
-        for row in _records(manifest):
-            if isinstance(row, Drop):
-                yield row
-            else:
-                yield _segment(row, recordings.get(row["recording_id"]), 0.0, manifest)
+    for _, _, record in _records(recording_manifests):
+        if isinstance(record, Drop):
+            yield record
+        else:
+            recordings[str(record.get("id"))] = record
+    for manifest, place, row in _records(manifests):
+        if isinstance(row, Drop):
+            yield row
+        else:
+            recording = recordings.get(str(row.get("recording_id")))
+            yield _entry(row, recording, 0.0, manifest, place, files)
 
 
-def _segment(
-    row: Record, recording: Record | None, offset: float, manifest: Path
+def _entry(
+    row: Record,
+    recording: Record | None,
+    offset: Any,
+    manifest: Path,
+    place: str,
+    files: AudioFiles,
 ) -> Segment | Drop:
-    if recording is None:
-        return Drop(row["id"], "recording is not in the manifest")
-    if recording.get("transforms"):
-        return Drop(
-            row["id"], "recording is a transformed copy, whose times differ from its file's"
+    try:
+        id = _name(row["id"])
+        if recording is None:
+            return Drop(id, "recording is not in the manifest")
+        source = _source(recording, row.get("channel", 0))
+        start = float(offset) + float(row["start"])
+        path, end = files.find(source.file, manifest), start + float(row["duration"])
+        audio = AudioSpan(path, start, end, source.channel, origin=manifest.name)
+        entry = utterance(id, _name(recording["id"]), row.get("text"), audio, row.get("speaker"))
+        others = {name: row.get(name) for name in ("language", "gender")} | (
+            row.get("custom") or {}
         )
-    wanted = row.get("channel", 0)
+    except UnusableError as error:
+        return Drop.because(id, error)
+    except _MALFORMED as error:
+        return Drop(place, "lhotse record lacks a field, or has a wrong one", str(error))
+    return entry if isinstance(entry, Drop) else replace(entry, attributes=plain_fields(others))
+
+
+def _source(recording: Record, wanted: int | list[int]) -> Source:
+    """If all of a file's channels are wanted they are mixed; otherwise the first one is read."""
+    if any(change["name"] not in _KEEPS_TIMES for change in recording.get("transforms") or ()):
+        raise UnusableError("recording is a transformed copy, which differs from its file")
     channels = wanted if isinstance(wanted, list) else [wanted]
-    source = next((s for s in recording["sources"] if channels[0] in s["channels"]), None)
-    if source is None or source["type"] != "file":
-        is_command = source is not None and source["type"] == "command"
-        return Drop(row["id"], COMMAND_REASON if is_command else "audio is not a local file")
-    start = offset + row["start"]
-    channel = source["channels"].index(channels[0]) if len(channels) == 1 else None
-    audio = AudioSpan(
-        find_audio(source["source"], manifest), start, start + row["duration"], channel
-    )
-    return utterance(row["id"], recording["id"], row.get("text"), audio, row.get("speaker"))
+    stored = next((s for s in recording["sources"] if channels[0] in s["channels"]), None)
+    if stored is None:
+        raise UnusableError("recording lacks the segment's channel")
+    if stored["type"] not in ("file", "command"):
+        raise UnusableError("audio is not a local file")
+    is_command = stored["type"] == "command"
+    source = source_of(stored["source"]) if is_command else Source(stored["source"])
+    is_all = len(channels) > 1 and set(stored["channels"]) <= set(channels)
+    # A command that gives one channel has itself picked it, or mixed them.
+    if is_all or (is_command and len(stored["channels"]) == 1):
+        return source
+    return source._replace(channel=stored["channels"].index(channels[0]))
 
 
-def _records(path: Path) -> Iterator[Record | Drop]:
-    if suffix_of(path) == ".jsonl":
-        yield from (line if isinstance(line, Drop) else line[1] for line in json_lines(path))
-        return
-    with open_text(path) as stream:
-        try:
-            yield from json.load(stream)
-        except json.JSONDecodeError as error:
-            raise InputError(f"{path} is not valid JSON: {error}.") from error
+def _name(id: object) -> str:
+    return portable([str(id)])[0]
+
+
+def _records(manifests: list[Path]) -> Iterator[tuple[Path, str, Record | Drop]]:
+    for manifest in manifests:
+        for line in json_records(manifest):
+            if isinstance(line, Drop):
+                yield manifest, line.id, line
+            else:
+                yield manifest, f"{manifest.name}:{line[0]}", line[1]
 
 
 LAYOUT = Layout("lhotse manifests", 40, open_lhotse)

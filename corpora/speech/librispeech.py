@@ -5,27 +5,29 @@ from pathlib import Path
 
 from corpora.io.files import open_text
 from corpora.language.transcripts import utterance
-from corpora.layouts import Layout, Location, speech_corpus
+from corpora.layouts import Layout, Location
 from corpora.records import AudioSpan, Corpus, Entries, ReadOptions
+from corpora.speech.paths import AudioFiles, indexed_corpus
 
 TRANSCRIPT_ENDING = ".trans.txt"
 
 
 def open_librispeech(location: Location, options: ReadOptions) -> Corpus | None:
-    chapters = [file for file in location.files if file.name.endswith(TRANSCRIPT_ENDING)]
+    chapters = [file for file in location.files if file.name.lower().endswith(TRANSCRIPT_ENDING)]
     if not chapters:
         return None
-    return speech_corpus("LibriSpeech", chapters, options, partial(read_librispeech, chapters))
+    read = partial(read_librispeech, chapters)
+    return indexed_corpus("LibriSpeech", location, chapters, options, read)
 
 
-def read_librispeech(transcripts: list[Path]) -> Entries:
+def read_librispeech(transcripts: list[Path], files: AudioFiles) -> Entries:
     for transcript in transcripts:
-        chapter = transcript.name.removesuffix(TRANSCRIPT_ENDING)
+        chapter = transcript.name[: -len(TRANSCRIPT_ENDING)]
         with open_text(transcript) as lines:
             for line in filter(str.strip, lines):
-                name, _, text = line.strip().partition(" ")
-                audio = AudioSpan(str(transcript.parent / f"{name}.flac"))
-                yield utterance(name, chapter, text, audio, speaker=chapter.split("-")[0])
+                name, *text = line.split(maxsplit=1)
+                audio = AudioSpan(files.at(transcript.parent, f"{name}.flac"))
+                yield utterance(name, chapter, "".join(text), audio, speaker=chapter.split("-")[0])
 
 
 LAYOUT = Layout("LibriSpeech", 60, open_librispeech)

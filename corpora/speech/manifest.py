@@ -1,141 +1,217 @@
-"""A table or JSON Lines file with one row for each utterance."""
+"""A table or JSON file with one row for each utterance."""
 
+import logging
 import math
-from collections.abc import Iterator
-from functools import partial
-from itertools import islice
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.parquet as pq
 
 from corpora.errors import InputError
+from corpora.hub.columns import audio_columns
 from corpora.io.audio import AUDIO_SUFFIXES
-from corpora.io.files import json_lines, suffix_of
-from corpora.io.numbers import read_numbers
-from corpora.io.tables import TEXT, column_name, columns_of, find_column, read_table, table_chunks
-from corpora.language.transcripts import utterance
-from corpora.layouts import Layout, Location, speech_corpus
-from corpora.records import AudioSpan, Corpus, Drop, Entries, ReadOptions
-from corpora.speech.paths import find_audio
-from corpora.text.documents import JSON_SUFFIXES, TABLE_SUFFIXES
-
-AUDIO_COLUMNS = (
-    *("audio", "audio_filepath", "audio_path", "audio_file", "wav", "wav_filename"),
-    *("path", "file", "file_name", "filename", "file_path"),
+from corpora.io.files import head_of, suffix_of
+from corpora.io.numbers import is_numeric
+from corpora.io.tables import (
+    JSON_SUFFIXES,
+    NO_CHOICE,
+    TABLE_SUFFIXES,
+    Chosen,
+    Table,
+    describe_roles,
+    find_column,
+    first_line_where,
+    first_rows,
+    open_table,
 )
-TEXT_COLUMNS = ("text", "transcript", "transcription", "sentence", "normalized_text", "wrd")
-ID_COLUMNS = ("segment_id", "id", "segment", "utterance_id", "utt_id", "utterance")
-SPEAKER_COLUMNS = ("speaker", "speaker_id", "client_id", "spk_id")
-RECORDING_COLUMNS = ("recording", "recording_id", "audio_id", "chapter_id")
-_START_COLUMNS = ("start", "start_time", "begin_time", "begin", "onset", "offset")
-_END_COLUMNS = ("end", "end_time", "stop")
-_CLOCK = r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)"
+from corpora.language.transcripts import utterance
+from corpora.layouts import Layout, Location
+from corpora.records import AudioSpan, Corpus, Drop, Entries, ReadOptions, Segment
+from corpora.speech import columns
+from corpora.speech.paths import AudioFiles, indexed_corpus, is_audio, portable
+
+_AUDIO_NAME = re.compile(rf"\S({'|'.join(map(re.escape, AUDIO_SUFFIXES))})\b", re.IGNORECASE)
+# Some corpora give their ids these names, and others a sub-corpus or the words.
+_DOUBTFUL_IDS = ("segment", "utterance")
+
+log = logging.getLogger(__name__)
 
 
 def open_manifest(location: Location, options: ReadOptions) -> Corpus | None:
-    listed = [file for file in location.top_files if is_manifest(file)]
-    if len(listed) > 1:
-        names = ", ".join(file.name for file in listed)
+    recorded = {file.stem for file in location.top_files if is_audio(file.name)}
+    found = {
+        file: column
+        for file in location.top_files
+        if not (suffix_of(file) == ".txt" and file.stem in recorded)  # that is a transcript
+        and (column := audio_column(file, options.chosen))
+    }
+    if len(found) > 1:
+        names = ", ".join(file.name for file in found)
         raise InputError(
             f"{location.path} has several manifests ({names}). Give one as the corpus."
         )
-    if not listed:
+    if not found:
         return None
-    read = partial(read_manifest, listed[0], options.text_column)
-    return speech_corpus("manifest", listed, options, read)
+    [(path, column)] = found.items()
+    read = partial(read_manifest, path, {**options.chosen, "audio": column})
+    return indexed_corpus("manifest", location, [path], options, read)
 
 
-def manifest_columns(path: Path) -> list[str]:
-    return columns_of(path, {"audio": AUDIO_COLUMNS, "text": TEXT_COLUMNS})
+def audio_column(path: Path, chosen: Chosen = NO_CHOICE) -> str | None:
+    """The column that makes a file a manifest. A text corpus may have a `path` column too."""
+    is_plain_text = suffix_of(path) == ".txt"
+    if not (is_plain_text or suffix_of(path) in TABLE_SUFFIXES | JSON_SUFFIXES):
+        return None
+    if chosen.get("audio") == "" or (is_plain_text and not _AUDIO_NAME.search(head_of(path))):
+        return None
+    rows = first_rows(path, columns.NEEDED, chosen)
+    if suffix_of(path) == ".parquet" and audio_columns(pq.read_schema(path)):
+        return None  # it holds the audio itself
+    if named := chosen.get("audio") and find_column(rows.columns, [chosen["audio"]]):
+        return named
+    holders = {
+        str(name): next(filter(is_audio, cells))
+        for name, cells in rows.items()
+        if any(map(is_audio, cells))
+    }
+    is_bare_header = rows.empty and not is_plain_text
+    if usual := find_column(rows.columns if is_bare_header else holders, columns.AUDIO_COLUMNS):
+        return chosen.get("audio", usual)
+    # Under another name, a column may only tell where a text came from.
+    here = [name for name, cell in holders.items() if Path(AudioFiles().find(cell, path)).is_file()]
+    if not here or len(rows.columns) < 2 or any(map(is_audio, rows.columns)):
+        return None
+    if len(here) > 1 and "audio" not in chosen:
+        raise InputError(
+            f"{path} names audio files in several columns ({', '.join(here)}). Choose one with"
+            " --column audio=NAME."
+        )
+    return chosen.get("audio", here[0])
 
 
-def is_manifest(path: Path) -> bool:
-    """Whether the first rows name audio files; a text corpus may have a `path` column too."""
-    if suffix_of(path) in JSON_SUFFIXES:
-        rows = [line[1] for line in islice(json_lines(path), 5) if not isinstance(line, Drop)]
-        cells = [row[name] for row in rows if (name := find_column(row, AUDIO_COLUMNS))]
-    elif suffix_of(path) in TABLE_SUFFIXES and find_column(manifest_columns(path), AUDIO_COLUMNS):
-        chunks = table_chunks(path, {"audio": AUDIO_COLUMNS}, rows=5)
-        cells = [cell for chunk in islice(chunks, 1) for cell in chunk.get("audio", ())]
-    else:
-        return False
-    return any(
-        Path(str(cell)).suffix.lower() in AUDIO_SUFFIXES | {".m4a", ".mp4"} for cell in cells
-    )
+def read_manifest(
+    path: Path,
+    chosen: Chosen,
+    files: AudioFiles,
+    clips: str = "",
+    only: Mapping[str, str] | None = None,
+) -> Entries:
+    """`clips` goes before each audio path. `only` keeps the rows with a value in a column."""
+    table, rows = _read(path, chosen)
+    log.info(describe_roles(path.name, table.taken))
+    yield from table.header.broken
 
+    locate = cache(lambda file: files.find(clips + file, path) if file else "")
+    cuts = pd.DataFrame({"path": [locate(file) for file in rows["audio"]]}, rows.index)
+    cuts["start"], cuts["end"] = columns.read_times(rows, table)
+    cuts["channel"] = math.nan
+    if "channel" in table.taken:
+        cuts["channel"] = columns.read_channels(rows["channel"], cuts["path"], table)
+    cuts["fault"] = _faults(cuts, rows, table)
+    for column, value in (only or {}).items():
+        cuts.loc[rows[column] != value, "fault"] = f"not in {column} {value}"
+    cuts["id"], cuts["recording"] = _names(cuts, rows, table)
 
-def read_manifest(path: Path, text_column: str | None = None, clips: str = "") -> Entries:
-    """`clips` is a folder to put before each audio path."""
-    texts = (text_column,) if text_column else TEXT_COLUMNS
-    if suffix_of(path) in {".jsonl", ".json", ".ndjson"}:
-        lines = list(json_lines(path))
-        yield from (line for line in lines if isinstance(line, Drop))
-        table = _json_table([line for line in lines if not isinstance(line, Drop)])
-    else:
-        table = read_table(path, {"audio": AUDIO_COLUMNS, texts[0]: texts})
-
-    audio, text = _column(table, AUDIO_COLUMNS), _column(table, texts)
-    if audio is None or text is None:
-        lacking = "audio" if audio is None else texts[0]
-        raise InputError(f"{path} has no field '{lacking}'. It has: {', '.join(table.columns)}.")
-    starts, ends = _times(table, path)
-    names, speakers, recordings = (
-        _cells(table, choices) for choices in (ID_COLUMNS, SPEAKER_COLUMNS, RECORDING_COLUMNS)
-    )
-    for line, file, words, start, end, name, speaker, recording in zip(
-        table.index, audio, text, starts, ends, names, speakers, recordings, strict=True
+    origin = f"column '{table.taken['audio']}' of {path.name}"
+    others = [str(name) for name in rows.columns if name not in table.taken]
+    speakers = rows["speaker"].str.normalize("NFC") if "speaker" in rows else [None] * len(rows)
+    for (line, file, start, end, channel, fault, id, recording), text, speaker, values in zip(
+        cuts.itertuples(name=None), rows["text"], speakers, rows[others].to_numpy(), strict=True
     ):
-        if not file:
-            yield Drop(f"{path.name}:{line}", "row names no audio file")
-        elif math.isinf(start) or math.isinf(end):
-            yield Drop(f"{path.name}:{line}", "segment's times are impossible")
-        elif pd.isna(start) and not pd.isna(end):
-            yield Drop(f"{path.name}:{line}", "row has an end time but no start time")
-        else:
-            stem = file.replace("\\", "/").removesuffix(Path(file).suffix)
-            found = find_audio(clips + file, path)
-            span = AudioSpan(found, 0.0 if pd.isna(start) else start, None if pd.isna(end) else end)
-            default_name = stem if pd.isna(start) else f"{stem}-{round(start * 1000):08d}"
-            yield utterance(name or default_name, recording or stem, words, span, speaker)
+        if fault:
+            yield Drop(f"{path.name}:{line}", fault)
+            continue
+        times = 0.0 if math.isnan(start) else start, None if math.isnan(end) else end
+        span = AudioSpan(file, *times, None if math.isnan(channel) else int(channel), origin=origin)
+        entry = utterance(id, recording, text, span, speaker)
+        if others and isinstance(entry, Segment):
+            entry = replace(entry, attributes=dict(zip(others, values, strict=True)))
+        yield entry
 
 
-def _json_table(lines: list[tuple[str, dict[str, object]]]) -> pd.DataFrame:
-    rows = [
-        {column_name(k): "" if v is None else str(v) for k, v in row.items()} for _, row in lines
+def _read(path: Path, chosen: Chosen) -> tuple[Table, pd.DataFrame]:
+    """A name that can mean something else gets its role only if the cells bear it out."""
+    table = open_table(path, columns.NEEDED, columns.OPTIONAL, chosen)
+    table = table.choosing(columns.time_columns(table.header.names, chosen))
+    rows = table.read()
+    changes = {}
+    if "channel" in rows and "channel" not in chosen and not columns.are_channels(rows["channel"]):
+        changes["channel"] = ""
+    for name in () if "id" in rows or "id" in chosen else reversed(_DOUBTFUL_IDS):
+        if name in rows and rows[name].is_unique and rows[name].str.fullmatch(r"\S+").all():
+            changes["id"] = name
+    if changes:
+        table = table.choosing(changes)
+        rows = table.read().rename(columns={"channel_": "channel"})
+    return table, rows
+
+
+def _faults(cuts: pd.DataFrame, rows: pd.DataFrame, table: Table) -> pd.Series:
+    """Why each row cannot be used, or "". A row must not be read from another's stretch."""
+    is_counted = (cuts["path"] != "") & ~rows.duplicated()
+    track = [cuts["path"], cuts["channel"].fillna(-1)]
+    is_shared = is_counted & (is_counted.groupby(track).transform("sum") > 1)
+    is_last = cuts["start"] == cuts["start"].groupby(track).transform("max")
+    lacks_start = is_shared & cuts["start"].isna()
+    lacks_end = is_shared & cuts["end"].isna() & ~is_last
+    for role, lacks in (("start", lacks_start), ("end", lacks_end)):
+        if lacks.any() and cuts[role].isna().all():
+            raise _untimed_error(role, lacks, cuts, rows, table)
+    faults = pd.Series("", cuts.index, dtype=object)
+    faults[lacks_start | lacks_end] = "row shares its audio file with others but lacks a time"
+    faults[cuts["start"].isna() & cuts["end"].notna()] = "row has an end time but no start time"
+    faults[cuts[["start", "end"]].abs().gt(1e9).any(axis=1)] = "segment's times are impossible"
+    faults[cuts["path"] == ""] = "row names no audio file"
+    faults[rows.duplicated()] = "listed twice"
+    return faults
+
+
+def _untimed_error(
+    role: str, lacks: pd.Series, cuts: pd.DataFrame, rows: pd.DataFrame, table: Table
+) -> InputError:
+    line = first_line_where(lacks)
+    fellows = rows[cuts["path"] == cuts["path"][line]]
+    candidates = [
+        f"'{name}'"
+        for name, cells in fellows.items()
+        if name not in table.taken
+        and cells.nunique() > 1
+        and is_numeric(cells.str.replace(":", ""))
     ]
-    numbers = [int(place.rpartition(":")[2]) for place, _ in lines]
-    return pd.DataFrame(rows, index=numbers, dtype=TEXT).fillna("")
+    hint = f" (perhaps {' or '.join(candidates)})" if candidates else ""
+    return InputError(
+        f"{table.path}, lines {fellows.index[0]} and {fellows.index[1]}, share the file"
+        f" '{rows['audio'][line]}' in '{table.taken['audio']}', but no column gives their {role}"
+        f" times. Name what tells them apart{hint} with --column start=NAME --column end=NAME, or"
+        " --column channel=NAME."
+    )
 
 
-def _column(table: pd.DataFrame, choices: tuple[str, ...]) -> pd.Series | None:
-    name = find_column(table.columns, choices)
-    return None if name is None else table[name]
+def _names(cuts: pd.DataFrame, rows: pd.DataFrame, table: Table) -> tuple[list[str], list[str]]:
+    """Each row's id and recording, which are its file's name unless a column gives them."""
+    stems = [posixpath.splitext(file.replace("\\", "/"))[0] for file in portable(rows["audio"])]
+    ids, recordings = (
+        portable(rows[role].str.normalize("NFC")) if role in rows else [""] * len(rows)
+        for role in ("id", "recording")
+    )
+    given = pd.Series(ids, rows.index)[cuts["fault"] == ""]
+    if (is_repeat := given.duplicated() & (given != "")).any():
+        line = first_line_where(is_repeat)
+        raise InputError(
+            f"{table.path}, line {line}: the id '{given[line]}' in '{table.taken['id']}' is also"
+            " another row's. Name the column of ids with --column id=NAME, or none with"
+            " --column id=."
+        )
+    for index, (start, channel) in enumerate(zip(cuts["start"], cuts["channel"], strict=True)):
+        time = f"-{round(start * 1000):08d}" if abs(start) < 1e9 else ""
+        side = "" if math.isnan(channel) else f"-c{channel:.0f}"
+        ids[index] = ids[index] or stems[index] + side + time
+    return ids, [recording or stem for recording, stem in zip(recordings, stems, strict=True)]
 
 
-def _cells(table: pd.DataFrame, choices: tuple[str, ...]) -> Iterator[str]:
-    column = _column(table, choices)
-    return iter([""] * len(table) if column is None else column)
-
-
-def _times(table: pd.DataFrame, path: Path) -> tuple[pd.Series, pd.Series]:
-    """Without a start column a row is its whole file, and a duration only describes it."""
-    start, end = _column(table, _START_COLUMNS), _column(table, _END_COLUMNS)
-    if start is not None and start.name == "onset" and end is None:
-        end = _column(table, ("offset",))  # alone, as NeMo writes it, an offset is the start
-    unknown = pd.Series(float("nan"), table.index)
-    starts = unknown if start is None else _seconds(start, path)
-    if end is not None:
-        return starts, _seconds(end, path)
-    if start is not None and "duration" in table:
-        return starts, starts + _seconds(table["duration"], path)
-    return starts, unknown
-
-
-def _seconds(cells: pd.Series, path: Path) -> pd.Series:
-    is_clock = cells.str.fullmatch(_CLOCK)
-    parts = cells[is_clock].str.replace(",", ".").str.extract(_CLOCK).replace("", "0").fillna("0")
-    clock = parts.astype(float).mul([3600, 60, 1]).sum(axis=1)
-    return read_numbers(cells.where(~is_clock, ""), path).fillna(clock)
-
-
-LAYOUT = Layout("a CSV or JSON Lines manifest", 50, open_manifest)
+LAYOUT = Layout("a manifest (a table or JSON that names audio files)", 50, open_manifest)

@@ -151,7 +151,10 @@ def _find_models(
 
 
 def _open_data(settings: PredictionSettings) -> list[Dataset]:
-    datasets = [open_responses(Path(path), settings.first_scan) for path in settings.data]
+    datasets = [
+        open_responses(Path(path), settings.first_scan, settings.chosen_columns)
+        for path in settings.data
+    ]
     if len({dataset.name for dataset in datasets}) < len(datasets):
         raise InputError(
             "Two data sets have the same name. Rename one, or give each its own --out."

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from speechprobe.settings import (
     About,
+    ColumnSettings,
     Folded,
     Listed,
     MachineSettings,
@@ -49,6 +50,11 @@ class PredictionControls(TwinSettings):
 
 
 class PredictionSettings(
-    RunSettings, ResponseSettings, ModelSettings, PredictionControls, MachineSettings
+    RunSettings,
+    ResponseSettings,
+    ColumnSettings,
+    ModelSettings,
+    PredictionControls,
+    MachineSettings,
 ):
     pass

@@ -23,7 +23,6 @@ from corpora.language.counts import (
 from corpora.ledger import drop_table
 from corpora.opening import open_corpus
 from corpora.records import Corpus, ReadOptions
-from corpora.text.documents import TABLE_SUFFIXES
 from speechprobe.engine.progress import tracked
 from speechprobe.engine.store import RecordStore, Store
 from speechprobe.recipes.verb_particle.settings import CountSettings, StudySettings
@@ -32,7 +31,7 @@ from speechprobe.runs.places import without_folders
 OWN_COUNTS_FROM_WORDS = 5_000_000
 PACKAGED = "the packaged table (22M words, two thirds of it older fiction)"
 
-_COUNTING_VERSION = 1  # raise it when the same corpus would give other counts
+_COUNTING_VERSION = 2  # raise it when the same corpus would give other counts
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +50,8 @@ def default_source(corpus_words: int) -> str:
 
 def check_source(source: str, settings: StudySettings, store: Store) -> None:
     """Refuse counts that cannot work, before the long steps."""
-    if source == "packaged" or is_file_of_counts(source):
-        _read_table(source, settings.target)
+    if source == "packaged" or is_file_of_counts(source, settings):
+        _read_table(source, settings)
     elif client := _infini_gram(source, settings):
         client.check()
     elif source != "corpus":
@@ -75,8 +74,8 @@ def load_counts(
     if client := _infini_gram(source, settings):
         table = client.counts(tracked(sorted(phrases), "Asking infini-gram", len(phrases)))
         return Counts(table, f"infini-gram's index {client.index}")
-    if source == "packaged" or is_file_of_counts(source):
-        counts = _read_table(source, settings.target)
+    if source == "packaged" or is_file_of_counts(source, settings):
+        counts = _read_table(source, settings)
     elif source == "corpus":
         corpus, name = open_own_corpus(), "the study's own corpus"
         counts = _counted(corpus, settings.target, store, name)
@@ -88,10 +87,8 @@ def load_counts(
     return Counts(wanted.reset_index(drop=True), counts.description)
 
 
-def is_file_of_counts(source: str) -> bool:
-    path = Path(source)
-    is_table = path.is_file() and suffix_of(path) in TABLE_SUFFIXES | {".txt", ".xlsx"}
-    return is_table and is_counts_file(path)
+def is_file_of_counts(source: str, settings: StudySettings) -> bool:
+    return is_counts_file(Path(source), settings.chosen_columns)
 
 
 def write_counts(settings: CountSettings) -> str:
@@ -129,7 +126,8 @@ def _infini_gram(source: str, settings: StudySettings) -> infinigram.InfiniGram 
     return infinigram.InfiniGram(cache, index or infinigram.DOLMA_INDEX, settings.infini_gram_url)
 
 
-def _read_table(source: str, target: str) -> Counts:
+def _read_table(source: str, settings: StudySettings) -> Counts:
+    target = settings.target
     if source == "packaged":
         if target not in PARTICLES:
             raise InputError(
@@ -137,7 +135,7 @@ def _read_table(source: str, target: str) -> Counts:
                 " infini-gram."
             )
         return Counts(read_counts(PACKAGED_COUNTS), PACKAGED)
-    table = read_counts(Path(source))
+    table = read_counts(Path(source), settings.chosen_columns)
     if not table["phrase"].str.endswith(f" {target}").any():
         raise InputError(
             f"{source} has no phrase like 'verb {target}'. Make it with `count --target {target}`."

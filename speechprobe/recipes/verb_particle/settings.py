@@ -130,6 +130,7 @@ class StudySettings(
         values = {
             k: v for k, v in self.remembered().items() if k not in StatisticsSettings.model_fields
         }
+        values["column"] = sorted(map("=".join, self.read_options().columns.items()))
         return values | {"model": [{**model, "counts": None} for model in values["model"]]}
 
 

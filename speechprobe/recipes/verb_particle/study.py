@@ -181,7 +181,11 @@ def _analyze_table(step: Step, study: Study) -> Outcome:
     settings, folder = study.settings, study.folder
     fitter = Fitter(folder.store, keep_draws=settings.save_draws)
     analysis = analyze_table(
-        kept_logits(Path(str(settings.logits)), settings.formula, folder.kept), settings, fitter
+        kept_logits(
+            Path(str(settings.logits)), settings.formula, folder.kept, settings.chosen_columns
+        ),
+        settings,
+        fitter,
     )
     failure = study.forget_unfitted_formulas(analysis.tables)
     outputs = Outputs(folder.path)

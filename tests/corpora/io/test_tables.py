@@ -11,6 +11,7 @@ from corpora.errors import InputError
 from corpora.io.numbers import read_numbers
 from corpora.io.spreadsheets import write_csv
 from corpora.io.tables import TEXT, read_table
+from tests.support.workbooks import write_workbook
 
 NEEDED = {"word": (), "count": ()}
 CLEAN = [["null", "007"], ["NA", "2"], ["true", "3"]]
@@ -45,13 +46,14 @@ def test_a_quotation_mark_in_a_tsv_is_text(tmp_path):
 
 
 @given(
-    st.lists(st.text('ab,;"\n|é', min_size=1).map(lambda t: f"x{t}x"), min_size=1),
-    st.sampled_from(",;|"),
+    st.lists(st.text('ab,;"\n|é’', min_size=1).map(lambda t: f"x{t}x"), min_size=1),
+    st.sampled_from(",;|\t"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
 )
-def test_cells_survive_any_separator(words, separator):
+def test_cells_survive_any_separator_and_encoding(words, separator, encoding):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
-        with path.open("w", newline="", encoding="utf-8") as stream:
+        with path.open("w", newline="", encoding=encoding) as stream:
             csv.writer(stream, delimiter=separator).writerows(
                 [NEEDED, *([word, 1] for word in words)]
             )
@@ -74,6 +76,40 @@ def test_a_faulty_table_names_its_fault(tmp_path, content, message):
         read(tmp_path, content)
 
 
+def test_excels_tab_separated_text_loses_only_the_quotes_that_excel_added(tmp_path):
+    content = 'word\tcount\r\n"a, b"\t1\r\n"c\td"\t2\r\n"""e"""\t3\r\n'
+    (tmp_path / "t.txt").write_bytes(content.encode("utf-16"))
+    assert read_table(tmp_path / "t.txt", NEEDED)["word"].tolist() == ["a, b", "c\td", '"e"']
+
+
+def test_a_workbook_is_read_from_the_sheet_that_holds_the_table(tmp_path):
+    path = tmp_path / "t.xlsx"
+    rows = [[], ["", "A title"], ["", "Word", "Count"], ["", "007", 2.0], [], ["", "NA", 0.25]]
+    write_workbook(path, notes=[["The word list"]], empty=[], data=rows)
+    table = read_table(path, NEEDED)
+    assert table.to_numpy().tolist() == [["007", "2"], ["NA", "0.25"]]
+    assert list(table.index) == [4, 6]
+    write_workbook(path, first=rows, second=rows)
+    with pytest.raises(InputError, match=r"several sheets \(first, second\)"):
+        read_table(path, NEEDED)
+
+
+def test_a_chosen_column_displaces_the_usual_one_and_is_announced(tmp_path, caplog):
+    caplog.set_level("INFO", "corpora")
+    (tmp_path / "t.csv").write_text("word,LemmaForm,count,note,Note\nran,run,1,a,b\n")
+    table = read_table(tmp_path / "t.csv", NEEDED, chosen={"word": "lemma_form"})
+    assert table.loc[2].to_dict() == {
+        "word": "run",
+        "count": "1",
+        "word_": "ran",
+        "note": "a",
+        "note_": "b",
+    }
+    assert "word from 'LemmaForm'" in caplog.text
+    with pytest.raises(InputError, match="no column 'lemma' to take for word"):
+        read_table(tmp_path / "t.csv", NEEDED, chosen={"word": "lemma"})
+
+
 def numbers(*cells, whole=False):
     return read_numbers(pd.Series(cells, name="x", dtype=TEXT), Path("t.csv"), whole).tolist()
 
@@ -90,6 +126,10 @@ def test_a_column_settles_its_own_separators():
 def test_ambiguous_and_wrong_numbers_are_refused():
     with pytest.raises(InputError, match=r"'1,234' in 'x' could mean 1234 or 1\.234"):
         numbers("1,234", "5")
+    with pytest.raises(InputError, match=r"could mean 1\.204 or 1204"):
+        numbers("850", "920", "1.204")
+    with pytest.raises(InputError, match="'1 2' in 'x' is not a number"):
+        numbers("1 2")
     with pytest.raises(InputError, match=r"'2\.5' in 'x' is not a whole number"):
         numbers("1", "2.5", whole=True)
 

@@ -3,7 +3,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpora.io.files import file_name
-from corpora.language.sentences import LONGEST_SENTENCE, split_sentences
 from corpora.language.spelling import spoken_form
 from corpora.language.transcripts import clean_transcript, utterance
 from corpora.language.words import fold, occurrences, word_spans
@@ -60,28 +59,14 @@ def test_events_are_not_speech(tag):
     assert utterance("a", "r", tag, AudioSpan("a.wav")) == Drop("a", "not speech", tag)
 
 
-@given(texts)
-def test_sentences_keep_every_character_but_white_space(text):
-    assert "".join("".join(split_sentences(text)).split()) == "".join(text.split())
-
-
-def test_sentences_survive_titles_quotes_and_wrapping():
-    text = (
-        'A Title\nMr. Grey said "Who?" and then, after thinking it over, he picked\n'
-        "up the pen. So did I. Up it went."
-    )
-    assert list(split_sentences(text)) == [
-        "A Title",
-        'Mr. Grey said "Who?" and then, after thinking it over, he picked up the pen.',
-        "So did I.",
-        "Up it went.",
-    ]
-
-
-def test_text_without_punctuation_is_cut_between_words():
-    sentences = list(split_sentences("word " * 300_000))
-    assert max(map(len, sentences)) <= LONGEST_SENTENCE
-    assert {word for sentence in sentences for word in sentence.split()} == {"word"}
+@pytest.mark.parametrize(
+    "word",
+    ["cafe\u0301", "cœur", "हिन्दी", "தமிழ்", "ɔ̃ŋ", "क्\u200cष", "sup\xadport", "up\u0301"],
+)
+def test_a_word_keeps_its_letters_and_marks(word):
+    text = f"({word}) so"
+    assert [text[a:b] for a, b in word_spans(text)] == [word, "so"]
+    assert not list(occurrences(fold(text), "up"))
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_provo_as_published(tmp_path):
 def test_dundee(tmp_path):
     words = ["Café", "owners", "are", "glad."]
     (tmp_path / "tx01wrdp.dat").write_text(
-        "".join(f"{w} {'0 ' * 11}{n} 0\n" for n, w in enumerate(words, 1)), "latin-1"
+        "".join(f"{w} {'0 ' * 11}{n} 0\n" for n, w in enumerate(words, 1)), "cp437"
     )
     fixations = [
         ("Café", 1, 100),
@@ -75,7 +75,7 @@ def test_dundee(tmp_path):
     ]
     lines = "".join(f"{word} 1 1 1 1 1 {n} {ms} 0\n" for word, n, ms in fixations)
     (tmp_path / "sa01ma1p.dat").write_text(
-        "WORD TEXT LINE OLEN WLEN XPOS WNUM FDUR OBLP\n" + lines, "latin-1"
+        "WORD TEXT LINE OLEN WLEN XPOS WNUM FDUR OBLP\n" + lines, "cp437"
     )
     dataset = open_responses(tmp_path)
     assert responses(dataset, "first_pass") == [("Café", 150), ("are", 200)]
@@ -152,3 +152,34 @@ def test_a_tidy_table_leaves_out_skips_and_refuses_gaps(tmp_path):
         (tmp_path / "t.csv").write_text(table + row)
         with pytest.raises(InputError, match=message):
             open_responses(tmp_path / "t.csv")
+
+
+def tidy(tmp_path, table, **chosen):
+    table.to_csv(tmp_path / "t.csv", index=False)
+    measures = open_responses(tmp_path / "t.csv", chosen=chosen).measures
+    return {name: [block.means.tolist() for block in blocks] for name, blocks in measures.items()}
+
+
+WORDS = pd.DataFrame(
+    {"text": "a", "position": [1, 2, 3], "word": ["We", "gave", "up"], "response": [1, 2, 3]}
+)
+
+
+def test_only_a_region_of_the_brain_is_fitted_apart(tmp_path):
+    assert tidy(tmp_path, WORDS.assign(region=["pre", "critical", "critical"])) == {
+        "response": [[[1], [2], [3]]]
+    }
+    both = pd.concat([WORDS.assign(region="a"), WORDS.assign(region="b", response=[3, 4, 5])])
+    assert tidy(tmp_path, both) == {"response": [[[1, 3], [2, 4], [3, 5]]]}
+    # Here each reader comes from one region of the country.
+    assert tidy(tmp_path, both.assign(subject=both["region"])) == {"response": [[[2], [3], [4]]]}
+    with pytest.raises(InputError, match="--column region=region"):
+        tidy(tmp_path, both[:4])
+
+
+def test_an_unknown_column_of_parallel_sets_must_be_explained(tmp_path):
+    both = pd.concat([WORDS.assign(kind="a"), WORDS.assign(kind="b", response=[3, 4, 5])])
+    with pytest.raises(InputError, match="'kind' splits the rows into parallel sets"):
+        tidy(tmp_path, both)
+    assert tidy(tmp_path, both, subject="kind") == {"response": [[[2], [3], [4]]]}
+    assert tidy(tmp_path, both, measure="kind") == {"a": [[[1], [2], [3]]], "b": [[[3], [4], [5]]]}

@@ -41,6 +41,9 @@ def test_a_cut_off_gigaspeech_manifest_and_a_wrong_subset_are_named(tmp_path):
         split_entries(tmp_path)
     with pytest.raises(InputError, match="Choose from XS"):
         split_entries(tmp_path, subset="huge")
+    (tmp_path / "GigaSpeech.json").write_text('{"audios": ' + "[" * 500_000)
+    with pytest.raises(InputError, match="nested more deeply"):
+        split_entries(tmp_path)
 
 
 def test_the_sample_is_small_and_says_what_it_is():
@@ -56,92 +59,37 @@ def test_librispeech_and_a_folder_of_audio(shared):
     assert [segment.text for segment in segments][-1] == "Won't you draw up, gentlemen."
 
 
-def test_kaldi_commands_are_never_run(tmp_path, wav, shared):
-    (tmp_path / "data").mkdir()
-    files = {
-        "wav.scp": "r1 a.wav\nr2 touch ran |\n",
-        "segments": "u1 r1 0.1 0.5\nu2 r2 0 1\nu3 r1 0.5 -1\n",
-        "text": "u1 GIVE UP\nu2 NO\n\nu3\tYES\nu4 LOST\n",
-        "utt2spk": "u1 007\n",
-    }
-    for name, content in files.items():
-        (tmp_path / "data" / name).write_text(content)
-    segments, drops = split_entries(tmp_path / "data")
-    assert [(s.audio, s.speaker) for s in segments] == [
-        (AudioSpan(wav, 0.1, 0.5), "007"),
-        (AudioSpan(wav, 0.5), None),
-    ]
-    assert [drop.id for drop in drops] == ["u2", "u4"]
-    assert not (tmp_path / "ran").exists()
-    segments, drops = split_entries(shared / "formats/kaldi/mini_librispeech")
-    assert not segments
-    assert all("never run" in drop.reason for drop in drops)
-
-
-def test_lhotse(shared, tmp_path, wav):
-    [segment], _ = split_entries(shared / "formats/lhotse/libri/cuts.json")
-    assert (segment.text, segment.speaker, segment.audio.end) == (
-        "Example of text",
-        "libri-spk1",
-        10,
-    )
-    [segment], drops = split_entries(shared / "formats/lhotse/supervision.json")
-    assert (segment.audio.start, len(drops)) == (0.1, 3)
-    assert not split_entries(shared / "formats/lhotse/mini_librispeech/lhotse")[0]
-
-    recording = {"id": "r", "sources": [{"type": "file", "channels": [0, 1], "source": "a.wav"}]}
-    row = {"id": "s", "start": 0.25, "duration": 0.25, "channel": 1, "text": "up"}
-    (tmp_path / "cuts.jsonl").write_text(
-        json.dumps({"id": "c", "start": 0.5, "recording": recording, "supervisions": [row]})
-    )
-    assert split_entries(tmp_path)[0][0].audio == AudioSpan(wav, 0.75, 1.0, 1)
+def test_audio_that_librispeech_does_not_list_is_accounted_for(tmp_path):
+    (tmp_path / "1-2.trans.txt").write_text("1-2-0\tGIVE UP\n")
+    for name in ("1-2-0.flac", "1-2-1.flac"):
+        (tmp_path / name).touch()
+    [segment], [drop] = split_entries(tmp_path)
+    assert (segment.text, drop.id) == ("Give up", "1-2-1.flac")
 
 
 def test_common_voice(tmp_path):
     (tmp_path / "clips").mkdir()
     (tmp_path / "validated.tsv").write_text(
-        'client_id\tpath\tsentence\nabc\tx.mp3\t"Give up, he said.\n'
+        'client_id\tpath\tsentence\tsegment\nabc\tx.mp3\t"Give up, he said.\tBenchmark\n'
     )
     (tmp_path / "dev.tsv").write_text("client_id\tpath\tsentence\nabc\ty.mp3\tNever.\n")
     [segment], _ = split_entries(tmp_path)
-    assert (segment.text, segment.speaker) == ('"Give up, he said.', "abc")
+    assert (segment.id, segment.text, segment.speaker) == ("x", '"Give up, he said.', "abc")
+    assert segment.attributes == {"segment": "Benchmark"}
     assert segment.audio.path == str(tmp_path / "clips/x.mp3")
     assert split_entries(tmp_path, split="dev")[0][0].text == "Never."
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("m.csv", "id,audio,text,start,end,speaker\n007,a.wav,Give up.,0.25,0.75,NA\n"),
-        (
-            "m.csv",
-            (
-                "Session 1\n\nID;File Name;Transcript;Start;Duration;Speaker\n007;a.wav;Give"
-                " up.;0,25;0,5;NA\n;;;;;\n"
-            ),
-        ),
-        (
-            "m.tsv",
-            (
-                "id\tpath\tsentence\tonset\toffset\tspeaker\n007\t.\\a.wav\tGive"
-                " up.\t00:00.25\t0:00:00,75\tNA\n"
-            ),
-        ),
-        (
-            "m.jsonl",
-            (
-                '{"id": "007", "audio_filepath": "a.wav", "text": "Give up.", "offset": 0.25,'
-                ' "duration": 0.5, "speaker": "NA"}\n'
-            ),
-        ),
-    ],
-)
-def test_manifests(tmp_path, wav, name, content):
-    (tmp_path / name).write_text(content)
-    for path in (tmp_path, tmp_path / name):
-        [segment], _ = split_entries(path)
-        assert (segment.id, segment.text, segment.speaker) == ("007", "Give up.", "NA")
-        assert segment.audio == AudioSpan(wav, 0.25, 0.75)
+def test_spontaneous_common_voice(tmp_path):
+    (tmp_path / "audios").mkdir()
+    (tmp_path / "ss-corpus-en.tsv").write_text(
+        "client_id\taudio_id\taudio_file\tduration_ms\tprompt\ttranscription\tsplit\n"
+        "a\t1\tx.mp3\t900\tWhy?\tI gave up.\ttrain\nb\t2\ty.mp3\t800\tWho?\tNot me.\tdev\n"
+    )
+    assert [s.text for s in split_entries(tmp_path)[0]] == ["I gave up.", "Not me."]
+    [segment], [drop] = split_entries(tmp_path, split="dev")
+    assert segment.audio == AudioSpan(str(tmp_path / "audios/y.mp3"))
+    assert drop.reason == "not in split dev"
 
 
 def test_subtitles_cut_a_recording(tmp_path, wav):

@@ -50,6 +50,21 @@ def test_keys_are_fitted_apart_and_unkeyed_mixtures_are_refused():
         analyze("pooled.csv")
 
 
+def test_an_unknown_column_of_parallel_sets_is_named_and_never_pooled():
+    tables = [planted_logits(freq=slope).assign(size=name) for name, slope in (("s", -2), ("l", 2))]
+    both = pd.concat(tables).drop(columns="item").sample(frac=0.99, random_state=0)
+    both.assign(genre=np.random.default_rng(0).choice(["a", "b"], len(both))).to_csv("t.csv")
+    with pytest.raises(InputError, match="'size' splits the rows into parallel sets"):
+        analyze("t.csv")
+    found = slopes(analyze("t.csv", column="model=Size"))
+    assert dict(zip(found["model"], found["mean"].round(), strict=True)) == {"s": -2, "l": 2}
+    assert len(slopes(analyze("t.csv", column={"repeat": "size"}))) == 1
+    both.rename(columns={"size": "Model Name"}).to_csv("named.csv")
+    assert set(slopes(analyze("named.csv"))["model"]) == {"s", "l"}
+    with pytest.raises(InputError, match="with a role among audio"):
+        analyze("t.csv", column="modle=size")
+
+
 def test_rows_without_finite_predictors_are_dropped_with_their_reasons():
     table = planted_logits()
     table.loc[table["phrase"] == "v0 up", "verb_count"] = table["phrase_count"]

@@ -93,7 +93,7 @@ class Notes(BaseModel):
                 table is not None
                 and is_kept
                 and not (renew and is_at_hand)
-                and not is_file_of_counts(source)
+                and not is_file_of_counts(source, settings)
             ):
                 counts[model] = Counts(table, facts["description"])
             else:

@@ -26,7 +26,7 @@ from speechprobe.recipes.verb_particle.items.scanning import Scan, scan_corpus
 MIN_POSITIVES = 10
 
 _SCAN, _USES = TypeAdapter(Scan), TypeAdapter(list[uses.Use])
-_SCAN_VERSION = 1  # raise it when the same files would give other segments
+_SCAN_VERSION = 2  # raise it when the same files would give other segments
 
 log = logging.getLogger(__name__)
 
@@ -66,8 +66,9 @@ def draw_items(
         segments = without_missing_audio(segments, ledger)
         ledger.kept = len(segments)
     if not segments:
+        example = next((f" For example: {d.detail}." for d in ledger.listed[::-1] if d.detail), "")
         raise InputError(
-            f"Nothing in the corpus can be used ({ledger.summary() or 'it is empty'})."
+            f"Nothing in the corpus can be used ({ledger.summary() or 'it is empty'}).{example}"
         )
     found = tag_each(
         (segment.text for segment in segments if any(occurrences(fold(segment.text), target))),

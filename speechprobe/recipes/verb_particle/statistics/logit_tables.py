@@ -8,7 +8,14 @@ import pandas as pd
 
 from corpora.errors import InputError
 from corpora.io.numbers import is_missing, is_numeric, read_numbers
-from corpora.io.tables import TEXT, first_line_where, read_table
+from corpora.io.tables import (
+    NO_CHOICE,
+    TEXT,
+    Chosen,
+    first_line_where,
+    read_table,
+    splitting_column,
+)
 from corpora.language.counts import normalise_phrases
 from speechprobe.recipes.verb_particle.statistics.formulas import columns_of
 from speechprobe.runs.kept import Kept
@@ -18,22 +25,28 @@ _WHOLE_NUMBERS = ("layer", "phrase_count", "verb_count")
 _NEEDED = dict.fromkeys(("phrase", "logit", *_WHOLE_NUMBERS), ())
 _SUMMARY_ROW = "(grand )?(total|sum|mean|average):?"  # as spreadsheets end
 _LINE = "line of the file"  # no column of the user's has a space in its name
-_LABELS = ("item", "speaker", "recording")  # never quantities, even when written in digits
+_POOLED = ("speaker", "recording", "repeat")  # rows that differ in these belong together
+_LABELS = ("item", *_POOLED)  # never quantities, even when written in digits
+_OPTIONAL = dict.fromkeys((*KEY_COLUMNS, *_LABELS), ()) | {"model": ("model_name", "model_id")}
 
 
-def kept_logits(path: Path, formulas: Iterable[str], kept: Kept) -> dict[Key, pd.DataFrame]:
+def kept_logits(
+    path: Path, formulas: Iterable[str], kept: Kept, chosen: Chosen = NO_CHOICE
+) -> dict[Key, pd.DataFrame]:
     """The table at `path`, of which the run keeps a copy for when the file is not at hand."""
     if path.exists() or not (found := kept.get("table")):
-        cells = read_table(path, _NEEDED)
+        cells = read_table(path, _NEEDED, _OPTIONAL, chosen)
         kept.put("table", cells.reset_index(names=_LINE), {})
     else:
         cells = found[0].set_index(_LINE).rename_axis(None).astype(TEXT)
     return _by_key(cells, path, columns_of(formulas))
 
 
-def read_logits(path: Path, covariates: list[str]) -> dict[Key, pd.DataFrame]:
+def read_logits(
+    path: Path, covariates: list[str], chosen: Chosen = NO_CHOICE
+) -> dict[Key, pd.DataFrame]:
     """The rows of each key, indexed by line. Only the covariates that a formula names are read."""
-    return _by_key(read_table(path, _NEEDED), path, covariates)
+    return _by_key(read_table(path, _NEEDED, _OPTIONAL, chosen), path, covariates)
 
 
 def _by_key(cells: pd.DataFrame, path: Path, covariates: list[str]) -> dict[Key, pd.DataFrame]:
@@ -42,7 +55,7 @@ def _by_key(cells: pd.DataFrame, path: Path, covariates: list[str]) -> dict[Key,
         {name: read_numbers(cells[name], path, whole=True) for name in _WHOLE_NUMBERS}
     )
     rows["logit"] = read_numbers(cells["logit"], path)
-    phrases = cells["phrase"].astype("category")
+    phrases = cells["phrase"].str.normalize("NFC").astype("category")
     rows["phrase"] = normalise_phrases(phrases.where(phrases != "").dropna()).astype("category")
     for name in cells.columns.difference([*_NEEDED, *KEY_COLUMNS]):
         if name in covariates and name not in _LABELS and is_numeric(cells[name]):
@@ -62,6 +75,7 @@ def _by_key(cells: pd.DataFrame, path: Path, covariates: list[str]) -> dict[Key,
     )
     tables = {defaults._replace(**dict(zip(given, key, strict=True))): part for key, part in groups}
     for part in tables.values():
+        _check_not_split(part, path, covariates)
         _check_one_set(part, path)
     return tables
 
@@ -71,6 +85,17 @@ def _key_cells(cells: pd.Series, path: Path, default: object) -> pd.Series:
         return read_numbers(cells, path, whole=True).fillna(0).astype(int)
     is_name = cells.name in ("model", "revision")
     return (cells if is_name else cells.str.lower()).where(~is_missing(cells), str(default))
+
+
+def _check_not_split(rows: pd.DataFrame, path: Path, covariates: list[str]) -> None:
+    """An unknown column may be all that tells two models apart."""
+    unit = ["phrase", "layer", *(name for name in _POOLED if name in rows)]
+    unknown = rows.columns.difference([*_NEEDED, *_LABELS, *covariates], sort=False)
+    if name := splitting_column(rows, unit, unknown):
+        raise InputError(
+            f"{path}: the column '{name}' splits the rows into parallel sets. To fit them apart,"
+            f" add --column model={name}; to pool them, --column repeat={name}."
+        )
 
 
 def _check_one_set(rows: pd.DataFrame, path: Path) -> None:
