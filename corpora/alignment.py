@@ -7,6 +7,7 @@ from operator import attrgetter
 from corpora.errors import UnusableError
 
 WORDS, PHONES = "words", "phones"
+LONG_PAUSE = 1.0  # seconds; words this far apart are no phrase
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,7 @@ class Alignment:
     duration: float
     tiers: dict[str, list[Timed]]
     untimed: list[Untimed] = field(default_factory=list)
+    is_imported: bool = False  # from the user's tiers or files, and not from an aligner of ours
 
     @property
     def words(self) -> list[Timed]:

@@ -22,6 +22,8 @@ class AudioSpan:
     end: float | None = None
     channel: int | None = None
     origin: str = field(default="", compare=False, repr=False)
+    sentence: int | None = None  # its place among sentences that share the span until aligned
+    passage: tuple[str, ...] = field(default=(), hash=False, repr=False)  # their texts
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +31,8 @@ class Segment:
     """An utterance, a sentence or a document.
 
     `speaker` is None when unknown, and `attributes` holds the corpus's other columns. A segment
-    has an `alignment` once it has been aligned.
+    has an `alignment` once it has been aligned. `interruptions` are the places in `text` of words
+    that follow a mark which was taken out, or a cut in the middle of a sentence.
     """
 
     id: str
@@ -40,6 +43,7 @@ class Segment:
     language: str = "en"
     attributes: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     alignment: Alignment | None = field(default=None, hash=False, repr=False)
+    interruptions: tuple[int, ...] = field(default=(), hash=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

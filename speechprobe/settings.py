@@ -199,7 +199,9 @@ class CorpusSettings(ColumnSettings):
         None
     )
     text_column: Annotated[str | None, About("NAME", "The column that holds the text.")] = None
-    tier: Annotated[str | None, About("NAME", "The TextGrid tier that holds the words.")] = None
+    tier: Annotated[
+        str | None, About("NAME", "The TextGrid or ELAN tier to read, or several with commas.")
+    ] = None
     max_documents: Annotated[
         Positive | None, About("N", "Read only the first N documents or segments.")
     ] = None

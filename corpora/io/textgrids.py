@@ -4,50 +4,23 @@ Praat's own reader sees only numbers, quoted strings and flags, and skips all el
 same way opens files whose layout or whose other tiers trip up stricter parsers.
 """
 
-import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from corpora.errors import InputError, UnusableError
+from corpora.io.files import open_text
+from corpora.io.tiers import Interval, Tier, spoken
 
 _TOKEN = re.compile(r'"((?:[^"]|"")*)"|!.*|(?<![^\s=])([-+]?\.?\d[\d.]*(?:[eE][-+]?\d+)?)(?!\S)')
-_WORD_TIER = re.compile(r"(?:^|[\W_])(?:words?|wrd|ort(?:-mau)?|tokens?(?:align)?)$", re.IGNORECASE)
-_PHONE_TIER = re.compile(r"phon|syll|^(?:mau|kan|phn)", re.IGNORECASE)
-_SILENCES = {"", "sp", "sil", "<sil>", "<eps>", "<p:>", "{sl}", "#"}
-
-
-@dataclass(frozen=True)
-class Interval:
-    start: float
-    end: float
-    text: str
-
-
-@dataclass(frozen=True)
-class Tier:
-    """An interval tier, without its silences."""
-
-    name: str
-    intervals: list[Interval]
-
-
-def spoken(intervals: list[Interval]) -> list[Interval]:
-    """The intervals that are not silence, in time order."""
-    kept = [interval for interval in intervals if interval.text.lower() not in _SILENCES]
-    return sorted(kept, key=lambda interval: interval.start)
 
 
 def read_tiers(path: Path) -> list[Tier]:
-    data = path.read_bytes()
-    # The format itself has two encodings: Praat writes UTF-16 once a label is not ASCII.
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return list(_parse(data.decode("utf-16" if wide else "utf-8-sig")))
-    except (ValueError, IndexError) as error:
-        reason = "TextGrid is damaged, or is not UTF-8 or UTF-16 text"
-        raise UnusableError(reason, str(path)) from error
+        with open_text(path) as stream:
+            return list(_parse(stream.read()))
+    except (InputError, ValueError, IndexError) as error:
+        raise UnusableError("TextGrid is damaged, or is not a text file", path.name) from error
 
 
 def _parse(text: str) -> Iterator[Tier]:
@@ -73,23 +46,3 @@ def _parse(text: str) -> Iterator[Tier]:
         if kind == "IntervalTier":
             intervals = [Interval(float(a), float(b), " ".join(str(c).split())) for a, b, c in rows]
             yield Tier(str(name), spoken(intervals))
-
-
-def choose_tier(path: Path, name: str | None = None) -> Tier:
-    """The named tier; else the only word tier; else the only tier that could hold words."""
-    tiers = read_tiers(path)
-    if name:
-        candidates = [tier for tier in tiers if tier.name.lower() == name.lower()]
-    else:
-        candidates = [tier for tier in tiers if _WORD_TIER.search(tier.name)] or [
-            tier for tier in tiers if tier.intervals and not _PHONE_TIER.search(tier.name)
-        ]
-    if len(candidates) == 1:
-        return candidates[0]
-    if not any(tier.intervals for tier in tiers):
-        raise UnusableError("TextGrid has no labelled intervals", str(path))
-    problem = (
-        "several tiers that could hold the words" if candidates else f"no {name or 'word'} tier"
-    )
-    listed = ", ".join(f"'{tier.name}'" for tier in candidates or tiers)
-    raise InputError(f"{path} has {problem}. Choose one with --tier: {listed}.")

@@ -1,106 +1,166 @@
-"""Audio files beside their transcripts. A timed transcript cuts its recording into segments."""
+"""Audio files beside their transcripts. Every file gives segments, or a drop that says why not."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from corpora.errors import UnusableError
-from corpora.io.audio import AUDIO_SUFFIXES
+from corpora.errors import InputError, UnusableError
+from corpora.io.audio import AUDIO_SUFFIXES, audio_seconds
 from corpora.io.files import open_text
-from corpora.io.textgrids import Interval, choose_tier
-from corpora.language.transcripts import utterance
+from corpora.io.textgrids import read_tiers
+from corpora.io.tiers import TierChoiceError, TierMissingError, transcript_tiers, with_phones
+from corpora.language.transcripts import utterances
+from corpora.language.transcripts.matching import match_to_transcript
 from corpora.layouts import Layout, Location, speech_corpus
-from corpora.records import AudioSpan, Corpus, Drop, Entries, ReadOptions
+from corpora.records import AudioSpan, Corpus, Drop, Entries, ReadOptions, Segment
+from corpora.speech.timed.chat import read_chat
+from corpora.speech.timed.cues import cut_recording
+from corpora.speech.timed.elan import read_elan
+from corpora.speech.timed.speakers import tier_cues
+from corpora.speech.timed.subtitles import subtitle_cues
 
 PLAIN_SUFFIXES = (".lab", ".txt")
-TIMED_SUFFIXES = (".textgrid", ".srt", ".vtt")
+TIERED_SUFFIXES = (".textgrid", ".eaf")
+TIMED_SUFFIXES = (*TIERED_SUFFIXES, ".cha", ".srt", ".vtt", ".ass", ".ssa")
 
+_TRANSCRIPT_SUFFIXES = (*PLAIN_SUFFIXES, *TIMED_SUFFIXES)
+_LOSSLESS_SUFFIXES = (".wav", ".flac", ".aif", ".aiff", ".sph")
 _LONG_TRANSCRIPT_BYTES = 1_000  # about a minute of speech
-_LONGEST_CUT = 25.0
-_MARGIN = 0.25
-_STAMP = r"(?:(\d+):)?(\d+):(\d+)[.,](\d{3})"
-_CUE = re.compile(rf"{_STAMP}\s*-->\s*{_STAMP}.*((?:\n.*\S.*)*)")
+_LARGEST_TRANSCRIPT_BYTES = 100_000_000  # ten hours of phones in a TextGrid take about 40 MB
+# yt-dlp, Zoom and whisper.cpp name a transcript talk.en.vtt, talk.transcript.vtt and talk.wav.txt.
+_ADDITION = re.compile(r"\.(?:en(?:-\w+)?|transcript|cc)", re.IGNORECASE)
+
+
+@dataclass
+class _Recording:
+    """The files that share a name."""
+
+    audio: list[Path] = field(default_factory=list)
+    transcripts: list[Path] = field(default_factory=list)
+    unknown: list[Path] = field(default_factory=list)
 
 
 def open_folder(location: Location, options: ReadOptions) -> Corpus | None:
-    pairs = pair_with_transcripts(location.files)
-    if not any(pairs.values()):
+    recordings = _group(location.path, location.files) if location.path.is_dir() else {}
+    if not any(files.audio and files.transcripts for files in recordings.values()):
         return None
-    read = partial(read_folder, location.path, pairs, options.tier)
+    read = partial(_read_folder, location.path, recordings, options.tier)
     return speech_corpus("audio folder", location.files, options, read)
 
 
-def pair_with_transcripts(files: list[Path]) -> dict[Path, Path | None]:
-    """A plain transcript has the better text, but only a timed one can cut a long recording."""
-    by_name = {(file.with_suffix(""), file.suffix.lower()): file for file in files}
-    pairs = {}
-    for audio in (file for file in files if file.suffix.lower() in AUDIO_SUFFIXES):
-        stem = audio.with_suffix("")
-        plain, timed = (
-            next((by_name[stem, suffix] for suffix in suffixes if (stem, suffix) in by_name), None)
-            for suffixes in (PLAIN_SUFFIXES, TIMED_SUFFIXES)
-        )
-        is_short = plain is not None and plain.stat().st_size < _LONG_TRANSCRIPT_BYTES
-        pairs[audio] = plain if is_short else timed or plain
-    return pairs
-
-
-def read_folder(folder: Path, pairs: dict[Path, Path | None], tier: str | None = None) -> Entries:
-    for audio, transcript in pairs.items():
-        name = audio.relative_to(folder).with_suffix("").as_posix()
-        if transcript is None:
-            yield Drop(name, "no transcript")
-        elif transcript.suffix.lower() in PLAIN_SUFFIXES:
-            with open_text(transcript) as stream:
-                yield utterance(name, name, stream.read(), AudioSpan(str(audio)))
+def _group(folder: Path, files: Sequence[Path]) -> dict[str, _Recording]:
+    recordings: dict[str, _Recording] = defaultdict(_Recording)
+    stems = {file: file.relative_to(folder).with_suffix("") for file in files}
+    heard = {stem for file, stem in stems.items() if file.suffix.lower() in AUDIO_SUFFIXES}
+    for file, stem in stems.items():
+        if file.suffix.lower() in AUDIO_SUFFIXES:
+            recordings[stem.as_posix()].audio.append(file)
+        elif file.suffix.lower() in _TRANSCRIPT_SUFFIXES:
+            has_addition = _ADDITION.fullmatch(stem.suffix) or stem.suffix.lower() in AUDIO_SUFFIXES
+            name = stem.with_suffix("") if has_addition and stem not in heard else stem
+            recordings[name.as_posix()].transcripts.append(file)
         else:
+            recordings[stem.as_posix()].unknown.append(file)
+    return dict(recordings)
+
+
+def _read_folder(folder: Path, recordings: dict[str, _Recording], tier: str | None) -> Entries:
+    """A tier that some files lack costs those files; one that all lack is a mistake."""
+    lacking, has_tier = None, False
+    for name, files in recordings.items():
+        used = []
+        if files.audio and files.transcripts:
+            audio = min(files.audio, key=lambda file: file.suffix.lower() not in _LOSSLESS_SUFFIXES)
+            used = [audio, *_choose_transcripts(files.transcripts, tier)]
             try:
-                cuts = _timed_utterances(transcript, tier)
+                yield from list(_read_recording(name, tier, *used))
+                has_tier |= used[1].suffix.lower() in TIERED_SUFFIXES
+            except TierMissingError as error:
+                lacking = lacking or error
+                yield Drop(name, f"transcript has no {tier or 'word'} tier", used[1].name)
+            except TierChoiceError:
+                raise
+            except InputError as error:
+                detail = str(error).replace(str(used[1]), used[1].name)
+                yield Drop(name, "transcript cannot be read", detail)
             except UnusableError as error:
                 yield Drop.because(name, error)
-                continue
-            for cut in cuts:
-                span = AudioSpan(str(audio), cut.start, cut.end)
-                yield utterance(f"{name}-{round(cut.start * 1000):08d}", name, cut.text, span)
+        yield from _unused(folder, name, files, used)
+    if lacking and not has_tier:
+        raise lacking
 
 
-def _timed_utterances(path: Path, tier: str | None) -> list[Interval]:
-    if path.suffix.lower() == ".textgrid":
-        intervals = choose_tier(path, tier).intervals
+def _choose_transcripts(files: Sequence[Path], tier: str | None) -> list[Path]:
+    """A plain transcript has the better text, but only a timed one can cut a long recording.
+
+    A TextGrid that comes after a plain transcript may give the times of its words.
+    """
+    ranked = sorted(files, key=lambda file: _TRANSCRIPT_SUFFIXES.index(file.suffix.lower()))
+    timed = [file for file in ranked if file.suffix.lower() in TIMED_SUFFIXES]
+    is_tier_named = tier and timed and timed[0].suffix.lower() in TIERED_SUFFIXES
+    is_short = ranked[0] not in timed and 0 < ranked[0].stat().st_size < _LONG_TRANSCRIPT_BYTES
+    if is_short and not is_tier_named:
+        return [ranked[0], *(file for file in timed[:1] if file.suffix.lower() == ".textgrid")]
+    return (timed or ranked)[:1]
+
+
+def _read_recording(
+    name: str, tier: str | None, audio: Path, transcript: Path, grid: Path | None = None
+) -> Entries:
+    suffix = transcript.suffix.lower()
+    if transcript.stat().st_size > _LARGEST_TRANSCRIPT_BYTES:
+        reason = f"transcript is larger than the limit of {_LARGEST_TRANSCRIPT_BYTES // 10**6} MB"
+        raise UnusableError(reason, transcript.name)
+    if suffix in PLAIN_SUFFIXES:
+        with open_text(transcript) as stream:
+            entries = list(utterances(name, name, stream.read(), AudioSpan(str(audio))))
+        yield from _with_word_times(entries, grid) if grid else entries
+    elif suffix == ".cha":
+        yield from read_chat(transcript, name, str(audio))
     else:
-        with open_text(path) as stream:
-            intervals = [_cue(match) for match in _CUE.finditer(stream.read())]
-    if not intervals:
-        raise UnusableError("no transcript", str(path))
-    is_word_tier = sum(" " in interval.text for interval in intervals) <= len(intervals) / 10
-    return list(_join_words(intervals)) if is_word_tier else intervals
+        if suffix in TIERED_SUFFIXES:
+            tiers = (
+                read_elan(transcript, audio, tier) if suffix == ".eaf" else read_tiers(transcript)
+            )
+            cues = list(tier_cues(tiers, tier, transcript, str(audio)))
+        else:
+            cues = subtitle_cues(transcript)
+        if not cues:
+            raise UnusableError("no transcript", transcript.name)
+        yield from cut_recording(name, str(audio), cues)
 
 
-def _cue(match: re.Match[str]) -> Interval:
-    start, end = (
-        sum(int(match[first + i] or 0) * unit for i, unit in enumerate((3600, 60, 1, 0.001)))
-        for first in (1, 5)
-    )
-    return Interval(start, end, re.sub(r"</?[a-z\d][^>]*>", "", match[9]))
+def _with_word_times(entries: Sequence[Segment | Drop], grid: Path) -> Entries:
+    """A clip takes the times of a word tier. Where it cannot, the TextGrid is what is dropped."""
+    clip, id = entries[0], entries[0].id if len(entries) == 1 else grid.stem
+    try:
+        tiers = read_tiers(grid)
+        words = [tier for tier in transcript_tiers(tiers) if tier.times_words]
+        if len(entries) > 1 or len(words) != 1 or isinstance(clip, Drop):
+            raise UnusableError("another transcript of the recording was read")
+        assert clip.audio
+        intervals, duration = with_phones(words[0], tiers).intervals, audio_seconds(clip.audio.path)
+        yield replace(clip, alignment=match_to_transcript(clip.text, intervals, duration))
+    except UnusableError as error:
+        yield from entries
+        yield Drop.because(id + grid.suffix, error)
 
 
-def _join_words(words: list[Interval]) -> Iterator[Interval]:
-    """Cut at the longest pause in the second half of each stretch that is too long."""
-    first = 0
-    while first < len(words):
-        stop = first + 1
-        while stop < len(words) and words[stop].end - words[first].start <= _LONGEST_CUT:
-            stop += 1
-        if stop < len(words):
-            choices = range((first + stop) // 2 + 1, stop + 1)
-            stop = max(choices, key=lambda index: words[index].start - words[index - 1].end)
-        before = words[first].start - (words[first - 1].end if first else 0)
-        after = words[stop].start - words[stop - 1].end if stop < len(words) else 0
-        start = words[first].start - min(_MARGIN, max(before, 0) / 2)
-        end = words[stop - 1].end + min(_MARGIN, max(after, 0) / 2)
-        yield Interval(start, end, " ".join(word.text for word in words[first:stop]))
-        first = stop
+def _unused(folder: Path, name: str, files: _Recording, used: Sequence[Path]) -> Iterator[Drop]:
+    def drops(paths: Sequence[Path], reason: str) -> Iterator[Drop]:
+        left = (path for path in paths if path not in used)
+        return (Drop(path.relative_to(folder).as_posix(), reason) for path in left)
+
+    if used:
+        yield from drops(files.audio, "another audio file of the same name was read")
+        yield from drops(files.transcripts, "another transcript of the recording was read")
+    else:
+        yield from (Drop(name, "no transcript", file.name) for file in files.audio)
+        yield from drops(files.transcripts, "transcript has no audio of a known kind beside it")
+    yield from drops(files.unknown, "neither audio nor a transcript of a known kind")
 
 
-LAYOUT = Layout("audio beside .txt, .lab, .TextGrid, .srt or .vtt files", 70, open_folder)
+LAYOUT = Layout("audio beside .txt, .lab, .TextGrid, .eaf, .cha, .srt or .vtt", 70, open_folder)

@@ -1,38 +1,32 @@
 """Word times that the user brings, as TextGrids or a CTM file."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from difflib import SequenceMatcher
+from operator import attrgetter
 from pathlib import Path
 
-from corpora.alignment import WORDS, Alignment, Timed
 from corpora.errors import InputError, UnusableError
 from corpora.io.files import file_name, files_under, open_text, suffix_of
-from corpora.io.textgrids import Interval, choose_tier, spoken
-from corpora.language.spelling import spoken_form
-from corpora.language.words import fold, word_spans
+from corpora.io.textgrids import read_tiers
+from corpora.io.tiers import Interval, Tier, choose_tiers, spoken, transcript_tiers
 from corpora.records import Segment
-
-MIN_MATCHED_SHARE = 0.7
-_OVERHANG = 0.05  # times are rounded
 
 
 class ImportedTimes:
     """Times filed under a segment's id count from its start, and a recording's from the file's."""
 
     def __init__(self, path: Path, tier: str | None = None) -> None:
+        self.path = path
         self._tier = tier
         self._grids: dict[str, list[Path]] = defaultdict(list)
         self._lines: dict[str, dict[str, list[Interval]]] = defaultdict(dict)  # by channel
-        self._last: tuple[Path, list[Interval]] | None = None
+        self._last_name = ""  # segments of one recording come together
+        self._last: dict[tuple[str | None, int | None], list[Interval]] = {}
         for file in files_under(path) if path.is_dir() else [path]:
             if file.suffix.lower() == ".textgrid":
-                relative = (
-                    file.relative_to(path).with_suffix("").as_posix()
-                    if path.is_dir()
-                    else file.stem
-                )
-                for name in {file.stem, relative}:
+                relative = file.relative_to(path if path.is_dir() else path.parent)
+                for name in {file.stem, relative.with_suffix("").as_posix()}:
                     self._grids[name].append(file)
             elif suffix_of(file) == ".ctm":
                 self._read_ctm(file)
@@ -42,38 +36,62 @@ class ImportedTimes:
             )
 
     def intervals(self, segment: Segment, is_stem_shared: bool = False) -> list[Interval]:
-        """`is_stem_shared` says that an audio file in another folder has the same name."""
-        assert segment.audio
-        audio, file = segment.audio, Path(segment.audio.path)
-        for name in (segment.id, file_name(segment.id)):
-            if (found := self._find(name, audio.channel)) is not None:
-                return found
-        names = [f"{file.parent.name}/{file.stem}", *([] if is_stem_shared else [file.stem])]
-        if audio.start > 0 or audio.end is not None:
-            names.append(segment.recording)
-        end = float("inf") if audio.end is None else audio.end
-        for name in names:
-            if (found := self._find(name, audio.channel)) is not None:
-                return [
-                    Interval(round(w.start - audio.start, 6), round(w.end - audio.start, 6), w.text)
-                    for w in found
-                    if audio.start <= (w.start + w.end) / 2 < end
-                ]
-        raise UnusableError("no imported times for the segment")
+        """The segment's words, counted from its start; none if no file times it.
 
-    def _find(self, name: str, channel: int | None) -> list[Interval] | None:
+        `is_stem_shared` says that an audio file in another folder has the same name.
+        """
+        assert segment.audio
+        audio = segment.audio
+        for name in (segment.id, file_name(segment.id)):
+            if found := self._find(name, segment):
+                return found
+        for name in _recording_names(segment, is_stem_shared):
+            if found := self._find(name, segment):
+                first, stop = (
+                    bisect_left(found, time, key=attrgetter("middle"))
+                    for time in (audio.start, float("inf") if audio.end is None else audio.end)
+                )
+                return [word.counted_from(audio.start) for word in found[first:stop]]
+        return []
+
+    def names(self, segment: Segment) -> bool:
+        """Whether anything is filed under a name of the segment or of its recording."""
+        names = [segment.id, file_name(segment.id), *_recording_names(segment, False)]
+        return any(name in self._lines or name in self._grids for name in names)
+
+    def _find(self, name: str, segment: Segment) -> list[Interval]:
+        assert segment.audio
+        if name not in self._lines and name not in self._grids:
+            return []
+        if name != self._last_name:
+            self._last_name, self._last = name, {}
+        voice = segment.speaker, segment.audio.channel
+        if voice not in self._last:
+            self._last[voice] = sorted(self._read(name, *voice), key=attrgetter("middle"))
+        return self._last[voice]
+
+    def _read(self, name: str, speaker: str | None, channel: int | None) -> list[Interval]:
         if name in self._lines:
             channels = [words for _, words in sorted(self._lines[name].items())]
-            own = channels[channel : channel + 1] if channel is not None else []
-            return spoken([word for words in own or channels for word in words])
-        if name not in self._grids:
-            return None
+            chosen = channels[channel : channel + 1] if channel is not None else []
+            return spoken(word for words in chosen or channels for word in words)
         file, *others = self._grids[name]
         if others:
-            raise UnusableError("several TextGrids have the segment's name", f"{file}, {others[0]}")
-        if self._last is None or self._last[0] != file:  # segments of one recording come together
-            self._last = file, choose_tier(file, self._tier).intervals
-        return self._last[1]
+            both = ", ".join(path.relative_to(self.path).as_posix() for path in (file, others[0]))
+            raise UnusableError("several TextGrids have the segment's name", both)
+        tiers = read_tiers(file)
+        chosen_tiers = choose_tiers(tiers, self._tier_names(tiers, speaker), file)
+        return [word for tier in chosen_tiers for word in tier.intervals]
+
+    def _tier_names(self, tiers: Sequence[Tier], speaker: str | None) -> str | None:
+        """`--tier` may name the corpus's transcript tier, which need not be in these files."""
+        names = [self._tier, *self._tier.split(",")] if self._tier else []
+        candidates = transcript_tiers(tiers)
+        of_words = [tier for tier in tiers if tier.times_words or tier in candidates]
+        named = [tier for tier in of_words if tier.name.lower() in map(str.lower, names)]
+        named = named or [tier for tier in candidates if any(map(tier.answers_to, names))]
+        of_speaker = [tier for tier in named or candidates if speaker and tier.answers_to(speaker)]
+        return ",".join(tier.name for tier in of_speaker or named) or None
 
     def _read_ctm(self, file: Path) -> None:
         with open_text(file) as lines:
@@ -93,44 +111,9 @@ class ImportedTimes:
                 self._lines[name].setdefault(channel, []).append(interval)
 
 
-def match_to_transcript(text: str, intervals: Sequence[Interval], duration: float) -> Alignment:
-    """A word with no interval of its own gets no time; none is guessed."""
-    spans = word_spans(text)
-    words = [_letters(text[start:end]) for start, end in spans]
-    intervals = [interval for interval in intervals if _letters(interval.text)]
-    labels = [_letters(interval.text) for interval in intervals]
-    pairs = []
-    for tag, first, stop, label, label_stop in SequenceMatcher(
-        None, words, labels, False
-    ).get_opcodes():
-        if tag not in ("equal", "replace"):
-            continue
-        for index in range(first, stop):
-            # Aligners split words such as "she's" and "up-to-date" over several intervals.
-            ends = range(label + 1, label_stop + 1)
-            after = next((n for n in ends if "".join(labels[label:n]) == words[index]), None)
-            if after is None:
-                break
-            pairs.append((spans[index], intervals[label].start, intervals[after - 1].end))
-            label = after
-    if len(pairs) < MIN_MATCHED_SHARE * len(words):
-        raise UnusableError(
-            "imported words are not the transcript's", f"{len(pairs)} of {len(words)} match"
-        )
-    if any(start < -_OVERHANG or end > duration + _OVERHANG for _, start, end in pairs):
-        raise UnusableError("imported times lie outside the segment")
-    timed, previous_end = [], 0.0
-    for span, start, end in pairs:
-        if start < previous_end - _OVERHANG:
-            raise UnusableError("imported words overlap")
-        start, end = max(start, previous_end), min(end, duration)
-        if start < end:
-            timed.append(Timed(*span, start, end))
-            previous_end = end
-    return Alignment(duration, {WORDS: timed})
-
-
-def _letters(label: str) -> str:
-    """What two spellings of a word share: no case, punctuation or digits."""
-    spoken_words = (spoken_form(label[a:b]) or [fold(label[a:b])] for a, b in word_spans(label))
-    return "".join(part for parts in spoken_words for part in parts).replace("'", "")
+def _recording_names(segment: Segment, is_stem_shared: bool) -> list[str]:
+    assert segment.audio
+    audio, file = segment.audio, Path(segment.audio.path)
+    is_a_part = audio.start > 0 or audio.end is not None
+    stem, recording = [] if is_stem_shared else [file.stem], [segment.recording] * is_a_part
+    return [f"{file.parent.name}/{file.stem}", *stem, *recording]

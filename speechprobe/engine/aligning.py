@@ -1,8 +1,10 @@
 """Each segment's alignment, computed or imported only where the store lacks it."""
 
+import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -17,10 +19,11 @@ from corpora.io.audio import Decoded, decode
 from corpora.io.clock import SAMPLE_RATE
 from corpora.io.contents import audio_digest, file_digest
 from corpora.io.files import digest
-from corpora.io.textgrids import Interval
+from corpora.io.tiers import Interval
+from corpora.language.transcripts.matching import match_to_transcript
 from corpora.records import Drop, Segment
 from speechprobe.align import BOUNDARY_WEIGHTS
-from speechprobe.align.imported import ImportedTimes, match_to_transcript
+from speechprobe.align.imported import ImportedTimes
 from speechprobe.engine.store import RecordStore, Store
 from speechprobe.engine.workers import Workers, check_delivered
 from speechprobe.models.catalogue import Catalogue
@@ -30,6 +33,9 @@ from speechprobe.models.sources import ALIGNER_MODEL, Source
 from speechprobe.settings import ALIGNERS
 
 _ALIGNMENT = TypeAdapter(Alignment)
+_DEFAULT, _IMPORTED = "ctc", "imported"
+
+log = logging.getLogger(__name__)
 
 
 class Aligner(Protocol):
@@ -44,6 +50,8 @@ class AlignerSpec:
     name: str
     source: Source | None = None
     imported: ImportedTimes | None = field(default=None, compare=False)
+    # Only looked up if the user's files leave a segment out, so that they need no model.
+    default: Callable[[], "AlignerSpec"] | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, aligner: str, tier: str | None, catalogue: Catalogue) -> Self:
@@ -58,7 +66,8 @@ class AlignerSpec:
             raise InputError(
                 f"--aligner '{aligner}' is not ctc, whisperx, or a path to TextGrids or a CTM file."
             )
-        return cls("imported", imported=ImportedTimes(Path(aligner), tier))
+        default = partial(cls.of, _DEFAULT, tier, catalogue)
+        return cls(_IMPORTED, imported=ImportedTimes(Path(aligner), tier), default=default)
 
     @property
     def identity(self) -> str:
@@ -106,12 +115,15 @@ class _Job:
         self.store.write(output)
 
     def _record(self, key: str, audio: Decoded) -> Any:
-        text = self.segments[key].text
+        segment = self.segments[key]
+        text = segment.text
         try:
             if isinstance(audio, UnusableError):
                 raise audio
             if self.aligner.source:
                 alignment = self.aligner.load(self.hardware, self.path).align(text, audio)
+            elif segment.alignment and not self.imported[key]:
+                alignment = segment.alignment  # decoding showed that its audio is there
             else:
                 alignment = match_to_transcript(text, self.imported[key], len(audio) / SAMPLE_RATE)
         except UnusableError as error:
@@ -128,36 +140,83 @@ def align_segments(
 ) -> dict[str, Segment | Drop]:
     """By id, each segment with its `alignment`, or the reason that it has none.
 
-    `others` are the rest of the corpus. Times filed under a file name that it repeats are not used.
+    Times come from the user's files; else from the corpus's own, unless WhisperX was asked for;
+    else from the aligner. `others` are the rest of the corpus: times filed under a file name that
+    it repeats are not used.
     """
     segments = sorted(segments, key=lambda segment: (segment.recording, segment.id))
-    ambiguous = _shared_stems([*segments, *others]) if aligner.imported else set()
-    outcomes: dict[str, Segment | Drop] = {}
-    keyed, imported = {}, {}
+    outcomes: dict[str, Segment | Drop] = {
+        s.id: Drop(s.id, "sentence has not been found in its recording")
+        for s in segments
+        if s.audio and s.audio.sentence is not None
+    }
+    segments = [segment for segment in segments if segment.id not in outcomes]
+    imported = _look_up(segments, aligner.imported, others) if aligner.imported else {}
+    timed, untimed, times = [], [], {}
+    for segment in segments:
+        found = imported.get(segment.id, [])
+        if isinstance(found, Drop):
+            outcomes[segment.id] = found
+        elif found or (segment.alignment and aligner.name != "whisperx"):
+            timed.append(segment)
+            times[segment.id] = found
+        else:
+            untimed.append(replace(segment, alignment=None))
+    if timed:
+        outcomes |= _align(timed, AlignerSpec(_IMPORTED), times, store, workers)
+    if untimed and aligner.default:
+        log.info("%s segments have no imported times, so they are aligned.", f"{len(untimed):,}")
+        aligner = aligner.default()
+    return outcomes | (_align(untimed, aligner, {}, store, workers) if untimed else {})
+
+
+def _look_up(
+    segments: Sequence[Segment], times: ImportedTimes, others: Iterable[Segment]
+) -> dict[str, list[Interval] | Drop]:
+    corpus = [*segments, *others]
+    if corpus and not any(map(times.names, corpus)):
+        raise InputError(
+            f"{times.path} has no imported times for any segment. Name each file, or each line"
+            f" of a CTM file, after its segment or recording, such as '{corpus[0].id}'."
+        )
+    ambiguous = _shared_stems(corpus)
+    found: dict[str, list[Interval] | Drop] = {}
     for segment in segments:
         assert segment.audio
         try:
-            is_shared = Path(segment.audio.path).stem in ambiguous
-            intervals = aligner.imported.intervals(segment, is_shared) if aligner.imported else []
+            found[segment.id] = times.intervals(segment, Path(segment.audio.path).stem in ambiguous)
         except UnusableError as error:
-            outcomes[segment.id] = Drop.because(segment.id, error)
-            continue
-        times = [*map(astuple, intervals)]
-        key = digest(segment.id, audio_digest(segment.audio), segment.text, times)
+            found[segment.id] = Drop.because(segment.id, error)
+    return found
+
+
+def _align(
+    segments: Sequence[Segment],
+    aligner: AlignerSpec,
+    times: Mapping[str, list[Interval]],
+    store: Store,
+    workers: Workers,
+) -> dict[str, Segment | Drop]:
+    keyed, imported = {}, {}
+    for segment in segments:
+        assert segment.audio
+        intervals = times.get(segment.id, [])
+        given = [*map(astuple, intervals)] or (segment.alignment and astuple(segment.alignment))
+        key = digest(segment.id, audio_digest(segment.audio), segment.text, given or [])
         keyed[key], imported[key] = segment, intervals
 
     stored = RecordStore(store, "align", aligner.identity)
     if missing := [key for key in keyed if key not in stored]:
         path, size = aligner.source.download() if aligner.source else None, workers.segments_per_job
-        light = replace(aligner, imported=None)  # a job needs only its own segments' times
         shards = [missing[first : first + size] for first in range(0, len(missing), size)]
         parts = [({k: keyed[k] for k in keys}, {k: imported[k] for k in keys}) for keys in shards]
         workers.run(
-            [_Job(stored, *part, light, path, workers.hardware) for part in parts], "Aligning"
+            [_Job(stored, *part, aligner, path, workers.hardware) for part in parts], "Aligning"
         )
         stored.refresh()
         check_delivered(all(key in stored for key in missing))
 
+    outcomes: dict[str, Segment | Drop] = {}
     for key, record in stored.read(keyed).items():
         segment = keyed[key]
         outcomes[segment.id] = (

@@ -42,7 +42,8 @@ def test_units_of_several_words_get_the_vectors_of_a_plain_pass(speech_corpus):
 def test_a_unit_without_a_time_keeps_its_row_and_its_reason(speech_corpus, small_whisper):
     units = speechprobe.select(speechprobe.open_corpus(speech_corpus), "[up]", most=3)
     lines = (speech_corpus / "times.ctm").read_text().splitlines(keepends=True)
-    Path("some.ctm").write_text("".join(x for x in lines if not x.startswith(units["segment"][1])))
+    lacking = (units["segment"][1], "up")
+    Path("some.ctm").write_text("".join(x for x in lines if tuple(x.split()[::4]) != lacking))
     timed = speechprobe.add_times(units, aligner="some.ctm")
     assert (
         timed["dropped"].notna().tolist() == timed["start"].isna().tolist() == [False, True, False]

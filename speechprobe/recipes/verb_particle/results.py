@@ -40,6 +40,7 @@ class KeptSample:
     items: pd.DataFrame
     ledgers: list[Ledger]
     corpus_words: int
+    imported_items: int | None = None  # how many have the user's times; format 1 does not say
 
     @property
     def is_speech(self) -> bool:
@@ -100,7 +101,8 @@ def keep_sample(sample: Sample, kept: Kept, inputs: Sequence[Path]) -> KeptSampl
         items = items.assign(excerpt=[excerpt(s.text, s.alignment.words, *t) for s, *t in spoken])
     else:
         items = items.drop(columns=TIMING_COLUMNS, errors="ignore")
-    kept.put("items", items, {"corpus_words": sample.corpus_words})
+    imported = sum(s.alignment.is_imported for s in sample.items["source"] if s.alignment)
+    kept.put("items", items, {"corpus_words": sample.corpus_words, "imported_items": imported})
     kept.put_ledgers("drops", without_folders(sample.ledgers, inputs))
     restored = kept_sample(kept)
     assert restored
@@ -109,7 +111,10 @@ def keep_sample(sample: Sample, kept: Kept, inputs: Sequence[Path]) -> KeptSampl
 
 def kept_sample(kept: Kept) -> KeptSample | None:
     found, ledgers = kept.get("items"), kept.get_ledgers("drops")
-    return KeptSample(found[0], ledgers, found[1]["corpus_words"]) if found and ledgers else None
+    if not found or not ledgers:
+        return None
+    items, facts = found
+    return KeptSample(items, ledgers, facts["corpus_words"], facts.get("imported_items"))
 
 
 @dataclass(frozen=True)

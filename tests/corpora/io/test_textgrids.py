@@ -10,12 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpora.alignment import Alignment, Timed
-from corpora.errors import InputError, UnusableError
-from corpora.io.textgrids import Interval, choose_tier, read_tiers
+from corpora.errors import InputError
+from corpora.io.textgrids import read_tiers
+from corpora.io.tiers import Interval, choose_tiers, spoken
+from corpora.language.transcripts.matching import match_to_transcript
 from corpora.language.words import word_spans
 from corpora.records import AudioSpan, Segment
 from speechprobe.align.export import format_textgrid, write_textgrids
-from speechprobe.align.imported import ImportedTimes, match_to_transcript
+from speechprobe.align.imported import ImportedTimes
 from tests.conftest import require
 
 TEXT = "She’s gone up, 780 times."
@@ -34,27 +36,37 @@ def imported(path, segment=SEGMENT):
     return match_to_transcript(segment.text, ImportedTimes(path).intervals(segment), 3.0).words
 
 
+def choose_tier(path, name=None):
+    [tier] = choose_tiers(read_tiers(path), name, path)
+    return tier
+
+
+def edges(intervals):
+    return [time for interval in intervals for time in (interval.start, interval.end)]
+
+
 def test_every_public_file_opens_and_agrees_with_the_textgrid_library(shared):
     files = [*shared.glob("formats/textgrid/*/*.TextGrid"), *shared.glob("reading/**/*.TextGrid")]
     assert len(files) == 48
-    compared = 0
+    compared = intervals = 0
     for file in files:
         ours = read_tiers(file)
+        assert any(tier.intervals for tier in ours), file
         try:
-            theirs = [
-                tier
-                for tier in textgrid.TextGrid.fromFile(str(file))
-                if isinstance(tier, textgrid.IntervalTier)
-            ]
-        except Exception:  # noqa: BLE001
+            grid = textgrid.TextGrid.fromFile(str(file))
+        except Exception:  # noqa: BLE001 - the library fails in many ways, on 12 of the files
             continue
         compared += 1
-        for own, other in zip(ours, theirs, strict=True):
-            marks = [(i.minTime, " ".join(i.mark.split())) for i in other]
-            assert all(
-                (pytest.approx(i.start, abs=1e-4), i.text) in marks for i in own.intervals[:20]
-            ), file
+        theirs = [tier for tier in grid if isinstance(tier, textgrid.IntervalTier)]
+        for tier, other in zip(ours, theirs, strict=True):
+            expected = spoken(
+                Interval(i.minTime, i.maxTime, " ".join(i.mark.split())) for i in other
+            )
+            assert [i.text for i in tier.intervals] == [i.text for i in expected], file
+            assert edges(tier.intervals) == pytest.approx(edges(expected), abs=1e-4), file
+            intervals += len(expected)
     assert compared >= 36
+    assert intervals > 1_000
 
 
 def test_several_candidate_tiers_are_listed(shared):
@@ -62,6 +74,20 @@ def test_several_candidate_tiers_are_listed(shared):
     with pytest.raises(InputError, match=r"several tiers.*--tier: 'michael', 'sickmichael'"):
         choose_tier(path)
     assert choose_tier(path, "Michael").name == "michael"
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "phones"),
+    [
+        ("mfa/acoustic_corpus", "words", ["DH", "IH0", "S"]),
+        ("kylebgorman/long_format", "word", ["R", "AY1", "T"]),
+        ("rpraat/2pr", "ORT", ["x", "r", "a"]),
+    ],
+)
+def test_the_word_tier_of_each_aligner_is_found_with_its_phones(shared, file, name, phones):
+    tier = choose_tier(shared / f"formats/textgrid/{file}.TextGrid")
+    assert (tier.name, tier.speaker, tier.times_words) == (name, None, True)
+    assert [phone.text for phone in tier.intervals[0].phones[:3]] == phones
 
 
 @given(
@@ -103,41 +129,3 @@ def test_an_edited_textgrid_is_never_overwritten(tmp_path):
     file.write_text(file.read_text("utf-8").replace("0.58", "0.5"), "utf-8")
     assert write_textgrids([aligned(WORDS)], folder, register) == [file]
     assert imported(folder)[0].start == 0.5
-
-
-def test_a_recordings_times_are_moved_to_the_segment_and_none_is_guessed(tmp_path):
-    spoken = ["x", "she", "'s", "<unk>", "UP", "seven", "hundred", "eighty", "times"]
-    lines = [f"r 1 {9.75 + 0.25 * n} 0.25 {word} 0.9\n" for n, word in enumerate(spoken)]
-    (tmp_path / "all.ctm").write_text(";; a comment\n" + "".join(lines))
-    found = {
-        TEXT[w.char_start : w.char_end]: (w.start, w.end) for w in imported(tmp_path / "all.ctm")
-    }
-    assert found == {"She’s": (0, 0.5), "up": (0.75, 1), "780": (1, 1.75), "times": (1.75, 2)}
-
-
-@pytest.mark.parametrize(
-    ("intervals", "reason"),
-    [
-        ([Interval(0, 1, "other"), Interval(1, 2, "words")], "not the transcript's"),
-        ([Interval(10, 11, "give"), Interval(11, 12, "up")], "outside the segment"),
-        ([Interval(0, 1, "give"), Interval(0.5, 2, "up")], "overlap"),
-    ],
-)
-def test_wrong_imported_times_are_refused(intervals, reason):
-    with pytest.raises(UnusableError, match=reason):
-        match_to_transcript("Give up.", intervals, 3.0)
-
-
-def test_times_of_another_speaker_or_channel_are_not_taken(tmp_path):
-    (tmp_path / "first").mkdir()
-    (tmp_path / "first/001.TextGrid").write_text(format_textgrid(TEXT, WORDS, 3.0), "utf-8")
-    (tmp_path / "call.ctm").write_text("call A 0 1 yes\ncall B 0.5 1 no\n")
-    times = ImportedTimes(tmp_path)
-    own, other = (
-        Segment("x", "x", TEXT, AudioSpan(f"{who}/001.wav")) for who in ("first", "second")
-    )
-    assert len(times.intervals(own, is_stem_shared=True)) == len(WORDS)
-    with pytest.raises(UnusableError, match="no imported times"):
-        times.intervals(other, is_stem_shared=True)
-    call = Segment("x", "call", "No.", AudioSpan("call.wav", channel=1))
-    assert times.intervals(call) == [Interval(0.5, 1.5, "no")]

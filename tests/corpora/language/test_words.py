@@ -4,9 +4,7 @@ from hypothesis import strategies as st
 
 from corpora.io.files import file_name
 from corpora.language.spelling import spoken_form
-from corpora.language.transcripts import clean_transcript, utterance
 from corpora.language.words import fold, occurrences, word_spans
-from corpora.records import AudioSpan, Drop
 from tests.support.strategies import texts
 
 
@@ -36,27 +34,6 @@ def test_occurrences_are_exactly_the_words_that_spell_the_target(text):
 )
 def test_compounds_and_clitics_are_not_the_word(text, count):
     assert len(list(occurrences(fold(text), "up"))) == count
-
-
-@pytest.mark.parametrize(
-    ("raw", "clean"),
-    [
-        (
-            "HE LOOKED <PERIOD> UP AHEAD <COMMA> I'M SURE <QUESTIONMARK>",
-            "He looked. Up ahead, I'm sure?",
-        ),
-        ("PICK <NOISE> UP <EXCLAMATIONPOINT>", "Pick, up!"),
-        ("<SIL> GIVE UP", "Give up"),
-        ("NASA gave  up <script>", "NASA gave up <script>"),
-    ],
-)
-def test_transcripts_become_sentences(raw, clean):
-    assert clean_transcript(raw) == clean
-
-
-@pytest.mark.parametrize("tag", ["<SIL>", "<MUSIC>", "<NOISE>", "<OTHER>"])
-def test_events_are_not_speech(tag):
-    assert utterance("a", "r", tag, AudioSpan("a.wav")) == Drop("a", "not speech", tag)
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from corpora.alignment import Timed
 from corpora.errors import InputError
-from corpora.language.words import word_spans
 from corpora.opening import SAMPLE_FOLDER, open_corpus
 from corpora.records import AudioSpan
-from speechprobe.align.export import format_textgrid
 from tests.support.builders import split_entries
 
 
@@ -90,31 +87,6 @@ def test_spontaneous_common_voice(tmp_path):
     [segment], [drop] = split_entries(tmp_path, split="dev")
     assert segment.audio == AudioSpan(str(tmp_path / "audios/y.mp3"))
     assert drop.reason == "not in split dev"
-
-
-def test_subtitles_cut_a_recording(tmp_path, wav):
-    (tmp_path / "a.srt").write_text(
-        "1\n00:00:01,000 --> 00:00:02,500\n<i>Give</i>\nup.\n\n2\n01:00:00,000 -->"
-        " 01:00:01,000\nNever again.\n"
-    )
-    segments, _ = split_entries(tmp_path)
-    assert [(s.text, s.audio.start, s.audio.end) for s in segments] == [
-        ("Give up.", 1, 2.5),
-        ("Never again.", 3600, 3601),
-    ]
-
-
-def test_a_word_tier_is_cut_at_pauses_and_loses_no_word(tmp_path, wav):
-    text = " ".join(f"W{n}x" for n in range(200))
-    starts = [0.4 * n + n // 40 for n in range(200)]
-    words = [
-        Timed(*span, round(t, 2), round(t + 0.3, 2))
-        for span, t in zip(word_spans(text), starts, strict=True)
-    ]
-    (tmp_path / "a.TextGrid").write_text(format_textgrid(text, words, 90))
-    segments, _ = split_entries(tmp_path)
-    assert " ".join(segment.text for segment in segments) == text
-    assert [len(segment.text.split()) for segment in segments] == [40] * 5
 
 
 def test_an_unknown_folder_says_what_it_holds_and_what_would_work(tmp_path, wav):

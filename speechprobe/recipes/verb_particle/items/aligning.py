@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from corpora.alignment import LONG_PAUSE
 from corpora.errors import InputError, UnusableError
 from corpora.language.words import word_spans
 from corpora.ledger import Ledger
@@ -80,7 +81,9 @@ def _failure(item: Item, outcome: Segment | Drop) -> Drop | None:
         return Drop(item.id, f"negative lasts under {SHORTEST_NEGATIVE * 1000:.0f} ms")
     if item.phrase:
         try:
-            outcome.alignment.when(*word_spans(outcome.text[: item.char_start])[-1])
+            _, verb_end = outcome.alignment.when(*word_spans(outcome.text[: item.char_start])[-1])
         except UnusableError as error:
             return Drop(item.id, f"its verb: {error.reason}")
+        if round(start - verb_end, 6) >= LONG_PAUSE:
+            return Drop(item.id, "a long pause parts it from its verb", f"{start - verb_end:.2f} s")
     return None

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from corpora.io.files import digest
+from corpora.language.transcripts.interruptions import follows_hesitation, is_interrupted
 from corpora.language.words import Span, fold, word_spans
 from corpora.ledger import Ledger
 from corpora.records import Drop, Segment
@@ -70,8 +71,10 @@ def draw_sample(
     for segment in segments:
         for use in uses.get(segment.text, ()):
             candidate = _Candidate(segment, (use.char_start, use.char_end), use.phrase)
-            if use.phrase:
+            if use.phrase and not follows_hesitation(segment.text, use.char_start):
                 phrases.append(candidate)
+            elif is_interrupted(segment, *candidate.span):
+                tagged.drop(Drop(candidate.id, "a filler, mark or cut may part it from a verb"))
             elif use.is_preposition or rules.standalone == "any":
                 standalone.append(candidate)
             else:

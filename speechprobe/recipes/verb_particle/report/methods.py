@@ -60,11 +60,18 @@ def _items(settings: StudySettings, sample: KeptSample) -> Iterator[str]:
             f" {sizes['validation', 'subword']:,} words containing “{word}”, one of each type."
         )
     if sample.is_speech:
-        yield (
-            f"Word times were found {_ALIGNERS[settings.aligner]}."
-            if settings.aligner in _ALIGNERS
-            else (f"Word times were imported from {Path(settings.aligner).name}.")
-        )
+        yield describe_word_times(settings.aligner, sample)
+
+
+def describe_word_times(aligner: str, sample: KeptSample) -> str:
+    imported, is_named = sample.imported_items, aligner in _ALIGNERS
+    found = f"found {_ALIGNERS[aligner if is_named else 'ctc']}"
+    taken = f"imported from {'the corpus' if is_named else Path(aligner).name}"
+    if imported == 0 or (imported is None and is_named):
+        return f"Word times were {found}."
+    if imported in (None, len(sample.items)):
+        return f"Word times were {taken}."
+    return f"Word times were {taken} for {imported:,} items, and for the others {found}."
 
 
 def _vectors(results: Sequence[Result]) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""Transcripts with times, which cut their recording: subtitles, tiers and CHAT."""

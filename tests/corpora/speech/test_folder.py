@@ -1,0 +1,72 @@
+import pytest
+
+from corpora.errors import InputError
+from tests.support.builders import split_entries
+from tests.support.transcripts import evenly, word_times, write_grid, write_silence
+
+CUE = "1\n00:00:00,000 --> 00:00:01,000\nGive up.\n"
+
+
+def test_no_file_is_passed_over_without_a_reason(tmp_path):
+    for name in ("a.wav", "a.ogg", "alone.wav"):
+        write_silence(tmp_path / name)
+    for name in ("a.txt", "a.srt", "b.txt", "b.dss", "sub/notes.docx"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("Give up.")
+    [segment], drops = split_entries(tmp_path)
+    assert (segment.id, segment.audio.path) == ("a", str(tmp_path / "a.wav"))
+    assert {drop.id: drop.reason for drop in drops} == {
+        "a.ogg": "another audio file of the same name was read",
+        "a.srt": "another transcript of the recording was read",
+        "alone": "no transcript",
+        "b.txt": "transcript has no audio of a known kind beside it",
+        "b.dss": "neither audio nor a transcript of a known kind",
+        "sub/notes.docx": "neither audio nor a transcript of a known kind",
+    }
+
+
+@pytest.mark.parametrize("name", ["v1.2.SRT", "v1.2.en.srt", "v1.2.en-GB.srt", "v1.2.wav.srt"])
+def test_transcripts_are_found_as_programs_name_them(tmp_path, name):
+    write_silence(tmp_path / "v1.2.wav")
+    (tmp_path / name).write_text(CUE)
+    [segment], drops = split_entries(tmp_path)
+    assert (segment.recording, drops) == ("v1.2", [])
+
+
+def test_an_unreadable_transcript_costs_only_its_recording(tmp_path):
+    for name, content in [("a", b"Give up."), ("b", bytes(range(256)) * 9)]:
+        write_silence(tmp_path / f"{name}.wav")
+        (tmp_path / f"{name}.txt").write_bytes(content)
+    [segment], [drop] = split_entries(tmp_path)
+    assert (segment.id, drop.id, drop.reason) == ("a", "b", "transcript cannot be read")
+
+
+def test_a_plain_transcript_takes_the_times_of_a_word_tier_beside_it(tmp_path):
+    rows = evenly("give up", 0.25)
+    for name, text in [("a", "Give up!"), ("b", "Something else.")]:
+        write_silence(tmp_path / f"{name}.wav")
+        (tmp_path / f"{name}.lab").write_text(text)
+        write_grid(tmp_path / f"{name}.TextGrid", {"words": rows})
+    (timed, other), [drop] = split_entries(tmp_path)
+    assert (timed.id, timed.text, word_times(timed)) == ("a", "Give up!", rows)
+    assert (other.alignment, drop.id) == (None, "b.TextGrid")
+
+
+def test_a_tier_may_be_missing_from_some_files_but_not_from_all(tmp_path):
+    for name, speaker in [("a", "Lee"), ("b", "Pat")]:
+        write_silence(tmp_path / f"{name}.wav")
+        write_grid(tmp_path / f"{name}.TextGrid", {speaker: [(0, 1, "give up")]})
+    [segment], [drop] = split_entries(tmp_path, tier="Pat")
+    assert (segment.recording, drop.id, drop.reason) == ("b", "a", "transcript has no Pat tier")
+    with pytest.raises(InputError, match=r"no Sam tier.*'Lee'"):
+        split_entries(tmp_path, tier="Sam")
+
+
+def test_a_whole_recording_gives_the_same_sentences_through_a_manifest(tmp_path):
+    text = " ".join(f"He picked up pen {number}." for number in range(50))
+    write_silence(tmp_path / "talks/a.wav")
+    (tmp_path / "talks/a.txt").write_text(text)
+    (tmp_path / "m.csv").write_text(f"id,audio,text\na,talks/a.wav,{text}\n")
+    listed, beside = (split_entries(tmp_path / name)[0] for name in ("m.csv", "talks"))
+    assert len(beside) == 50
+    assert [(s.id, s.text, s.audio) for s in listed] == [(s.id, s.text, s.audio) for s in beside]
