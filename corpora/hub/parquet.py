@@ -2,6 +2,7 @@
 
 import io
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 PIECE_BYTES = 64_000_000  # fetched at a time, and so the most that a kill loses
 _GAP_BYTES = 2_048  # costs less to fetch than the headers of a second request and its reply
 _TEXTS_AT_ONCE, _CLIPS_AT_ONCE = 1_024, 16
+_BULKY_CELL_BYTES = 1_000
 _TAIL_BYTES = 8  # the footer's length, then "PAR1"
 
 
@@ -34,7 +36,17 @@ class ParquetRows:
 
     @cached_property
     def schema(self) -> pa.Schema:
-        return self._footer(0).schema.to_arrow_schema()
+        return self._first_footer.schema.to_arrow_schema()
+
+    @cached_property
+    def bulky(self) -> set[str]:
+        footer, sizes = self._first_footer, Counter[str]()
+        for group in map(footer.row_group, range(footer.num_row_groups)):
+            for chunk in map(group.column, range(group.num_columns)):
+                sizes[chunk.path_in_schema] += chunk.total_uncompressed_size
+        return {
+            name for name, size in sizes.items() if size > _BULKY_CELL_BYTES * footer.num_rows > 0
+        }
 
     def texts(self, columns: Sequence[str]) -> Iterator[tuple[int, pa.Table]]:
         for file in range(len(self.files)):
@@ -66,6 +78,10 @@ class ParquetRows:
             footer = self._footer(file)
             size += sum(map(len, _spans(footer, _groups_holding(footer, rows), [column])))
         return size
+
+    @cached_property
+    def _first_footer(self) -> pq.FileMetaData:
+        return self._footer(0)
 
     def _footer(self, file: int) -> pq.FileMetaData:
         source = self.files[file]

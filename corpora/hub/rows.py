@@ -20,6 +20,10 @@ class Rows(Protocol):
     @property
     def schema(self) -> pa.Schema: ...
 
+    @property
+    def bulky(self) -> Collection[str]:
+        """Columns that would add much to the download, such as a page's HTML beside its text."""
+
     def texts(self, columns: Sequence[str]) -> Iterator[tuple[int, pa.Table]]:
         """These columns as text, some rows at a time, each with its file's number."""
 

@@ -1,9 +1,11 @@
 """A data set's rows as segments. Transcripts come first, and audio only when it is asked for."""
 
+import logging
 import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +13,10 @@ from typing import NamedTuple
 import pyarrow as pa
 from platformdirs import user_cache_path
 
-from corpora.hub.columns import choose_columns, class_names, plain_columns
+from corpora.hub.columns import attribute_names, choose_columns, class_names, plain_columns
 from corpora.hub.rows import Rows
 from corpora.io.files import digest, digest_bytes, replacing
+from corpora.io.tables import describe_roles
 from corpora.language.transcripts import utterance
 from corpora.records import AudioSpan, Corpus, Entries, ReadOptions, Segment
 from corpora.text.documents import document
@@ -23,27 +26,42 @@ _ROWS_THAT_JUDGE_AN_ID = 1_000
 # The path of each clip, by the numbers of its file and its row.
 _Paths = dict[int, dict[int, str]]
 
+log = logging.getLogger(__name__)
+
 
 def corpus_of(rows: Rows, name: str, identity: str, options: ReadOptions) -> Corpus:
     """`identity` changes whenever the rows might."""
-    roles = choose_columns(rows.schema, name, options)
+    roles = choose_columns(rows.schema, name, options.chosen)
+    columns = [c for c in plain_columns(rows.schema) if c in roles.values() or c not in rows.bulky]
     if "audio" not in roles:
-
-        def documents() -> Entries:
-            for _, table in rows.texts([roles["text"]]):
-                yield from map(document, table[0].to_pylist())
-
-        return Corpus("text data set", False, digest(identity, roles["text"]), documents)
+        read = partial(_documents, rows, name, roles, columns)
+        return Corpus("text data set", False, digest(identity, roles), read)
     home = options.spool or user_cache_path("speechprobe") / "audio"
-    speech = _Speech(rows, roles, home / identity / digest(roles["audio"]))
+    folder, is_id_chosen = home / identity / digest(roles["audio"]), "id" in options.chosen
+    speech = _Speech(rows, name, roles, columns, is_id_chosen, folder)
     return Corpus(
         "audio data set",
         True,
-        digest(roles, speech.folder),
+        digest(roles, is_id_chosen, folder),
         speech.entries,
         speech.fetch_audio,
         download_size=speech.download_size,
     )
+
+
+def _documents(rows: Rows, name: str, roles: dict[str, str], columns: list[str]) -> Entries:
+    log.info(describe_roles(name, roles))
+    labels, others = class_names(rows.schema), attribute_names(columns, roles)
+    for _, table in rows.texts(columns):
+        for row in table.to_pylist():
+            _name_classes(row, labels)
+            attributes = {new: row[column] for column, new in others.items()}
+            yield document(row[roles["text"]], row.get(roles.get("id")), attributes)
+
+
+def _name_classes(row: dict[str, str], labels: dict[str, dict[str, str]]) -> None:
+    for column in labels.keys() & row.keys():
+        row[column] = labels[column].get(row[column], row[column])
 
 
 class _Batch(NamedTuple):
@@ -58,21 +76,25 @@ class _Batch(NamedTuple):
 @dataclass(frozen=True)
 class _Speech:
     rows: Rows
+    name: str
     roles: dict[str, str]
+    columns: list[str]
+    is_id_chosen: bool
     folder: Path
 
     def entries(self) -> Entries:
         roles, batches = self._read()
-        labels, taken = class_names(self.rows.schema), set(roles.values())
+        log.info(describe_roles(self.name, roles))
+        labels, others = class_names(self.rows.schema), attribute_names(self.columns, roles)
         for batch in batches:
             for id, row in zip(batch.ids, batch.table.to_pylist(), strict=True):
                 # The audio is already cut. A row's times refer to the original recording.
                 span = AudioSpan(self._path(id, row))
-                row |= {c: names.get(row[c], row[c]) for c, names in labels.items() if c in row}
+                _name_classes(row, labels)
                 recording, speaker = row.get(roles.get("recording")), row.get(roles.get("speaker"))
-                others = {column: cell for column, cell in row.items() if column not in taken}
+                attributes = {new: row[column] for column, new in others.items()}
                 entry = utterance(id, recording or id, row[roles["text"]], span, speaker)
-                yield replace(entry, attributes=others) if isinstance(entry, Segment) else entry
+                yield replace(entry, attributes=attributes) if isinstance(entry, Segment) else entry
 
     def fetch_audio(self, segments: Collection[Segment], spare: Collection[Segment] = ()) -> None:
         if not (needed := _missing(segments)):
@@ -111,7 +133,7 @@ class _Speech:
 
     def _read(self) -> tuple[dict[str, str], Iterator[_Batch]]:
         """The roles that the first rows bear out, and all the rows but for their audio."""
-        tables, head = self.rows.texts(plain_columns(self.rows.schema)), []
+        tables, head = self.rows.texts(self.columns), []
         sample: list[dict[str, str]] = []
         for file, table in tables:
             head.append((file, table))
@@ -119,7 +141,7 @@ class _Speech:
             if len(sample) == _ROWS_THAT_JUDGE_AN_ID:
                 break
         roles = dict(self.roles)
-        if "id" in roles and not _tells_apart(sample, roles["id"]):
+        if "id" in roles and not (self.is_id_chosen or _tells_apart(sample, roles["id"])):
             del roles["id"]
         return roles, _batches(chain(head, tables), roles.get("id"))
 

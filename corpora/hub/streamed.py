@@ -28,6 +28,7 @@ class StreamedRows:
     part: Part
     files: list[str]
     spool: Spool
+    bulky = ()  # whole files are fetched, whichever columns are read
 
     @cached_property
     def schema(self) -> pa.Schema:

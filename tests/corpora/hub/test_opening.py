@@ -99,6 +99,21 @@ def test_without_a_spool_text_leaves_nothing_behind(traffic, repos, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} <= {"hf"}
 
 
+def test_text_keeps_its_short_columns_and_fetches_no_bulky_one(traffic, repos):
+    pages = [gigaspeech.clip(number).hex() for number in range(20)]
+    table = parquet({"Story": ["Give up."] * 20, "html": pages, "Year": range(1900, 1920)})
+    repos["lab/text"] = {"main": {"train.parquet": table}}
+    *_, last = open_corpus("lab/text", ReadOptions(columns={"text": "story"})).entries()
+    assert (last.text, last.attributes) == ("Give up.", {"year": "1919"})
+    assert traffic.size() < 0.02 * len(table)
+
+
+def test_speech_can_be_read_as_text(traffic, repos):
+    repos["lab/speech"] = {"main": {"train.parquet": gigaspeech.shard([0])}}
+    corpus = open_corpus("lab/speech", ReadOptions(columns={"audio": "", "text": "title"}))
+    assert (corpus.is_speech, [entry.text for entry in corpus.entries()]) == (False, ["Episode 0"])
+
+
 def test_json_lines_outlast_an_outage_within_a_file_and_are_kept(traffic, repos, clock, tmp_path):
     long = [f"{number} " + "up " * 20_000 for number in range(400)]  # several reads
     first = gzip.compress(json_lines(["First."]))

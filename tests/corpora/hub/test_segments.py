@@ -60,7 +60,9 @@ def test_a_column_that_does_not_tell_rows_apart_is_not_their_id(column, cells):
     corpus = opened(parquet(table | {column: cells}))
     segments = list(corpus.entries())
     assert [s.id for s in segments] == ["row-00000000", "row-00000001", "row-00000002"]
-    assert [s.attributes[column] for s in segments] == [str(cell or "") for cell in cells]
+    assert [s.attributes[column.replace("id", "id_")] for s in segments] == [
+        str(cell or "") for cell in cells
+    ]
     assert heard(corpus, segments) == [gigaspeech.clip(number) for number in range(3)]
 
 
@@ -85,6 +87,10 @@ def test_audio_that_a_row_only_names_is_found_beside_its_file():
     expected = [gigaspeech.clip(0), b"", b"", gigaspeech.clip(1)]
     assert heard(corpus, list(corpus.entries())) == expected
 
+    Path("data/stray.wav").write_bytes(gigaspeech.clip(2))
+    drops = [entry for entry in opened().entries() if isinstance(entry, Drop)]
+    assert drops == [Drop("stray.wav", "audio file is not listed by the corpus")]
+
 
 def test_files_may_differ_in_their_columns_but_each_needs_text_and_audio():
     first = parquet({"audio": clips(0), "text": ["Up."], "accent": ["Welsh"]})
@@ -97,6 +103,42 @@ def test_files_may_differ_in_their_columns_but_each_needs_text_and_audio():
     corpus = opened(first, parquet({"text": ["Up."]}))
     with pytest.raises(InputError, match=r"train-1\.parquet has no column 'audio'"):
         heard(corpus, list(corpus.entries()))
+
+
+def test_the_user_may_name_each_column():
+    table = {
+        "Clean": clips(0, 1),
+        "Noisy": clips(2, 3),
+        "Said": ["Up."] * 2,
+        "Who Spoke": ["a", "b"],
+    }
+    data = parquet(table | {"Trial": [1, 2], "id": [8, 9]})
+    chosen = {"audio": "noisy", "text": "said", "id": "trial"}
+    corpus = opened(data, columns=chosen)
+    segments = list(corpus.entries())
+    assert [(s.id, s.attributes) for s in segments][1] == ("2", {"who_spoke": "b", "id_": "9"})
+    assert heard(corpus, segments) == [gigaspeech.clip(2), gigaspeech.clip(3)]
+
+    other = opened(data, columns=chosen | {"audio": "Clean", "speaker": "who spoke", "id": ""})
+    first, _ = other.entries()
+    assert (first.id, first.speaker) == ("row-00000000", "a")
+    assert heard(other, [first]) == [gigaspeech.clip(0)]
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({}, "several columns of audio.*: clean, noisy"),
+        ({"audio": "loud"}, "no audio in 'loud'.*: clean, noisy"),
+        ({"audio": "clean"}, "no column 'text'.*: said, begin"),
+        ({"audio": "clean", "text": "words"}, "no column 'words'"),
+        ({"audio": "clean", "text": "said", "start": "begin"}, "--column start does not apply"),
+    ],
+)
+def test_a_doubtful_column_is_never_guessed(columns, message):
+    table = {"clean": clips(0), "noisy": clips(1), "said": ["Up."], "begin": [0.1]}
+    with pytest.raises(InputError, match=message):
+        opened(parquet(table), columns=columns)
 
 
 def test_common_voice_as_parquet(shared):
