@@ -74,6 +74,14 @@ def test_a_row_never_gets_the_audio_of_another_with_its_id():
     assert (last.id, heard(corpus, [last])) == ("0", [b"clip 1000"])
 
 
+def test_a_row_with_a_whole_recording_is_cut_into_sentences_that_share_its_audio():
+    table = {"audio": clips(0, 1), "text": ["No.", "She gave it up. " * 60], "talk": ["a", "b"]}
+    corpus = opened(parquet(table))
+    _, *sentences = corpus.entries()
+    assert [(s.text, s.attributes) for s in sentences] == [("She gave it up.", {"talk": "b"})] * 60
+    assert heard(corpus, sentences[-2:]) == [gigaspeech.clip(1)] * 2
+
+
 def test_a_row_in_two_subsets_is_the_same_segment():
     first, again, _ = opened(gigaspeech.shard([0]), gigaspeech.shard([0, 1])).entries()
     assert first == again
