@@ -13,6 +13,7 @@ from corpora.io.files import open_text
 from corpora.io.tiers import Interval, Tier, spoken
 
 _TOKEN = re.compile(r'"((?:[^"]|"")*)"|!.*|(?<![^\s=])([-+]?\.?\d[\d.]*(?:[eE][-+]?\d+)?)(?!\S)')
+_LATEST = 1e9  # seconds
 
 
 def read_tiers(path: Path) -> list[Tier]:
@@ -45,4 +46,6 @@ def _parse(text: str) -> Iterator[Tier]:
             raise ValueError("cut short")
         if kind == "IntervalTier":
             intervals = [Interval(float(a), float(b), " ".join(str(c).split())) for a, b, c in rows]
+            if any(max(abs(i.start), abs(i.end)) > _LATEST for i in intervals):
+                raise ValueError("not a time")
             yield Tier(str(name), spoken(intervals))

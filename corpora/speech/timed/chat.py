@@ -13,7 +13,7 @@ from corpora.language.transcripts.turns import Turn
 from corpora.records import AudioSpan, Drop, Entries
 from corpora.speech.timed.cues import Cue, cut_recording
 
-_TIMES = r"[\x15•](\d+)_(\d+)[\x15•]"
+_TIMES = r"[\x15•](\d{1,10})_(\d{1,10})[\x15•]"
 _TIMED_WORD = re.compile(rf"(\S+)\s+{_TIMES}")
 _NOTHING_SAID = re.compile(r"(?<!\S)0\S*|\[\?\]")  # here [?] only doubts the word before
 _INDENT = re.compile(r"^[ \t]+(?=\*\w+:)", re.MULTILINE)  # would continue the line before

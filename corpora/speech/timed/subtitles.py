@@ -18,7 +18,7 @@ from corpora.language.transcripts.marks import STYLE_TAG
 from corpora.language.transcripts.turns import speaker_names, split_turns
 from corpora.speech.timed.cues import Cue, join_words
 
-_STAMP = r"(?:(\d+):)?(\d\d?):(\d\d?)(?:[.,](\d{1,3}))?"
+_STAMP = r"(?:(\d{1,4}):)?(\d\d?):(\d\d?)(?:[.,](\d{1,3}))?"
 _TIMING_LINE = re.compile(r"^\W*[\d:.,]+\s*-+>.*", re.MULTILINE)
 # pysubs2 would add WebVTT's comments and the name of a cue to the text of the cue before.
 _NOT_A_CUE = re.compile(r"\n[ \t]*\n(?:(?:NOTE|STYLE|REGION)\b.*(?:\n.+)*|.+(?=\n.*-->))")

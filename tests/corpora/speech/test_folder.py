@@ -1,3 +1,6 @@
+import random
+import re
+
 import pytest
 
 from corpora.errors import InputError
@@ -70,3 +73,18 @@ def test_a_whole_recording_gives_the_same_sentences_through_a_manifest(tmp_path)
     listed, beside = (split_entries(tmp_path / name)[0] for name in ("m.csv", "talks"))
     assert len(beside) == 50
     assert [(s.id, s.text, s.audio) for s in listed] == [(s.id, s.text, s.audio) for s in beside]
+
+
+@pytest.mark.parametrize("suffix", [".srt", ".cha", ".TextGrid"])
+def test_a_mangled_transcript_gives_segments_or_drops(tmp_path, suffix):
+    path, rng = tmp_path / f"a{suffix}", random.Random(0)
+    write_silence(tmp_path / "a.wav")
+    write_grid(path, {"words": evenly("do give up", 0)})
+    whole = {".srt": CUE, ".cha": "*MOT:\tgive up . \x150_900\x15\n"}.get(suffix, path.read_text())
+    places = [token.span() for token in re.finditer(r"\d[\d.]*|[^\w\s]", whole)]
+    for _ in range(150):
+        start, end = rng.choice(places)
+        junk = rng.choice(["1e999", "9" * 400, "9" * 5_000, "-5", "", "\n", "-->", "<", "["])
+        path.write_text(whole[:start] + junk + whole[end:])
+        segments, drops = split_entries(tmp_path)
+        assert segments or drops
