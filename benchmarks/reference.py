@@ -1,4 +1,4 @@
-"""The reference corpus with its word times, and the recordings held out from fitting."""
+"""Reference speech with its word times, and the recordings held out from fitting."""
 
 import argparse
 from dataclasses import dataclass
@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from corpora.alignment import Alignment
 from corpora.language.words import fold, word_spans
-from corpora.records import Segment
-from corpora.speech.gigaspeech import open_gigaspeech
+from corpora.opening import open_corpus
+from corpora.records import AudioSpan, Segment
 
-HELD_OUT_EVERY = 4
+HELD_OUT_EVERY, CALIBRATING_EVERY = 4, 6
+NO_TIME = (np.nan, np.nan)
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,9 @@ class Reference:
     segment: Segment
     words: list[str]
     times: NDArray[np.float64]  # (word, 2)
-    held_out: bool
+    held_out: bool = True
+    calibrates: bool = False  # the confidence, so the sound network must not have heard it
+    phone_edges: NDArray[np.float64] | None = None
 
 
 def data_parser(description: str | None) -> argparse.ArgumentParser:
@@ -31,10 +35,11 @@ def data_parser(description: str | None) -> argparse.ArgumentParser:
 
 def read_references(data: Path) -> list[Reference]:
     """Each recording is one reader, so held-out recordings are held-out voices too."""
-    corpus = open_gigaspeech((data / "speech/gigaspeech-layout/GigaSpeech.json").resolve())
+    corpus = open_corpus(str(data / "speech/gigaspeech-layout"))
     segments = {entry.id: entry for entry in corpus.entries() if isinstance(entry, Segment)}
     recordings = sorted({segment.recording for segment in segments.values()})
     held_out = set(recordings[::HELD_OUT_EVERY])
+    calibrating = set(recordings[1::CALIBRATING_EVERY])
     table = pd.read_csv(data / "speech/reference-words.csv", keep_default_na=False)
     references = []
     for name, rows in table.groupby("segment"):
@@ -43,8 +48,36 @@ def read_references(data: Path) -> list[Reference]:
         if words != [fold(word).strip("'") for word in rows["word"]]:
             raise ValueError(f"The reference words of {name} are not its transcript's.")
         times = rows[["start", "end"]].to_numpy()
-        references.append(Reference(segment, words, times, segment.recording in held_out))
+        uses = segment.recording in held_out, segment.recording in calibrating
+        references.append(Reference(segment, words, times, *uses))
     return references
+
+
+def read_labelled(folder: Path) -> list[Reference]:
+    """A manifest with word times and maybe phones. Words spelled in parts have no time here."""
+    words = pd.read_csv(folder / "reference-words.csv", keep_default_na=False).groupby("segment")
+    phones = (
+        pd.read_csv(path).groupby("segment")
+        if (path := folder / "all-phones.csv").exists()
+        else None
+    )
+    references = []
+    for row in pd.read_csv(folder / "manifest.csv").itertuples():
+        written, times = [], []
+        for word in words.get_group(row.id).itertuples():
+            spans = word_spans(word.word)
+            written += [fold(word.word[start:end]) for start, end in spans]
+            times += [(word.start, word.end) if len(spans) == 1 else NO_TIME] * len(spans)
+        segment = Segment(row.id, row.id, row.text, AudioSpan(str(folder / row.audio)))
+        edges = np.unique(phones.get_group(row.id)[["start", "end"]]) if phones else None
+        references.append(Reference(segment, written, np.array(times), phone_edges=edges))
+    return references
+
+
+def word_times(text: str, alignment: Alignment | None) -> NDArray[np.float64]:
+    """(word, 2), with `NO_TIME` for a word that has none."""
+    timed = {w.char_start: (w.start, w.end) for w in alignment.words} if alignment else {}
+    return np.array([timed.get(start, NO_TIME) for start, _ in word_spans(text)])
 
 
 def add_noise(

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from corpora.errors import UnusableError
 
-WORDS, PHONES = "words", "phones"
+WORDS, PHONES, PAUSES = "words", "phones", "pauses"
 LONG_PAUSE = 1.0  # seconds; words this far apart are no phrase
 
 
@@ -14,7 +14,8 @@ LONG_PAUSE = 1.0  # seconds; words this far apart are no phrase
 class Timed:
     """A character span of the text, with its seconds from the segment's start.
 
-    A phone has the span of its word, and its own `label`. `score` is the aligner's confidence.
+    A phone has the span of its word, and its own `label`; a pause has an empty span. `score` is
+    the aligner's confidence.
     """
 
     char_start: int
@@ -69,3 +70,25 @@ class Alignment:
         if edges != (char_start, char_end):
             raise UnusableError("word has no time in the alignment")
         return range(first, stop)
+
+    def pauses_around(self, indices: range) -> tuple[float, float]:
+        """Seconds of silence before and after some of `words`.
+
+        Only with a tier of pauses is silence told from speech that has no word in `words`.
+        """
+        start, end = self.words[indices[0]].start, self.words[indices[-1]].end
+        if PAUSES in self.tiers:
+            earlier = next((p.start for p in self.tiers[PAUSES] if p.end == start), start)
+            later = next((p.end for p in self.tiers[PAUSES] if p.start == end), end)
+        else:
+            earlier = self.words[indices[0] - 1].end if indices[0] else 0.0
+            is_last = indices.stop == len(self.words)
+            later = self.duration if is_last else self.words[indices.stop].start
+        return round(start - earlier, 6), round(later - end, 6)
+
+    @property
+    def speech_rate(self) -> float:
+        """Words a second, from the first timed word to the last."""
+        first, last = self.words[0], self.words[-1]
+        between = sum(first.char_start < word.char_start < last.char_start for word in self.untimed)
+        return (len(self.words) + between) / (last.end - first.start)

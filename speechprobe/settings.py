@@ -223,6 +223,7 @@ class AnnotationSettings(Settings):
         str,
         About("NAME", "ctc, whisperx, or a path to TextGrids or a CTM file.", path_unless=ALIGNERS),
     ] = "ctc"
+    phones: Annotated[bool, About("", "Also time the phones of each word, in English.")] = False
 
     @field_validator("aligner")
     @classmethod

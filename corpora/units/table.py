@@ -85,12 +85,10 @@ def _timing(segment: Segment, char_start: int, char_end: int) -> tuple[float | N
     assert alignment
     words, indices = alignment.words, alignment.indices(char_start, char_end)
     start, end = words[indices[0]].start, words[indices[-1]].end
-    previous_end = words[indices[0] - 1].end if indices[0] else 0.0
-    next_start = words[indices.stop].start if indices.stop < len(words) else alignment.duration
     scores = [score for index in indices if (score := words[index].score) is not None]
     return (
         *(start, end, round(end - start, 6)),
-        len(words) / (words[-1].end - words[0].start),
-        *(round(start - previous_end, 6), round(next_start - end, 6)),
+        alignment.speech_rate,
+        *alignment.pauses_around(indices),
         min(scores, default=None),
     )

@@ -1,143 +1,211 @@
-"""From CTC spikes to word boundaries.
+"""Each word's phones and their edges, searched for near the word's letters."""
 
-A small network scores each 10 ms step near a word's first and last spike as that edge of
-the word. It sees wav2vec2's states, the spectrum, the distance to the spikes on both sides and
-the letters that meet there, and never which word it is. `scripts/fit_boundaries.py` fits it.
-"""
-
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file
-from torch import nn
-from torchaudio.transforms import MelSpectrogram
 
-from corpora.io.clock import SAMPLE_RATE
-from speechprobe.align import BOUNDARY_WEIGHTS
-from speechprobe.align.ctc import FRAME_SAMPLES, CtcPath
+from corpora.language.pronunciations import (
+    FRICATIVES,
+    GLIDES,
+    NASALS,
+    STOPS,
+    VOWELS,
+    Pronunciation,
+    pronounce,
+)
+from corpora.language.spelling import Reading
+from speechprobe.align.letters import LetterPath, Spikes
+from speechprobe.align.paths import Graph, Window
+from speechprobe.align.scores import FIRST_SOUND, PARTS, SILENCE, SOUND_COUNT, STEPS_PER_FRAME
 
-STEP_SAMPLES = 160
-STEP_SECONDS = STEP_SAMPLES / SAMPLE_RATE
-STEPS_PER_FRAME = FRAME_SAMPLES // STEP_SAMPLES
-INWARD_STEPS, OUTWARD_STEPS = 8, 40  # how far an edge may lie from its spike
-SHORTEST_PAUSE = 0.03
-SHORTEST_WORD = 0.02
+OTHER_SPEECH = SOUND_COUNT
 
-_CANDIDATES = INWARD_STEPS + OUTWARD_STEPS
-_FAR = 32  # a neighbour further off than this tells nothing more
-_LETTERS, _STATE_WIDTH, _MEL_BINS, _NARROW, _WIDTH = 32, 1536, 20, 16, 48
-_NO_LETTER = 0
+_KINDS = ((*VOWELS, *GLIDES), STOPS, FRICATIVES, NASALS)
+_FIRM_SCORE, _LIKELY_SCORE = 0.6, 0.3  # firm letters hold their word in place
+
+# In steps.
+_REACH, _SLACK = 60, 2  # how far a word may lie from its own letters, and into its neighbours'
+_NEAR = 8
+_SHORTEST_PAUSE = 3
+# Costs, in nats.
+_MISHEARD, _ACCENT = 7.0, 2.5
+_UNSPOKEN, _UNSPOKEN_FIRM = 18.0, 200.0
+_HURRIED = 2.0  # for a phone of two steps, without its middle
+_PAUSE, _OTHER = 2.0, 8.0
+_OTHER_STEP, _OTHER_STEP_NEAR_UNWRITTEN = 3.0, 1.5
 
 
 @dataclass(frozen=True)
-class Edges:
-    """The network's input for one clip. Edges alternate: start, end, start, end."""
+class Placed:
+    """A word's phones. `edges` has one entry more, and counts in steps."""
 
-    states: torch.Tensor  # (frame, feature)
-    spectrum: torch.Tensor  # (step, mel bin)
-    steps: torch.Tensor  # (edge, candidate), running outward from the word
-    room: torch.Tensor  # (edge, candidate): steps left before the neighbouring word's spike
-    letters: torch.Tensor  # (edge, 3): the word's outer two letters and its neighbour's
+    phones: list[str]
+    edges: NDArray[np.float64]
+    fits: NDArray[np.float64]  # each phone's mean log-odds against the likeliest sound
+    pauses: tuple[float, float]  # the steps of silence before it and after it
 
 
-def describe_edges(path: CtcPath, samples: NDArray[np.float32]) -> Edges:
-    mel = MelSpectrogram(SAMPLE_RATE, n_fft=400, hop_length=STEP_SAMPLES, n_mels=_MEL_BINS)
-    power = mel(torch.from_numpy(samples)).T
-    spectrum = (power / (power.mean() + 1e-12) + 1e-5).log() / 4 + 1
+@dataclass(frozen=True)
+class SoundPath:
+    words: list[Placed | None]  # None for a word that was passed over
+    sounds: NDArray[np.int64]  # at each step; OTHER_SPEECH where no written word is said
+    clarity: NDArray[np.float32]  # at each step, the probability of the likeliest sound
 
-    outward = torch.arange(-INWARD_STEPS, OUTWARD_STEPS)
-    steps, room, letters = [], [], []
-    for index, word in enumerate(path.words):
-        before = path.words[index - 1] if index else None
-        after = path.words[index + 1] if index + 1 < len(path.words) else None
-        gap_before = word.first_frame - before.end_frame if before else 2 * _FAR
-        gap_after = after.first_frame - word.end_frame if after else 2 * _FAR
-        steps += [word.first_frame * STEPS_PER_FRAME - outward]
-        steps += [word.end_frame * STEPS_PER_FRAME + outward]
-        room += [gap * STEPS_PER_FRAME - outward for gap in (gap_before, gap_after)]
-        padded = (_NO_LETTER, *word.letters, _NO_LETTER)
-        letters += [(padded[1], padded[2], before.letters[-1] if before else _NO_LETTER)]
-        letters += [(padded[-2], padded[-3], after.letters[0] if after else _NO_LETTER)]
-    return Edges(
-        path.states, spectrum, torch.stack(steps), torch.stack(room), torch.tensor(letters)
+
+def place_phones(
+    sounds: NDArray[np.float16], words: Sequence[Sequence[Reading]], letters: LetterPath
+) -> SoundPath:
+    """`sounds` is (step, sound). The path may pass over words, and over unwritten speech."""
+    odds = sounds.astype(np.float32)
+    likeliest = odds.max(axis=1)
+    odds = np.maximum(odds - likeliest[:, None], -_MISHEARD)
+    unwritten = np.flatnonzero(letters.unwritten) * STEPS_PER_FRAME
+    other = _other_speech(letters.words, unwritten, len(odds))
+    scores = np.column_stack([_allow_accents(odds), other])
+
+    graph = Graph()
+    start = gap = _add_gap(graph, [])
+    owners: dict[int, tuple[int, str]] = {}
+    windows = _windows(letters.words, unwritten, len(scores))
+    for index, (readings, spikes) in enumerate(zip(words, letters.words, strict=True)):
+        ends = []
+        for reading in [spikes.reading] if spikes else readings:
+            parts = [part for word in reading for part in pronounce(word)]
+            end, phones = _add_word(graph, gap, parts, windows[index])
+            owners |= {state: (index, phone) for state, phone in phones.items()}
+            ends.append(end)
+        before, gap = gap, _add_gap(graph, ends)
+        graph.link(before, gap, _UNSPOKEN_FIRM if _is_firm(spikes) else _UNSPOKEN)
+
+    path = graph.best_path(scores, start, gap)
+    columns = np.array(graph.columns)[path]
+    odds = np.column_stack([odds, other])
+    return SoundPath(
+        _read_path(path, columns, odds, owners, len(words)), columns, np.exp(likeliest)
     )
 
 
-class BoundaryNetwork(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.narrow = nn.Sequential(
-            nn.LayerNorm(_STATE_WIDTH, elementwise_affine=False),
-            nn.Dropout(0.3),
-            nn.Linear(_STATE_WIDTH, _NARROW * STEPS_PER_FRAME),
-        )
-        self.track = nn.Sequential(
-            nn.Conv1d(_NARROW + _MEL_BINS, _WIDTH, 5, padding="same"),
-            nn.GELU(),
-            nn.Conv1d(_WIDTH, _WIDTH, 5, padding="same", dilation=2),
-        )
-        # Starts and ends have their own rows in each table.
-        self.distance = nn.Embedding(2 * _CANDIDATES, _WIDTH)
-        self.room = nn.Embedding(2 * (INWARD_STEPS + _FAR + 1), _WIDTH)
-        self.letters = nn.Embedding(2 * 3 * _LETTERS, _WIDTH)
-        self.head = nn.Sequential(
-            nn.GELU(), nn.Linear(_WIDTH, _WIDTH), nn.GELU(), nn.Linear(_WIDTH, 1)
-        )
-        for table in (self.distance, self.room, self.letters):
-            nn.init.normal_(table.weight, std=0.05)
-
-    def forward(self, edges: Edges) -> torch.Tensor:
-        """Log-probabilities over each edge's candidates."""
-        sounds = self.narrow(edges.states.float()).reshape(-1, _NARROW)
-        length = len(edges.spectrum)
-        sounds = sounds[torch.arange(length).clamp(max=len(sounds) - 1)]
-        track = self.track(torch.cat([sounds, edges.spectrum], dim=1).T).T
-
-        side = (torch.arange(len(edges.steps)) % 2)[:, None]
-        room = edges.room.clamp(-INWARD_STEPS, _FAR) + INWARD_STEPS
-        letters = edges.letters + _LETTERS * torch.arange(3)
-        features = (
-            track[edges.steps.clamp(0, length - 1)]
-            + self.distance(2 * torch.arange(_CANDIDATES) + side)
-            + self.room(2 * room + side)
-            + self.letters(2 * letters + side).sum(dim=1, keepdim=True)
-        )
-        impossible = (edges.steps < 0) | (edges.steps >= length) | (edges.room < -INWARD_STEPS)
-        scores: torch.Tensor = self.head(features).squeeze(2)
-        return scores.masked_fill(impossible, -1e4).log_softmax(dim=1)
+def _allow_accents(odds: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Let a phone be said as another of its kind, at a cost."""
+    scores = odds.copy()
+    for kind in _KINDS:
+        columns = np.array([FIRST_SOUND[phone] for phone in kind])[:, None] + np.arange(PARTS)
+        alike = odds[:, columns]
+        scores[:, columns] = np.maximum(alike, alike.max(axis=1, keepdims=True) - _ACCENT)
+    return scores
 
 
-def load_network() -> BoundaryNetwork:
-    network = BoundaryNetwork()
-    network.load_state_dict(load_file(BOUNDARY_WEIGHTS))
-    return network.eval()
+def _other_speech(
+    words: list[Spikes | None], unwritten: NDArray[np.int64], steps: int
+) -> NDArray[np.float32]:
+    """Its score at each step: high near unwritten letters, and low among a written word's."""
+    scores = np.full(steps, -_OTHER_STEP, np.float32)
+    for step in unwritten:
+        scores[max(0, step - _NEAR) : step + _NEAR] = -_OTHER_STEP_NEAR_UNWRITTEN
+    for spikes in words:
+        if spikes and spikes.score >= _LIKELY_SCORE:
+            scores[slice(*_steps(spikes))] = -_MISHEARD
+    return scores
 
 
-@torch.no_grad()
-def place_boundaries(
-    network: BoundaryNetwork, edges: Edges, duration: float
+def _steps(spikes: Spikes) -> Window:
+    return spikes.first_frame * STEPS_PER_FRAME, spikes.end_frame * STEPS_PER_FRAME
+
+
+def _read_path(
+    path: NDArray[np.int32],
+    columns: NDArray[np.int64],
+    scores: NDArray[np.float32],
+    owners: dict[int, tuple[int, str]],
+    word_count: int,
+) -> list[Placed | None]:
+    """Cut the path into runs, each of them a phone, a pause or other speech."""
+    in_gap = np.isin(columns, (SILENCE, OTHER_SPEECH))
+    changes = np.flatnonzero(np.diff(columns, prepend=-1))
+    cuts = np.array([*(s for s in changes.tolist() if in_gap[s] or path[s] in owners), len(path)])
+    edges = _between_steps(scores, columns, cuts)
+    fits = np.add.reduceat(scores[np.arange(len(path)), columns], cuts[:-1]) / np.diff(cuts)
+    silences = np.pad(np.diff(edges) * (columns[cuts[:-1]] == SILENCE), 1).tolist()
+    runs: list[dict[int, str]] = [{} for _ in range(word_count)]
+    for run, state in enumerate(path[cuts[:-1]].tolist()):
+        if state in owners:
+            word, phone = owners[state]
+            runs[word][run] = phone
+
+    def placed(phones: dict[int, str]) -> Placed:
+        first, stop = min(phones), max(phones) + 1
+        pauses = silences[first], silences[stop + 1]
+        return Placed([*phones.values()], edges[first : stop + 1], fits[first:stop], pauses)
+
+    return [placed(phones) if phones else None for phones in runs]
+
+
+def _is_firm(spikes: Spikes | None) -> bool:
+    return spikes is not None and spikes.score >= _FIRM_SCORE
+
+
+def _windows(words: list[Spikes | None], unwritten: NDArray[np.int64], steps: int) -> list[Window]:
+    """A firm word stays near its letters, and any other between the firm words around it."""
+    firm = {
+        index: _steps(spikes) for index, spikes in enumerate(words) if spikes and _is_firm(spikes)
+    }
+    places, spans = list(firm), [(0, 0), *firm.values(), (steps, steps)]
+    strays = [0, *unwritten.tolist(), steps]
+    windows = []
+    for index in range(len(words)):
+        low = spans[np.searchsorted(places, index)][1]
+        high = spans[np.searchsorted(places, index, side="right") + 1][0]
+        if index in firm:
+            first, end = firm[index]
+            stray = np.searchsorted(unwritten, first)
+            low = max(low, first - _REACH, strays[stray] + STEPS_PER_FRAME)
+            high = min(high, end + _REACH, strays[np.searchsorted(unwritten, end) + 1])
+        windows.append((low - _SLACK, high + _SLACK))
+    return windows
+
+
+def _add_gap(graph: Graph, sources: list[int]) -> int:
+    gap = graph.junction()
+    for source in sources:
+        graph.link(source, gap)
+    pause = graph.state(SILENCE, gap, cost=_PAUSE)
+    for _ in range(_SHORTEST_PAUSE - 1):
+        pause = graph.state(SILENCE, pause)
+    graph.link(pause, gap)
+    graph.link(graph.state(OTHER_SPEECH, gap, cost=_OTHER), gap)
+    return gap
+
+
+def _add_word(
+    graph: Graph, source: int, parts: Pronunciation, window: Window
+) -> tuple[int, dict[int, str]]:
+    """Returns the junction after the word, and the phone that each first state begins."""
+    phones = {}
+    for ways in parts:
+        ends = []
+        for way in ways:
+            state = source
+            for phone in way:
+                first = graph.state(FIRST_SOUND[phone], state, window=window)
+                middle = graph.state(FIRST_SOUND[phone] + 1, first, window=window)
+                state = graph.state(FIRST_SOUND[phone] + 2, middle, window=window)
+                graph.link(first, state, _HURRIED)
+                phones[first] = phone
+            ends.append(state)
+        source = graph.junction()
+        for end in ends:
+            graph.link(end, source)
+    return source, phones
+
+
+def _between_steps(
+    scores: NDArray[np.float32], columns: NDArray[np.int64], cuts: NDArray[np.int64]
 ) -> NDArray[np.float64]:
-    """Start and end of each word in seconds: the median of each edge's distribution."""
-    probability = network(edges).exp()
-    cumulative = probability.cumsum(dim=1)
-    median = (cumulative < 0.5).sum(dim=1, keepdim=True)
-    # Interpolating inside the step keeps a time steady when two steps are about as likely.
-    overshoot = (cumulative.gather(1, median) - 0.5) / probability.gather(1, median)
-    outward = edges.steps[:, 1:2] - edges.steps[:, :1]
-    steps = edges.steps.gather(1, median) + outward * (0.5 - overshoot)
-    return put_in_order(steps.double().numpy().reshape(-1, 2) * STEP_SECONDS, duration)
-
-
-def put_in_order(times: NDArray[np.float64], duration: float) -> NDArray[np.float64]:
-    """Make words that nearly touch share a boundary, and leave none empty, crossed or outside."""
-    times = times.copy()
-    touching = times[1:, 0] - times[:-1, 1] < SHORTEST_PAUSE
-    shared = (times[1:, 0] + times[:-1, 1])[touching] / 2
-    times[:-1, 1][touching] = times[1:, 0][touching] = shared
-    # In whole milliseconds, less the time that earlier words must take, edges may only rise.
-    reserved = (np.arange(times.size) + 1) // 2 * round(SHORTEST_WORD * 1000)
-    slack = np.maximum.accumulate(np.round(times.ravel() * 1000) - reserved)
-    slack = slack.clip(0, np.floor(duration * 1000) - reserved[-1])
-    return np.asarray((slack + reserved).reshape(-1, 2) / 1000)
+    """Move each inner cut, by under half a step, to where the two sounds are equally likely."""
+    inner = cuts[1:-1]
+    left, right = columns[inner - 1], columns[inner]
+    before = (scores[inner - 1, left] - scores[inner - 1, right]).clip(1e-3)
+    after = (scores[inner, right] - scores[inner, left]).clip(1e-3)
+    return np.asarray(cuts + np.pad(0.9 * (before / (before + after) - 0.5), 1), np.float64)

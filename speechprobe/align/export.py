@@ -2,12 +2,12 @@
 
 import io
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import textgrid
 
-from corpora.alignment import Timed
+from corpora.alignment import PHONES, WORDS, Timed
 from corpora.io.files import digest_bytes, file_name, write_text
 from corpora.records import Segment
 
@@ -17,12 +17,15 @@ class _Buffer(io.StringIO):
         """textgrid closes the stream that it writes to."""
 
 
-def format_textgrid(text: str, words: list[Timed], duration: float) -> str:
-    tier = textgrid.IntervalTier("words", 0, duration)
-    for word in words:
-        tier.add(word.start, word.end, text[word.char_start : word.char_end])
+def format_textgrid(
+    text: str, words: Sequence[Timed], duration: float, phones: Sequence[Timed] = ()
+) -> str:
     grid = textgrid.TextGrid(maxTime=duration)
-    grid.append(tier)
+    for name, intervals in {WORDS: words, **({PHONES: phones} if phones else {})}.items():
+        tier = textgrid.IntervalTier(name, 0, duration)
+        for part in intervals:
+            tier.add(part.start, part.end, part.label or text[part.char_start : part.char_end])
+        grid.append(tier)
     buffer = _Buffer()
     grid.write(buffer)
     return buffer.getvalue()
@@ -36,9 +39,8 @@ def write_textgrids(aligned: Iterable[Segment], folder: Path, register: Path) ->
         for segment in aligned:
             assert segment.alignment
             path = folder / f"{file_name(segment.id)}.TextGrid"
-            content = format_textgrid(
-                segment.text, segment.alignment.words, segment.alignment.duration
-            )
+            tiers, duration = segment.alignment.tiers, segment.alignment.duration
+            content = format_textgrid(segment.text, tiers[WORDS], duration, tiers.get(PHONES, ()))
             wanted = digest_bytes(content.encode())
             present = digest_bytes(path.read_bytes()) if path.exists() else None
             if present not in (None, wanted, ours.get(path.name)):

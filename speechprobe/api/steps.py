@@ -152,7 +152,7 @@ def _timed(
     segments = list(units.drop_duplicates("segment")["source"])
     if not all(segment.audio for segment in segments):
         raise InputError("These units have no audio. Use a speech corpus, or a language model.")
-    aligner = AlignerSpec.of(settings.aligner, settings.tier, _catalogue)
+    aligner = AlignerSpec.of(settings.aligner, settings.tier, _catalogue, settings.phones)
     with Workers(settings) as workers:
         return with_times(units, align_segments(segments, aligner, store, workers))
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
-from corpora.alignment import Alignment
+from corpora.alignment import PHONES, Alignment
 from corpora.errors import InputError, UnusableError
 from corpora.io.audio import Decoded, decode
 from corpora.io.clock import SAMPLE_RATE
@@ -22,7 +22,7 @@ from corpora.io.files import digest
 from corpora.io.tiers import Interval
 from corpora.language.transcripts.matching import match_to_transcript
 from corpora.records import Drop, Segment
-from speechprobe.align import BOUNDARY_WEIGHTS
+from speechprobe.align import CONFIDENCE_WEIGHTS, SOUND_WEIGHTS, VERSION
 from speechprobe.align.imported import ImportedTimes
 from speechprobe.engine.store import RecordStore, Store
 from speechprobe.engine.workers import Workers, check_delivered
@@ -52,28 +52,30 @@ class AlignerSpec:
     imported: ImportedTimes | None = field(default=None, compare=False)
     # Only looked up if the user's files leave a segment out, so that they need no model.
     default: Callable[[], "AlignerSpec"] | None = field(default=None, compare=False)
+    phones: bool = False  # ours are always stored, but take memory only if they are wanted
 
     @classmethod
-    def of(cls, aligner: str, tier: str | None, catalogue: Catalogue) -> Self:
+    def of(cls, aligner: str, tier: str | None, catalogue: Catalogue, phones: bool = False) -> Self:
         """From the setting, which is checked before any long work."""
+        if aligner == "whisperx" and phones:
+            raise InputError("WhisperX finds no phones. Leave out --phones, or use --aligner ctc.")
         if aligner == "whisperx" and not find_spec("whisperx"):
             raise InputError(
                 "WhisperX is not installed. Install speechprobe with its `whisperx` extra."
             )
         if aligner in ALIGNERS:
-            return cls(aligner, catalogue.locate(ALIGNER_MODEL))
+            return cls(aligner, catalogue.locate(ALIGNER_MODEL), phones=phones)
         if not Path(aligner).exists():
             raise InputError(
                 f"--aligner '{aligner}' is not ctc, whisperx, or a path to TextGrids or a CTM file."
             )
-        default = partial(cls.of, _DEFAULT, tier, catalogue)
+        default = partial(cls.of, _DEFAULT, tier, catalogue, phones)
         return cls(_IMPORTED, imported=ImportedTimes(Path(aligner), tier), default=default)
 
     @property
     def identity(self) -> str:
-        return digest(
-            self.name, self.source and (self.source.commit, file_digest(BOUNDARY_WEIGHTS))
-        )
+        fitted = [*map(file_digest, (SOUND_WEIGHTS, CONFIDENCE_WEIGHTS))]
+        return digest(self.name, VERSION, self.source and (self.source.commit, fitted))
 
     def load(self, hardware: Hardware, path: Path | None = None) -> Aligner:
         """Loaded once in each process. `path` is from the source's `download`."""
@@ -219,6 +221,8 @@ def _align(
     outcomes: dict[str, Segment | Drop] = {}
     for key, record in stored.read(keyed).items():
         segment = keyed[key]
+        if aligner.source and not aligner.phones:
+            record.get("tiers", {}).pop(PHONES, None)
         outcomes[segment.id] = (
             Drop(segment.id, record["reason"], record["detail"])
             if "reason" in record

@@ -127,9 +127,8 @@ class StudySettings(
 ):
     def behind_logits(self) -> dict[str, Any]:
         """The settings that items and logits depend on."""
-        values = {
-            k: v for k, v in self.remembered().items() if k not in StatisticsSettings.model_fields
-        }
+        others = {*StatisticsSettings.model_fields, "phones"}
+        values = {k: v for k, v in self.remembered().items() if k not in others}
         values["column"] = sorted(map("=".join, self.read_options().columns.items()))
         return values | {"model": [{**model, "counts": None} for model in values["model"]]}
 

@@ -87,7 +87,9 @@ def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Pre
     settings, store, catalogue = study.settings, study.folder.store, study.folder.record.models
     corpus = _open_corpus(study)
     aligner = (
-        AlignerSpec.of(settings.aligner, settings.tier, catalogue) if corpus.is_speech else None
+        AlignerSpec.of(settings.aligner, settings.tier, catalogue, settings.phones)
+        if corpus.is_speech
+        else None
     )
     models = find_models(settings, catalogue, corpus.is_speech) if probes or settings.model else {}
     passes = list(plan_passes(models, settings, catalogue, settings.component or [*components]))

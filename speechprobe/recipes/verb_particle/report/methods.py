@@ -14,8 +14,9 @@ from speechprobe.stats.permutation import PERMUTATIONS
 
 _ALIGNERS = {
     "ctc": (
-        "by CTC forced alignment with wav2vec2-base-960h, with word edges placed by speechprobe's"
-        " boundary model"
+        "by CTC forced alignment with wav2vec2-base-960h, allowing for unwritten speech and"
+        " unspoken words, with edges placed by speechprobe's phone model; a word was used only if"
+        " its time was more likely right than wrong"
     ),
     "whisperx": "with WhisperX and wav2vec2-base-960h",
 }
