@@ -12,7 +12,7 @@ from corpora.errors import UnusableError
 from corpora.io.clock import SAMPLE_RATE
 from corpora.language.words import fold, word_spans
 from speechprobe.align.aligner import CtcAligner
-from speechprobe.engine.aligning import Aligner
+from speechprobe.engine.aligners import Aligner
 from speechprobe.models.sources import ALIGNER_MODEL, locate_model
 
 NAMES = ["ours", "pocketsphinx", *(["whisperx"] if find_spec("whisperx") else [])]

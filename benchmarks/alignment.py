@@ -21,7 +21,7 @@ from corpora.alignment import PHONES
 from corpora.errors import UnusableError
 from corpora.io.audio import load_audio
 from corpora.io.clock import SAMPLE_RATE
-from speechprobe.engine.aligning import Aligner
+from speechprobe.engine.aligners import Aligner
 
 TARGET = "up"
 

@@ -24,7 +24,7 @@ from corpora.io.audio import load_audio
 from corpora.language.tagger import locate_tagger
 from corpora.records import Segment
 from speechprobe.analyses.probes import Examples, fit_probe
-from speechprobe.engine.aligning import AlignerSpec
+from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.costs import matrix_rate
 from speechprobe.engine.extracting import extract
 from speechprobe.engine.store import Store

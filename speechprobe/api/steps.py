@@ -22,7 +22,8 @@ from corpora.records import Corpus, Drop
 from corpora.units.patterns import Pattern
 from corpora.units.table import with_times
 from speechprobe.engine.activations import Activations
-from speechprobe.engine.aligning import AlignerSpec, align_segments
+from speechprobe.engine.aligners import AlignerSpec
+from speechprobe.engine.aligning import align_segments
 from speechprobe.engine.extracting import extract
 from speechprobe.engine.selecting import select_units
 from speechprobe.engine.store import Store

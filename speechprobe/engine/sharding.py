@@ -23,7 +23,12 @@ class Shard:
         return cls(*map(int, text.split("/")))
 
     def holds(self, segment: Segment) -> bool:
-        return int(digest(segment.id), 16) % self.count == self.index - 1
+        # The sentences of an untimed transcript are aligned all at once.
+        is_sentence = segment.audio is not None and segment.audio.sentence is not None
+        return (
+            int(digest(segment.recording if is_sentence else segment.id), 16) % self.count
+            == self.index - 1
+        )
 
     def mark(self, store: Path, step: str, state: str) -> None:
         """A new division replaces the old one; the work already done stays in the store."""

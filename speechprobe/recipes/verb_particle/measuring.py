@@ -10,7 +10,8 @@ from corpora.errors import InputError
 from corpora.language.tagger import locate_tagger
 from corpora.opening import open_corpus
 from corpora.records import Corpus, Drop, Segment
-from speechprobe.engine.aligning import AlignerSpec, align_segments
+from speechprobe.engine.aligners import AlignerSpec
+from speechprobe.engine.aligning import align_segments
 from speechprobe.engine.sharding import Shard
 from speechprobe.engine.store import Store
 from speechprobe.engine.workers import Workers

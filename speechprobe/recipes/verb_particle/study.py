@@ -13,7 +13,7 @@ from typing import Literal
 from corpora.errors import InputError
 from corpora.io.files import digest
 from corpora.records import Corpus
-from speechprobe.engine.aligning import AlignerSpec
+from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.extracting import extract
 from speechprobe.engine.sharding import Shard, refuse_gaps
 from speechprobe.engine.workers import Workers

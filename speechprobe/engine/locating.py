@@ -1,0 +1,89 @@
+"""The audio and the alignment of each sentence in an untimed transcript.
+
+A recording is heard once for all of its sentences, however few of them are wanted.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from corpora.errors import UnusableError
+from corpora.io.contents import audio_digest
+from corpora.io.files import digest
+from corpora.io.recording import Recording
+from corpora.records import AudioSpan, Drop, Segment
+from speechprobe.engine.aligners import AlignerSpec, to_record
+from speechprobe.engine.store import RecordStore, Store
+from speechprobe.engine.workers import Workers, check_delivered
+from speechprobe.models.protocol import Hardware
+
+
+@dataclass(frozen=True)
+class _Job:
+    store: RecordStore
+    key: str
+    audio: AudioSpan
+    aligner: AlignerSpec
+    path: Path
+    hardware: Hardware
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.audio.passage))
+
+    def prepare(self) -> None:
+        """The audio is decoded as it is heard, so that it is never all in memory."""
+
+    def forward(self, prepared: None) -> list[dict[str, Any]]:
+        from speechprobe.align.aligner import CtcAligner
+
+        aligner, texts = self.aligner.load(self.hardware, self.path), self.audio.passage
+        assert isinstance(aligner, CtcAligner)
+        try:
+            located = aligner.align_sentences(texts, Recording(self.audio))
+        except UnusableError as error:
+            return [to_record(error)] * len(texts)
+        return [
+            to_record(found)
+            if isinstance(found, UnusableError)
+            else {"offset": found[0], **to_record(found[1])}
+            for found in located
+        ]
+
+    def write(self, output: list[dict[str, Any]]) -> None:
+        self.store.write({digest(self.key, place): record for place, record in enumerate(output)})
+
+
+def locate(
+    sentences: Sequence[Segment], aligner: AlignerSpec, store: Store, workers: Workers
+) -> dict[str, Segment | Drop]:
+    """By id, each sentence with its own `audio` and its `alignment`, or why it has none."""
+    assert aligner.source
+    stored, keyed, unheard = RecordStore(store, "align", aligner.identity), [], {}
+    keys: dict[AudioSpan, str] = {}
+    for segment in sentences:
+        assert segment.audio
+        if (audio := replace(segment.audio, sentence=None)) not in keys:
+            keys[audio] = digest(audio_digest(audio), audio.passage)
+        keyed.append((key := digest(keys[audio], segment.audio.sentence), segment))
+        if key not in stored:
+            unheard[keys[audio]] = audio
+    if unheard:
+        path = aligner.source.download()
+        jobs = [_Job(stored, *job, aligner, path, workers.hardware) for job in unheard.items()]
+        workers.run(jobs, "Aligning recordings")
+        stored.refresh()
+        check_delivered(all(key in stored for key, _ in keyed))
+
+    records = stored.read(dict(keyed))
+    return {s.id: _placed(aligner.from_record(s, records[key]), records[key]) for key, s in keyed}
+
+
+def _placed(segment: Segment | Drop, record: dict[str, Any]) -> Segment | Drop:
+    if isinstance(segment, Drop):
+        return segment
+    assert segment.audio
+    start = round(segment.audio.start + record["offset"], 7)
+    end = round(start + record["duration"], 7)
+    return replace(segment, audio=AudioSpan(segment.audio.path, start, end, segment.audio.channel))
