@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from corpora.io.files import digest, is_visible, names_under, stamp
+from corpora.io.files import Listing, digest, is_visible, list_folder, stamp
 from corpora.records import Corpus, Entries, ReadOptions
 
 
@@ -23,9 +23,13 @@ class Location:
         return sorted(f for f in self.path.iterdir() if f.is_file() and is_visible(f.name))
 
     @cached_property
+    def listing(self) -> Listing:
+        return list_folder(self.path) if self.path.is_dir() else Listing([], [])
+
+    @property
     def names(self) -> list[str]:
         """The visible files at any depth, as `sub/name`. A single file has none below it."""
-        return names_under(self.path) if self.path.is_dir() else []
+        return self.listing.names
 
     @cached_property
     def files(self) -> list[Path]:

@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from pkgutil import iter_modules
 
 from corpora import speech, text
 from corpora.errors import InputError
-from corpora.io.files import suffix_of
+from corpora.io.files import digest, suffix_of
 from corpora.layouts import Layout, Location
-from corpora.records import Corpus, ReadOptions
+from corpora.records import Corpus, Drop, ReadOptions
 from corpora.text.documents import TEXT_SUFFIXES
 
 SAMPLE = "sample"
@@ -55,11 +57,20 @@ def open_corpus(corpus: str, options: ReadOptions | None = None) -> Corpus:
                     raise InputError(
                         f"--{part} does not apply to this corpus ({opened.kind}). Leave it out."
                     )
-            return opened
+            return _with_drops(opened, location.listing.unreachable)
     kinds = Counter(suffix_of(file) or "no suffix" for file in location.files).most_common(5)
     seen = ", ".join(f"{count} {suffix}" for suffix, count in kinds) or "no files"
     known = "; ".join(layout.description for layout in layouts())
     raise InputError(f"{path} is not a known corpus. Found: {seen}. What works: {known}.")
+
+
+def _with_drops(corpus: Corpus, unreachable: list[str]) -> Corpus:
+    """Tools such as DataLad leave a broken link for each file that has not been fetched."""
+    if not unreachable:
+        return corpus
+    drops = [Drop(name, "link is broken, or folder cannot be opened") for name in unreachable]
+    fingerprint = digest(corpus.fingerprint, unreachable)
+    return replace(corpus, fingerprint=fingerprint, entries=lambda: chain(corpus.entries(), drops))
 
 
 @cache

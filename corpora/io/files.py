@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 from urllib.parse import quote
 
 from corpora.errors import InputError, first_line
@@ -64,27 +64,42 @@ def is_visible(name: str) -> bool:
     return not name.startswith(_HIDDEN)
 
 
-def names_under(folder: Path) -> list[str]:
-    """Each file below a folder as `sub/name`, except hidden ones and those of our own runs."""
+class Listing(NamedTuple):
+    """What is below a folder, as `sub/name`. `unreachable` are broken links and closed folders."""
+
+    names: list[str]
+    unreachable: list[str]
+
+
+def list_folder(folder: Path) -> Listing:
+    """Hidden files are left out, and so are those of our own runs inside the folder."""
     names: list[str] = []
+    unreachable: list[str] = []
     visited, waiting = set(), [(folder, "")]
     while waiting:
         here, prefix = waiting.pop()
+        if prefix and not os.access(here, os.R_OK | os.X_OK):
+            unreachable.append(prefix)
+            continue
         is_ours = prefix and any((here / sign).exists() for sign in _SIGNS_OF_A_RUN)
-        if is_ours or here.resolve() in visited or not os.access(here, os.R_OK):
+        if is_ours or here.resolve() in visited:
             continue
         visited.add(here.resolve())
-        with os.scandir(here) as listing:
-            visible = [entry for entry in listing if is_visible(entry.name)]
-        names += [prefix + entry.name for entry in visible if entry.is_file()]
-        below = sorted((entry.name for entry in visible if entry.is_dir()), reverse=True)
-        waiting += [(here / name, f"{prefix}{name}/") for name in below]
-    return sorted(names, key=lambda name: name.replace("/", "\0"))
+        with os.scandir(here) as entries:
+            visible = [entry for entry in entries if is_visible(entry.name)]
+        for entry in sorted(visible, key=lambda entry: entry.name, reverse=True):
+            if entry.is_symlink() and not os.path.exists(entry):  # noqa: PTH110
+                unreachable.append(prefix + entry.name)
+            elif entry.is_dir():
+                waiting.append((Path(entry), f"{prefix}{entry.name}/"))
+            elif entry.is_file():
+                names.append(prefix + entry.name)
+    return Listing(sorted(names, key=lambda name: name.replace("/", "\0")), sorted(unreachable))
 
 
 def files_under(folder: Path) -> list[Path]:
     """All files below a folder, except hidden ones and those of our own runs inside it."""
-    return [folder / name for name in names_under(folder)]
+    return [folder / name for name in list_folder(folder).names]
 
 
 @contextmanager

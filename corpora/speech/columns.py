@@ -24,9 +24,16 @@ _UNITS = (
     *("", "_s", "_sec", "_secs", "_seconds", "_ms", "_msec", "_milliseconds"),
     *("_ss.msec", "_hh:mm:ss.ms"),  # as ELAN exports them
 )
+_OF_A_SEGMENT = ("t", "time", "segment", "seg", "utterance", "utt")
 _TIMES = {
-    "start": ("start", "start_time", "begin_time", "begin", "tmin", "xmin", "t_start", "onset"),
-    "end": ("end", "end_time", "stop", "stop_time", "tmax", "xmax", "t_end"),
+    "start": (
+        *("start", "start_time", "begin_time", "begin", "tmin", "xmin", "onset"),
+        *(f"{prefix}_start" for prefix in _OF_A_SEGMENT),
+    ),
+    "end": (
+        *("end", "end_time", "stop", "stop_time", "tmax", "xmax"),
+        *(f"{prefix}_end" for prefix in _OF_A_SEGMENT),
+    ),
     "offset": ("offset",),
     "duration": ("duration", "dur"),
 }
@@ -92,17 +99,21 @@ def _seconds(cells: pd.Series, table: Table) -> pd.Series:
     return (numbers / (1000 if is_milliseconds else 1)).fillna(clock)
 
 
-def are_channels(cells: pd.Series) -> bool:
-    """Whether a column names channels of audio, and not of television."""
+def can_hold(role: str, cells: pd.Series) -> bool:
+    """Whether the cells suit the role. A channel may be the BBC, and an onset a consonant."""
+    if role != "channel" and role not in _TIMES:
+        return True
     given = cells[~is_missing(cells)].str.lower()
-    return bool(given.isin(list(_SIDES)).all() or given.str.fullmatch(r"\d\d?(\.0)?").all())
+    if role == "channel":
+        return bool(given.isin(list(_SIDES)).all() or given.str.fullmatch(r"\d\d?(\.0)?").all())
+    return given.empty or bool(given.str.contains(r"\d").any())
 
 
 def read_channels(cells: pd.Series, paths: pd.Series, table: Table) -> pd.Series:
     """Channels counted from 0, with NaN where a row has none."""
     name, given = table.taken["channel"], cells[~is_missing(cells)].str.lower()
     remedy = "Write left and right, or numbers from 0, or mix the channels with --column channel=."
-    if not are_channels(given):
+    if not can_hold("channel", given):
         raise InputError(f"{table.path}: '{name}' does not hold channels of audio. {remedy}")
     if given.isin(list(_SIDES)).all():
         return given.map(_SIDES).astype(float).reindex(cells.index)

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -21,12 +21,14 @@ from corpora.io.tables import (
     JSON_SUFFIXES,
     NO_CHOICE,
     TABLE_SUFFIXES,
+    TEXT,
     Chosen,
     Table,
     describe_roles,
     find_column,
     first_line_where,
     first_rows,
+    listed,
     open_table,
 )
 from corpora.language.transcripts import utterance, utterances
@@ -104,11 +106,14 @@ def read_manifest(
 ) -> Entries:
     """`clips` goes before each audio path. `only` keeps the rows with a value in a column."""
     table, rows = _read(path, chosen)
-    log.info(describe_roles(path.name, table.taken))
+    unused = listed([name for name in table.header.names if name not in table.taken.values()])
+    whole = "" if "start" in table.taken else " Each row is a whole file."
+    log.info(describe_roles(path.name, table.taken) + whole + (unused and f" Also kept: {unused}."))
     yield from table.header.broken
 
-    locate = cache(lambda file: files.find(clips + file, path) if file else "")
-    cuts = pd.DataFrame({"path": [locate(file) for file in rows["audio"]]}, rows.index)
+    numbers, written = rows["audio"].factorize()
+    found = pd.Series([file and files.find(clips + file, path) for file in written], dtype=TEXT)
+    cuts = pd.DataFrame({"path": found.take(numbers).array}, rows.index)
     cuts["start"], cuts["end"] = columns.read_times(rows, table)
     cuts["channel"] = math.nan
     if "channel" in table.taken:
@@ -121,8 +126,12 @@ def read_manifest(
     origin = f"column '{table.taken['audio']}' of {path.name}"
     others = [str(name) for name in rows.columns if name not in table.taken]
     speakers = rows["speaker"].str.normalize("NFC") if "speaker" in rows else [None] * len(rows)
-    for (line, file, start, end, channel, fault, id, recording), text, speaker, values in zip(
-        cuts.itertuples(name=None), rows["text"], speakers, rows[others].to_numpy(), strict=True
+    for (line, file, start, end, channel, fault, id, recording), text, speaker, *values in zip(
+        cuts.itertuples(name=None),
+        rows["text"],
+        speakers,
+        *(rows[name] for name in others),
+        strict=True,
     ):
         if fault:
             yield Drop(f"{path.name}:{line}", fault)
@@ -141,9 +150,8 @@ def _read(path: Path, chosen: Chosen) -> tuple[Table, pd.DataFrame]:
     table = open_table(path, columns.NEEDED, columns.OPTIONAL, chosen)
     table = table.choosing(columns.time_columns(table.header.names, chosen))
     rows = table.read()
-    changes = {}
-    if "channel" in rows and "channel" not in chosen and not columns.are_channels(rows["channel"]):
-        changes["channel"] = ""
+    guessed = [role for role in table.taken if role not in chosen]
+    changes = {role: "" for role in guessed if not columns.can_hold(role, rows[role])}
     for name in () if "id" in rows or "id" in chosen else reversed(_DOUBTFUL_IDS):
         if name in rows and rows[name].is_unique and rows[name].str.fullmatch(r"\S+").all():
             changes["id"] = name

@@ -1,8 +1,10 @@
 """Text corpora on disk, streamed one document at a time."""
 
+import logging
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 from corpora.errors import InputError
@@ -42,6 +44,8 @@ _NOT_CORPUS_TEXT = re.compile(r"(readme|licen[sc]e|copying|dataset_info)\b", re.
 _SENTENCE_END = re.compile(r"[.?!][\"'”’)]*\s*$")
 _FOLDERS = re.compile(r"^(?:[/\\]|[A-Za-z]:[/\\])(?:.*[/\\])?")
 
+log = logging.getLogger(__name__)
+
 
 def open_text_corpus(location: Location, options: ReadOptions) -> Corpus | None:
     if any(file.suffix.lower() in AUDIO_SUFFIXES for file in location.files):
@@ -51,6 +55,8 @@ def open_text_corpus(location: Location, options: ReadOptions) -> Corpus | None:
     files = [f for f in location.files if f not in unread and suffix_of(f) in TEXT_SUFFIXES]
     if not files:
         return None
+    if audio := options.chosen.get("audio"):
+        raise InputError(f"{location.path} has no table with a column '{audio}' to take for audio.")
 
     def entries() -> Entries:
         yield from read_documents(files, options.chosen)
@@ -77,11 +83,16 @@ def document(
 
 
 def read_documents(files: list[Path], chosen: Chosen = NO_CHOICE) -> Entries:
+    @cache  # a corpus may have thousands of files
+    def announce(column: str) -> None:
+        if column != "text":
+            log.info("The text is taken from '%s'.", column)
+
     for file in files:
         if suffix_of(file) in JSON_SUFFIXES:
-            yield from _json_documents(file, chosen)
+            yield from _json_documents(file, chosen, announce)
         elif suffix_of(file) in TABLE_SUFFIXES or _has_tabbed_header(file, chosen):
-            yield from _table_documents(file, chosen)
+            yield from _table_documents(file, chosen, announce)
         else:
             yield from map(document, _paragraphs(file))
 
@@ -97,9 +108,9 @@ def _has_tabbed_header(file: Path, chosen: Chosen) -> bool:
     return find_column(names, _text_columns(chosen)) is not None
 
 
-def _table_documents(file: Path, chosen: Chosen) -> Entries:
+def _table_documents(file: Path, chosen: Chosen, announce: Callable[[str], None]) -> Entries:
     table = open_table(file, {"text": DOCUMENT_COLUMNS}, {"id": ()}, chosen)
-    table.announce()
+    announce(table.taken["text"])
     for chunk in table.chunks(_DOCUMENTS_IN_MEMORY):
         for line, cells in zip(chunk.index, chunk.to_numpy(), strict=True):
             row = dict(zip(chunk.columns, cells, strict=True))
@@ -109,7 +120,7 @@ def _table_documents(file: Path, chosen: Chosen) -> Entries:
                 yield Drop(f"{file.name}:{line}", "line has no text")
 
 
-def _json_documents(file: Path, chosen: Chosen) -> Entries:
+def _json_documents(file: Path, chosen: Chosen, announce: Callable[[str], None]) -> Entries:
     """Unlike a table, each object has fields of its own, so the file can be streamed."""
     choices, found_text, fields = _text_columns(chosen), False, {}
     for line in json_records(file):
@@ -119,6 +130,7 @@ def _json_documents(file: Path, chosen: Chosen) -> Entries:
         number, record = line
         column = choices[0] if choices[0] in record else find_column(record, choices)
         if column and isinstance(record[column], str) and record[column]:
+            announce(column)
             found_text, text = True, record.pop(column)
             others = plain_fields(record)
             yield document(text, others.pop(chosen.get("id", "id"), None), others)

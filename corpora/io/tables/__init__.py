@@ -14,6 +14,7 @@ from corpora.io.tables.roles import (
     column_name,
     describe_roles,
     find_column,
+    listed,
 )
 from corpora.io.tables.rows import TEXT
 from corpora.io.tables.sets import splitting_column
@@ -42,6 +43,7 @@ __all__ = [
     "find_column",
     "first_line_where",
     "first_rows",
+    "listed",
     "open_table",
     "plain_fields",
     "read_table",

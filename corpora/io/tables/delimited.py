@@ -35,7 +35,11 @@ def delimited_headers(path: Path, with_spaces: bool) -> Iterator[Header]:
             names = [name.strip() for name in next(reader)]
             if any(names):
                 body = _Body(path, index + reader.line_num, separator, names, line[0] == '"')
-                yield Header(names, body.chunks, is_doubtful=separator == " ")
+                above = lines[index - 1].strip().split(separator) if index else [""]
+                fits_below = len(next(reader, [])) == len(names)
+                amid_rows = all(above) and (len(above) == len(names) or not fits_below)
+                amid_rows = amid_rows and not above[0].startswith("sep=")
+                yield Header(names, body.chunks, amid_rows, is_doubtful=separator == " ")
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class Header:
 
     names: list[str]
     chunks: Callable[[int], Iterator[pd.DataFrame]]
+    amid_rows: bool = False  # what lies around it looks like the rows of another header
     sheet: str = ""
     is_doubtful: bool = False  # any title splits at spaces, so such a row must fit exactly
     broken: tuple[Drop, ...] = ()  # lines of JSON that are no rows

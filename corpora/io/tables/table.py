@@ -25,13 +25,14 @@ from corpora.io.tables.roles import (
     find_column,
     listed,
 )
-from corpora.io.tables.rows import HEADER_WITHIN, Header
+from corpora.io.tables.rows import Header
 from corpora.io.tables.workbooks import WORKBOOK_SUFFIXES, workbook_headers
 
 # A .txt file can be a table too, but only its content tells.
 TABLE_SUFFIXES = WORKBOOK_SUFFIXES | {".csv", ".tsv", ".parquet"}
 
 _CHUNK_ROWS = 20_000
+_FIRST_ROWS = 5
 _NO_COLUMNS: Columns = MappingProxyType({})
 
 log = logging.getLogger(__name__)
@@ -123,7 +124,7 @@ def columns_of(path: Path, likely: Columns, chosen: Chosen = NO_CHOICE) -> list[
 def first_rows(path: Path, likely: Columns, chosen: Chosen = NO_CHOICE) -> pd.DataFrame:
     """A few rows under the header that best matches, to tell what kind of table this is."""
     header = _find_header(path, likely, chosen)
-    rows = next(header.chunks(5), None) if header else None
+    rows = next(header.chunks(_FIRST_ROWS), None) if header else None
     if header is None or rows is None:
         return pd.DataFrame(columns=header.names if header else [])
     return rows.set_axis(header.names, axis=1)
@@ -140,6 +141,8 @@ def _find_header(path: Path, needed: Columns, chosen: Chosen, whole: bool = Fals
     best, best_rank = None, (-1, False)
     complete: dict[str, Header] = {}
     for header in _headers(path, whole, with_spaces=len(needed) > 1):
+        if len(needed) == 1 and header.amid_rows:
+            continue  # any row can have one cell that spells a heading
         found = sum(find_column(header.names, names) is not None for names in choices)
         if found == len(needed):
             complete.setdefault(header.sheet, header)
@@ -157,7 +160,7 @@ def _find_header(path: Path, needed: Columns, chosen: Chosen, whole: bool = Fals
 
 def _headers(path: Path, whole: bool, with_spaces: bool) -> Iterator[Header]:
     if suffix_of(path) in JSON_SUFFIXES:
-        return iter([json_header(path, None if whole else HEADER_WITHIN)])
+        return iter([json_header(path, None if whole else _FIRST_ROWS)])
     if suffix_of(path) == ".parquet":
         return iter([parquet_header(path)])
     if suffix_of(path) in WORKBOOK_SUFFIXES:

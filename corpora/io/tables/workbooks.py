@@ -26,8 +26,10 @@ WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 def workbook_headers(path: Path) -> Iterator[Header]:
     """Each of the first rows of each visible sheet."""
     for sheet in _sheets(path):
-        for line, cells in islice(_rows(sheet), HEADER_WITHIN):
-            yield Header(cells, partial(_chunks, path, sheet, line, cells), sheet.name)
+        head = dict(islice(_rows(sheet), HEADER_WITHIN))
+        for line, cells in head.items():
+            chunks = partial(_chunks, path, sheet, line, cells)
+            yield Header(cells, chunks, all(head.get(line - 1, [""])), sheet.name)
 
 
 def _sheets(path: Path) -> Iterator[CalamineSheet]:

@@ -4,7 +4,7 @@ import pytest
 
 from corpora.errors import InputError
 from corpora.io import streams
-from corpora.io.files import json_records, names_under, open_text
+from corpora.io.files import json_records, list_folder, open_text
 from corpora.io.tables import read_table
 from tests.support.workbooks import write_workbook
 
@@ -81,4 +81,5 @@ def test_a_folder_is_listed_without_hidden_files_or_loops(tmp_path):
     (tmp_path / "a/loop").symlink_to(tmp_path)
     for name in ("a/b.txt", "a-b.txt", ".hidden", "~$open.xlsx"):
         (tmp_path / name).touch()
-    assert names_under(tmp_path) == ["a/b.txt", "a-b.txt"]
+    (tmp_path / "unfetched.txt").symlink_to("absent")
+    assert list_folder(tmp_path) == (["a/b.txt", "a-b.txt"], ["unfetched.txt"])

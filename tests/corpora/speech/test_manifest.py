@@ -99,6 +99,11 @@ def test_a_doubtful_channel_is_refused_and_a_broadcaster_is_none(read):
     assert (segment.audio.channel, segment.attributes) == (None, {"channel": "BBC"})
 
 
+def test_a_consonant_is_no_time(read, wav):
+    [segment], _ = read("file,text,onset,stop\na.wav,Pick,p,k\n")
+    assert (segment.audio, segment.attributes) == (AudioSpan(wav), {"onset": "p", "stop": "k"})
+
+
 def test_columns_are_announced_can_be_chosen_and_are_kept(read, wav, caplog):
     caplog.set_level("INFO", "corpora")
     table = "Noisy,Clean,Said,Word Onset,onset,duration\nb.wav,a.wav,Give up.,0.1,0.2,0.5\n"

@@ -41,9 +41,10 @@ def test_every_format_gives_the_same_documents(tmp_path):
     (tmp_path / "runs/one/run.json").write_text("{}")
     (tmp_path / "runs/one/items.csv").write_text("text\nOur own output.\n")
     (tmp_path / "more.docx").touch()
+    (tmp_path / "unfetched.txt").symlink_to("absent")
     documents, drops = split_entries(tmp_path)
     assert [document.text for document in documents] == DOCUMENTS * 8
-    assert [drop.id for drop in drops] == ["README.txt", "more.docx"]
+    assert [drop.id for drop in drops] == ["README.txt", "more.docx", "unfetched.txt"]
 
 
 def test_a_name_like_lhotse_or_a_line_like_a_header_changes_nothing(tmp_path):
@@ -52,6 +53,14 @@ def test_a_name_like_lhotse_or_a_line_like_a_header_changes_nothing(tmp_path):
     lines = ["She gave up.", "Mind; body; soul", "One, text, two", "text"]
     (tmp_path / "a.csv").write_text("\n".join(["text", *lines]))
     assert [d.text for d in split_entries(tmp_path / "a.csv")[0]] == lines
+    (tmp_path / "a.csv").write_text("# Exported today\n# by Ann\nid,text\n1,Up.\n")
+    assert [d.text for d in split_entries(tmp_path / "a.csv")[0]] == ["Up."]
+    for unknown in (["story", *lines], ["kind,story", "text,She gave up.", "talk,He did not."]):
+        (tmp_path / "a.csv").write_text("\n".join(unknown))
+        with pytest.raises(InputError, match="no column 'text'"):
+            split_entries(tmp_path / "a.csv")
+    with pytest.raises(InputError, match="no table with a column 'wav' to take for audio"):
+        split_entries(tmp_path / "a.csv", columns={"audio": "wav"})
 
 
 def test_other_columns_are_attributes_and_an_id_holds_no_path(tmp_path):

@@ -50,7 +50,8 @@ def read_logits(
 
 
 def _by_key(cells: pd.DataFrame, path: Path, covariates: list[str]) -> dict[Key, pd.DataFrame]:
-    cells.loc[cells["phrase"].str.lower().str.fullmatch(_SUMMARY_ROW), "phrase"] = ""
+    is_note = (cells["layer"] == "") & (cells["logit"] == "")
+    cells.loc[is_note | cells["phrase"].str.lower().str.fullmatch(_SUMMARY_ROW), "phrase"] = ""
     rows = pd.DataFrame(
         {name: read_numbers(cells[name], path, whole=True) for name in _WHOLE_NUMBERS}
     )
