@@ -6,6 +6,6 @@ Ours runs `listening` (the networks), `letters` (which words were said, and abou
 
 from pathlib import Path
 
-VERSION = 2  # raise it when the same audio and text would get other times
+VERSION = 3  # raise it when the same audio and text would get other times
 SOUND_WEIGHTS = Path(__file__).with_name("sounds.safetensors")
 CONFIDENCE_WEIGHTS = Path(__file__).with_name("confidence.safetensors")

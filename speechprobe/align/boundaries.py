@@ -1,5 +1,6 @@
 """Each word's phones and their edges, searched for near the word's letters."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from corpora.language.pronunciations import (
     pronounce,
 )
 from corpora.language.spelling import Reading
+from corpora.language.transcripts.vocabulary import HESITATION
 from speechprobe.align.letters import LetterPath, Spikes
 from speechprobe.align.paths import Graph, Window
 from speechprobe.align.scores import FIRST_SOUND, PARTS, SILENCE, SOUND_COUNT, STEPS_PER_FRAME
@@ -32,6 +34,7 @@ _SHORTEST_PAUSE = 3
 # Costs, in nats.
 _MISHEARD, _ACCENT = 7.0, 2.5
 _UNSPOKEN, _UNSPOKEN_FIRM = 18.0, 200.0
+_UNSPOKEN_FILLER = -2.0  # it must earn its place, since "uh" fits into any neighbouring vowel
 _HURRIED = 2.0  # for a phone of two steps, without its middle
 _PAUSE, _OTHER = 2.0, 8.0
 _OTHER_STEP, _OTHER_STEP_NEAR_UNWRITTEN = 3.0, 1.5
@@ -77,7 +80,8 @@ def place_phones(
             owners |= {state: (index, phone) for state, phone in phones.items()}
             ends.append(end)
         before, gap = gap, _add_gap(graph, ends)
-        graph.link(before, gap, _UNSPOKEN_FIRM if _is_firm(spikes) else _UNSPOKEN)
+        unspoken = _UNSPOKEN_FILLER if is_filler(readings[0]) else _UNSPOKEN
+        graph.link(before, gap, _UNSPOKEN_FIRM if _is_firm(spikes) else unspoken)
 
     path = graph.best_path(scores, start, gap)
     columns = np.array(graph.columns)[path]
@@ -140,6 +144,10 @@ def _read_path(
         return Placed([*phones.values()], edges[first : stop + 1], fits[first:stop], pauses)
 
     return [placed(phones) if phones else None for phones in runs]
+
+
+def is_filler(reading: Reading) -> bool:
+    return all(re.fullmatch(HESITATION, part.lower()) for part in reading)
 
 
 def _is_firm(spikes: Spikes | None) -> bool:

@@ -1,6 +1,5 @@
 """From the networks' scores to alignments. Nothing here needs torch or a device."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,7 +12,7 @@ from corpora.errors import UnusableError
 from corpora.io.clock import SAMPLE_RATE
 from corpora.language.spelling import Reading, readings_in_context
 from corpora.language.words import Span, word_spans
-from speechprobe.align.boundaries import place_phones
+from speechprobe.align.boundaries import is_filler, place_phones
 from speechprobe.align.confidence import confidences
 from speechprobe.align.letters import find_letters
 from speechprobe.align.pieces import cut_pieces
@@ -29,7 +28,6 @@ OTHER_SCRIPT = "word is in another script"
 _TELLING_TOKENS = 10
 _DOUBT = 1  # letters that count as unheard, so that a match needs more than one
 _LARGEST_SEARCH = 4_000_000  # words times frames: three minutes of speech, or about 300 MB
-_FILLER = re.compile(r"U+[HM]+|E+R+M*|[AEO]+H+M*|H*M[HM]*|HUH|UHHUH")
 
 
 @dataclass(frozen=True)
@@ -136,7 +134,7 @@ def _match(words: Sequence[Word]) -> float:
     """The mean confidence over letters. A filler that is not trusted is left out."""
     total, letters = 0.0, _DOUBT
     for word in words:
-        spelled = "".join(word.readings[0]) if word.readings else ""
-        if word.is_trusted or not _FILLER.fullmatch(spelled):
-            total, letters = total + word.confidence * len(spelled), letters + len(spelled)
+        if word.readings and (word.is_trusted or not is_filler(word.readings[0])):
+            length = len("".join(word.readings[0]))
+            total, letters = total + word.confidence * length, letters + length
     return total / letters

@@ -97,6 +97,7 @@ def test_omitted_words_move_no_other_and_are_no_pause(aligner, omitted):
         "The sun came up at five over.",
         "Over The sun came up at five.",
         "Um The sun came erm up at five.",
+        "The sun came uh up at five.",
         "The sun came up 日本 at five.",
     ],
 )
