@@ -35,6 +35,8 @@ PARTICLES = (
     *("up", "out", "off", "down", "in", "on"),
     *("over", "back", "away", "around", "through", "along"),
 )
+PLACEBOS = ("the", "a", "his")  # they follow verbs often, and form no phrasal verb
+PACKAGED_WORDS = (*PARTICLES, *PLACEBOS)
 
 _NEEDED = {
     "phrase": ("bigram", "ngram"),

@@ -10,10 +10,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
+from speechprobe.analyses.logistic import fit_logistic_batch
 from speechprobe.engine.activations import Activations
 
 MAX_ITERATIONS = 1_000
-REPEATS = 10  # of the shuffled and resampled probes, at the last layer
+REPEATS = 10  # of the shuffled and resampled probes that are scored and fitted in full
+REPLICATES = {"shuffled": 399, "resampled": 99, "dimensions": 39}  # for the verdict
 
 Floats = NDArray[np.floating]
 
@@ -98,16 +100,44 @@ def train_probes(
             yield trained("resampled", repeat, fit_probe(_bootstrap(training, repeat)))
 
 
+def replicate_probe(training: Examples, control: str, seed: int, width: int) -> list[Probe]:
+    """Enough probes of one control to test against. No two seeds share a replicate."""
+    rng, count, labels = np.random.default_rng([seed, 1]), REPLICATES[control], training.labels
+    if control == "dimensions":
+        dimensions = training.vectors.shape[1]
+        seeds = rng.integers(2**63, size=count if dimensions > width else 0)
+        return [fit_probe(training, random_projection(dimensions, width, s)) for s in seeds]
+    scaler = StandardScaler()
+    features = scaler.fit_transform(training.vectors.astype(np.float64))
+    if control == "shuffled":
+        shuffles = np.column_stack([rng.permutation(labels) for _ in range(count)])
+        coefficients, intercepts = fit_logistic_batch(features, shuffles)
+    else:
+        draws = [np.bincount(_redraw(labels, rng), minlength=len(labels)) for _ in range(count)]
+        coefficients, intercepts = fit_logistic_batch(
+            features, labels[:, None], np.transpose(draws)
+        )
+    weights = coefficients.T / scaler.scale_
+    biases = intercepts - weights @ scaler.mean_
+    return [Probe(row, float(bias), True) for row, bias in zip(weights, biases, strict=True)]
+
+
 def _bootstrap(examples: Examples, seed: int) -> Examples:
-    rng = np.random.default_rng(seed)
-    classes = [np.flatnonzero(examples.labels == label) for label in (True, False)]
-    rows = np.concatenate([rng.choice(members, len(members)) for members in classes])
+    rows = _redraw(examples.labels, np.random.default_rng(seed))
     return Examples(examples.vectors[rows], examples.labels[rows])
+
+
+def _redraw(labels: NDArray[np.bool_], rng: np.random.Generator) -> NDArray[np.intp]:
+    """Rows drawn with replacement, as many of each class as there were."""
+    classes = [np.flatnonzero(labels == label) for label in (True, False)]
+    return np.concatenate([rng.choice(members, len(members)) for members in classes])
 
 
 def apply_probes(probes: Collection[Probe], activations: Activations, layer: int) -> Floats:
     """(probe, unit): each probe's logits at one layer, whose vectors are never all in memory."""
     logits = np.empty((len(probes), len(activations)))
+    weights = np.stack([probe.weights for probe in probes])
+    biases = np.array([[probe.bias] for probe in probes])
     for rows, vectors in activations.stream(layer):
-        logits[:, rows] = [probe.logits(vectors) for probe in probes]
+        logits[:, rows] = weights @ vectors.T + biases
     return logits

@@ -6,6 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 
+from speechprobe.recipes.verb_particle.report.controls import verdict_table
 from speechprobe.recipes.verb_particle.report.findings import state_findings
 from speechprobe.recipes.verb_particle.report.tables import effects_table, list_problems
 from speechprobe.recipes.verb_particle.study import Outcome
@@ -36,11 +37,15 @@ def print_outcome(outcome: Outcome) -> None:
     if outcome.summary:
         print(outcome.summary)
     if evidence := outcome.evidence:
-        if table := effects_table(evidence, slopes_only=True):
-            print_table(table)
+        for table in (effects_table(evidence, slopes_only=True), verdict_table(evidence)):
+            if table:
+                print_table(table)
         for finding in state_findings(evidence):
-            if finding.withheld:
-                print(f"{finding.name}: no verdict, because {finding.withheld}.")
+            print(f"{finding.name}. {finding.sample}")
+            for answer in finding.answers:
+                print(f"  {answer.headline} {answer.claim} {answer.support}".rstrip())
+                print(*(f"    - {doubt}\n" for doubt in answer.doubts), sep="", end="")
+            print(*(f"  {line}\n" for line in finding.untested), sep="")
         for line in [*list_problems(evidence), *evidence.cautions]:
             print(line)
     print(f"Report: {outcome.report}" if outcome.report else f"Results: {outcome.folder}")

@@ -40,6 +40,12 @@ class Activations:
         units = self.units.iloc[rows].reset_index(drop=True)
         return replace(self, units=units, keys=[self.keys[row] for row in rows])
 
+    def of(self, units: pd.DataFrame) -> Self:
+        """Those of `units` that were read, in that table's order and with its columns."""
+        keys = dict(zip(self.units["item"], self.keys, strict=True))
+        units = units[units["item"].isin(keys.keys())].reset_index(drop=True)
+        return replace(self, units=units, keys=[keys[item] for item in units["item"]])
+
     def layer(self, layer: int) -> NDArray[np.float32]:
         """(unit, dimension). A negative layer counts from the end."""
         return self.store.layer(self.keys, range(self.layers)[layer])

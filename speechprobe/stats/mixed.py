@@ -54,8 +54,9 @@ def summarise(terms: list[str], draws: Floats) -> pd.DataFrame:
     return pd.DataFrame({"term": terms, **columns, "p_gt_0": (draws > 0).mean(axis=0)})
 
 
-def fit_mixed_model(design: Design, seed: int = 0) -> Posterior:
-    model = _Model(design)
+def fit_mixed_model(design: Design, seed: int = 0, slope_sd: float | None = None) -> Posterior:
+    """Slopes have Normal(0, `slope_sd`) priors. By default that is the outcome's own SD."""
+    model = _Model(design, slope_sd or float(design.outcome.std(ddof=1)))
     rng = np.random.default_rng(seed)
     terms = [*design.terms, *(f"{group}_sd" for group in design.factors), "residual_sd"]
     length = _COSTLY_DRAWS if model.intercepts.crossed_levels > _COSTLY_LEVELS else _DRAWS
@@ -75,7 +76,7 @@ def fit_mixed_model(design: Design, seed: int = 0) -> Posterior:
 class _Model:
     """Points are rows of log standard deviations: each group's, then the residual's."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, slope_sd: float) -> None:
         outcome = design.outcome
         self.median = float(np.median(outcome))
         self.prior_scale = max(2.5, float(stats.median_abs_deviation(outcome, scale="normal")))
@@ -85,7 +86,7 @@ class _Model:
         self.centres = np.r_[0, design.matrix[:, 1:].mean(axis=0)]
         columns = np.column_stack([design.matrix - self.centres, outcome - self.median])
         self.intercepts = RandomIntercepts(columns, list(design.factors.values()))
-        self.slope_precision = np.diag(np.arange(len(self.centres)) > 0).astype(float)
+        self.slope_precision = np.diag(np.arange(len(self.centres)) > 0) / slope_sd**2
         if self.intercepts.within[-1, -1] < 1e-7 * self.rows * self.spread**2:
             raise UnusableError(
                 "the outcome does not vary within groups, so there is no residual to fit"

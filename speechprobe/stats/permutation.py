@@ -1,12 +1,48 @@
-"""What slopes arise when groups swap their predictors."""
+"""Tests that compare a statistic with its values under random rearrangements."""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from speechprobe.stats.formula import Design
-from speechprobe.stats.mixed import Posterior
+from speechprobe.stats.clustered import ClusteredRegression
+from speechprobe.stats.intercepts import Floats
 
 PERMUTATIONS = 1_999
+
+
+@dataclass(frozen=True)
+class RandomizationTest:
+    """A two-sided p-value, its Monte Carlo standard error, and the null's middle 95% of values."""
+
+    p: float
+    error: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: Floats, statistics: Floats | None = None) -> Self:
+        """The first is the one observed. Values are ranked by size, or by their `statistics`."""
+        sizes = np.abs(values if statistics is None else statistics)
+        p = float(np.mean(sizes >= sizes[0] * (1 - 1e-9)))
+        low, high = np.quantile(values[1:], [0.025, 0.975])
+        return cls(p, float(np.sqrt(p * (1 - p) / (len(sizes) - 1))), float(low), float(high))
+
+
+def flip_clusters(
+    regression: ClusteredRegression, term: int, seed: int, permutations: int = PERMUTATIONS
+) -> RandomizationTest:
+    """Freedman and Lane's permutation test of one coefficient, with the cluster as the unit.
+
+    Clusters of unequal size cannot change places, so each keeps or flips the sign of all its
+    residuals under the model without the term (Winkler et al. 2014). The statistic is the
+    cluster-robust t.
+    """
+    signs = np.random.default_rng(seed).choice([-1.0, 1.0], (1 + permutations, regression.count))
+    signs[0] = 1
+    coefficients, errors = regression.with_flipped_residuals(term, signs)
+    return RandomizationTest.of(coefficients, coefficients / errors)
 
 
 def swap_between_groups(
@@ -16,32 +52,3 @@ def swap_between_groups(
     values = rows.groupby(group, observed=True)[columns].first()
     swapped = values.sample(frac=1, random_state=seed).set_axis(values.index)
     return rows.drop(columns=columns).join(swapped, on=group)[list(rows.columns)]
-
-
-def permutation_test(design: Design, posterior: Posterior, group: str, seed: int) -> pd.DataFrame:
-    """Weighted least squares on group means, which is the mixed model at its fitted variances."""
-    groups = design.factors[group]
-    sizes = np.bincount(groups)
-    means = np.bincount(groups, design.outcome) / sizes
-    matrix = np.column_stack([np.bincount(groups, column) / sizes for column in design.matrix.T])
-    weights = 1 / (
-        posterior.of(f"{group}_sd").mean() ** 2 + posterior.of("residual_sd").mean() ** 2 / sizes
-    )
-
-    rng = np.random.default_rng(seed)
-    slopes, statistics = np.empty((2, PERMUTATIONS + 1, matrix.shape[1]))
-    for index in range(PERMUTATIONS + 1):
-        shuffled = rng.permutation(matrix) if index else matrix
-        covariance = np.linalg.inv((shuffled.T * weights) @ shuffled)
-        slopes[index] = covariance @ ((shuffled.T * weights) @ means)
-        statistics[index] = np.abs(slopes[index]) / np.sqrt(covariance.diagonal())
-    low, high = np.quantile(slopes[1:], [0.025, 0.975], axis=0)
-    p = (statistics >= statistics[0]).mean(axis=0)
-    table = {
-        "term": design.terms,
-        "observed": slopes[0],
-        "null_q2.5": low,
-        "null_q97.5": high,
-        "p": p,
-    }
-    return pd.DataFrame(table).iloc[1:]

@@ -57,11 +57,13 @@ def test_a_study_is_reported_again_with_no_corpus_and_no_model(lab, monkeypatch,
     results = speechprobe.run(until="report", out="run")
     for name in ("logits", "effects", "probes"):
         ours = results.table(name)[before[name].columns]
+        ours = ours.dropna(subset="freq", ignore_index=True) if name == "logits" else ours
         pd.testing.assert_frame_equal(ours, by_name(before[name]), check_dtype=False, atol=1e-6)
     pd.testing.assert_frame_equal(results.table("items")[before["items"].columns], before["items"])
     pd.testing.assert_frame_equal(results.table("funnel"), before["funnel"])
     page = (lab / "run/report.html").read_text("utf-8")
     assert ("packaged table" in page, "<audio" in page, "/tmp/lab" in page) == (True, True, False)
+    assert "Not checked: untrained twins; other words after a verb" in page
     assert json.loads((lab / "run/run.json").read_text())["format_version"] == 2
     pd.testing.assert_frame_equal(
         speechprobe.run(until="analyze", out="run").table("logits"), results.table("logits")

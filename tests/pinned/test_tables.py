@@ -13,6 +13,11 @@ pytestmark = [pytest.mark.slow, pytest.mark.online]
 PINNED = Path(__file__).parent
 # They are a sampler's diagnostics or far in a tail, where rounding in a logit is magnified.
 UNSTEADY = ["ess", "rhat", "p"]
+# These now treat the lemma as the unit, which leaves only their estimates much as they were.
+BY_LEMMA = {
+    "permutations": ["null_q2.5", "null_q97.5"],
+    "differences": ["sd", "q2.5", "q97.5", "p_gt_0"],
+}
 
 
 def assert_as_pinned(results, name, changed=()):
@@ -23,8 +28,13 @@ def assert_as_pinned(results, name, changed=()):
         pinned = pd.read_csv(file, keep_default_na=False, na_values=[""])
         pinned = pinned.drop(columns=list(changed), errors="ignore")
         ours = results.table(table)
-        if table == "logits":
+        if "control" in pinned:
             ours = ours[ours["control"].isin(pinned["control"])]
+        if "step" in pinned:
+            ours = ours[~ours["step"].str.contains("placebo")]
+        if table == "logits":
+            ours = ours.dropna(subset="freq")
+        pinned = pinned.drop(columns=BY_LEMMA.get(table, []))
         ours = ours[pinned.columns].reset_index(drop=True)
         pd.testing.assert_frame_equal(
             *(t.drop(columns=UNSTEADY, errors="ignore").convert_dtypes() for t in (ours, pinned)),
@@ -39,7 +49,7 @@ def test_the_sample(tmp_path):
     times = gzip.decompress((PINNED / "sample/times.ctm.gz").read_bytes())
     (tmp_path / "times.ctm").write_bytes(times)
     results = speechprobe.run(
-        until="analyze", corpus="sample", aligner="times.ctm", dtype="float32"
+        until="analyze", corpus="sample", aligner="times.ctm", dtype="float32", prior="paper"
     )
     assert_as_pinned(results, "sample")
 
@@ -47,7 +57,7 @@ def test_the_sample(tmp_path):
 def test_a_text_study(text_corpus):
     study = {"min_per_phrase": 5, "control": "untrained", "twins": 1, "dtype": "float32"}
     results = speechprobe.run(
-        until="analyze", corpus=text_corpus, model="EleutherAI/pythia-70m", **study
+        until="analyze", corpus=text_corpus, model="EleutherAI/pythia-70m", prior="paper", **study
     )
     assert_as_pinned(results, "text")
 

@@ -11,7 +11,7 @@ from speechprobe.stats import mixed
 from speechprobe.stats.draws import save_draws
 from speechprobe.stats.intercepts import RandomIntercepts
 from speechprobe.stats.mixed import fit_mixed_model
-from speechprobe.stats.permutation import permutation_test, swap_between_groups
+from speechprobe.stats.permutation import swap_between_groups
 from tests.support.builders import planted_logits
 from tests.support.references import REFERENCE, reference_rows
 
@@ -39,14 +39,14 @@ def assert_agrees(posterior, reference):
 
 def test_it_agrees_with_brms(shared):
     assert_agrees(
-        fit_mixed_model(design(reference_rows(shared).query("layer == 5"))),
+        fit_mixed_model(design(reference_rows(shared).query("layer == 5")), slope_sd=1),
         shared / "stats/brms.json",
     )
 
 
 def test_crossed_intercepts_and_covariates_agree_with_brms():
     assert_agrees(
-        fit_mixed_model(design(pd.read_csv(REFERENCE / "crossed.csv"), CROSSED)),
+        fit_mixed_model(design(pd.read_csv(REFERENCE / "crossed.csv"), CROSSED), slope_sd=1),
         REFERENCE / "crossed.json",
     )
 
@@ -146,9 +146,7 @@ def test_permuting_counts_destroys_a_planted_effect():
     ):
         assert own.groupby("phrase")["freq"].nunique().max() == 1
         posterior = fit_mixed_model(design(own))
-        test = permutation_test(design(own), posterior, "phrase", 0).set_index("term").loc["freq"]
-        assert (test["p"] < 0.01) == is_found
-        assert test["observed"] == pytest.approx(posterior.of("freq").mean(), abs=0.05)
+        assert (np.quantile(posterior.of("freq"), 0.995) < 0) == is_found
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ from transformers import PreTrainedTokenizerFast
 from corpora.errors import InputError
 from corpora.io.files import digest_bytes
 from corpora.io.spreadsheets import write_csv
-from corpora.language.counts import PARTICLES, count_phrases
+from corpora.language.counts import PACKAGED_WORDS, count_phrases
 from corpora.ledger import Ledger, drop_table
 from corpora.records import Corpus, Drop, Segment
 from speechprobe.engine.progress import tracked
@@ -59,7 +59,7 @@ def prepare_corpus(corpus: Corpus, preset: Preset, folder: Path) -> dict[str, An
     }
     steps = _count_steps(preset, tokens)
     tokenizer.save_pretrained(data / "tokenizer")
-    counts = count_phrases(documents.of("training", "Counting"), PARTICLES)
+    counts = count_phrases(documents.of("training", "Counting"), PACKAGED_WORDS)
     write_csv(counts.table, folder / COUNTS_FILE)
     write_csv(drop_table(without_folders([documents.ledger], [])), folder / "dropped.csv")
     return {"tokens": tokens, "steps": steps}

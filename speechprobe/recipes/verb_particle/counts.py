@@ -15,7 +15,7 @@ from corpora.language import infinigram
 from corpora.language.counts import (
     COUNT_COLUMNS,
     PACKAGED_COUNTS,
-    PARTICLES,
+    PACKAGED_WORDS,
     count_phrases,
     is_counts_file,
     read_counts,
@@ -48,6 +48,14 @@ def default_source(corpus_words: int) -> str:
     return "corpus" if corpus_words >= OWN_COUNTS_FROM_WORDS else "packaged"
 
 
+def second_source(settings: StudySettings, first: str | None) -> str | None:
+    """`first` is None for counts that need no second opinion unless the user asks for one."""
+    if settings.second_counts:
+        return None if settings.second_counts == "none" else settings.second_counts
+    is_useful = first not in (None, "packaged") and settings.target in PACKAGED_WORDS
+    return "packaged" if is_useful else None
+
+
 def check_source(source: str, settings: StudySettings, store: Store) -> None:
     """Refuse counts that cannot work, before the long steps."""
     if source == "packaged" or is_file_of_counts(source, settings):
@@ -74,15 +82,16 @@ def load_counts(
     if client := _infini_gram(source, settings):
         table = client.counts(tracked(sorted(phrases), "Asking infini-gram", len(phrases)))
         return Counts(table, f"infini-gram's index {client.index}")
+    words = sorted({settings.target, *(phrase.split()[-1] for phrase in phrases)})
     if source == "packaged" or is_file_of_counts(source, settings):
         counts = _read_table(source, settings)
     elif source == "corpus":
         corpus, name = open_own_corpus(), "the study's own corpus"
-        counts = _counted(corpus, settings.target, store, name)
+        counts = _counted(corpus, words, store, name)
     else:
         name = f"the corpus {Path(source).name}"
         corpus = open_corpus(source, ReadOptions(spool=store.spool))
-        counts = _counted(corpus, settings.target, store, name)
+        counts = _counted(corpus, words, store, name)
     wanted = counts.table[counts.table["phrase"].isin(phrases)]
     return Counts(wanted.reset_index(drop=True), counts.description)
 
@@ -129,7 +138,7 @@ def _infini_gram(source: str, settings: StudySettings) -> infinigram.InfiniGram 
 def _read_table(source: str, settings: StudySettings) -> Counts:
     target = settings.target
     if source == "packaged":
-        if target not in PARTICLES:
+        if target not in PACKAGED_WORDS:
             raise InputError(
                 f"The packaged counts lack '{target}'. Give --counts a file, a corpus or"
                 " infini-gram."
@@ -143,14 +152,14 @@ def _read_table(source: str, settings: StudySettings) -> Counts:
     return Counts(table, f"the file {Path(source).parent.name}/{Path(source).name}")
 
 
-def _counted(corpus: Corpus, target: str, store: Store, name: str) -> Counts:
+def _counted(corpus: Corpus, targets: list[str], store: Store, name: str) -> Counts:
     def count() -> dict[str, object]:
-        counts = count_phrases(tracked(corpus.entries(), "Counting"), [target])
+        counts = count_phrases(tracked(corpus.entries(), "Counting"), targets)
         if counts.ledger.reasons:
             log.warning("Left out of the counts: %s.", counts.ledger.summary())
         return {"words": counts.words, "rows": counts.table.to_numpy().tolist()}
 
     stored = RecordStore(store, "counts", _COUNTING_VERSION)
-    record = stored.remember(digest(corpus.fingerprint, target), count)
+    record = stored.remember(digest(corpus.fingerprint, targets), count)
     table = pd.DataFrame(record["rows"], columns=COUNT_COLUMNS)
     return Counts(table, f"{name} ({record['words']:,} words)")

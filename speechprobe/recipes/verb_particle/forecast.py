@@ -14,11 +14,11 @@ from speechprobe.models.loading import resolve_device
 from speechprobe.models.protocol import View
 from speechprobe.models.sources import ALIGNER_MODEL
 from speechprobe.recipes.verb_particle.folder.opening import open_study
-from speechprobe.recipes.verb_particle.items.kinds import tally
+from speechprobe.recipes.verb_particle.items.kinds import tally, together
 from speechprobe.recipes.verb_particle.measuring import problem_with
 from speechprobe.recipes.verb_particle.planning import Pass, find_models
-from speechprobe.recipes.verb_particle.report.findings import MIN_POSITIVES_FOR_VERDICT
 from speechprobe.recipes.verb_particle.settings import StudySettings
+from speechprobe.recipes.verb_particle.statistics.judging import MIN_POSITIVES_FOR_VERDICT
 from speechprobe.recipes.verb_particle.study import prepare
 from speechprobe.runs.study_file import Given
 from speechprobe.settings import ALIGNERS, ModelChoice
@@ -29,6 +29,7 @@ def forecast(given: Given) -> Iterator[str]:
     with open_study(given, remember=False) as study:
         settings, ready = study.settings, prepare(study, probes=True)
     items = ready.drawn.first_choices()
+    read = together([items, *map(ready.drawn.first_choices, settings.placebo_words)])
     sizes = tally(items)
     positives = sizes["train", "standalone"]
     yield (
@@ -37,7 +38,7 @@ def forecast(given: Given) -> Iterator[str]:
         f" {items['phrase'].nunique():,} phrases."
     )
     if ready.corpus.download_size:
-        size = ready.corpus.download_size(items["source"].tolist())
+        size = ready.corpus.download_size(read["source"].tolist())
         yield f"Download: about {decimal(size)} of the corpus's audio, besides the models."
     if problem := problem_with(items, ready.drawn, settings):
         yield f"That is not enough. {problem}"
@@ -54,8 +55,8 @@ def forecast(given: Given) -> Iterator[str]:
         if plan.model.source:
             passes.setdefault(plan.model.identity, plan)  # a twin may be a swept checkpoint
     aligns = bool(ready.aligner and ready.aligner.source)
-    yield _time(list(passes.values()), items, settings, aligns)
-    size = sum(vector_bytes(plan.model, plan.views, len(items)) for plan in passes.values())
+    yield _time(list(passes.values()), read, settings, aligns)
+    size = sum(vector_bytes(plan.model, plan.views, len(read)) for plan in passes.values())
     yield f"Disk: about {decimal(size)} of vectors, besides the models."
 
 

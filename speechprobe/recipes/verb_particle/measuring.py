@@ -19,7 +19,7 @@ from speechprobe.recipes.verb_particle.items.aligning import Sample, align_items
 from speechprobe.recipes.verb_particle.items.drawing import Draw, draw_items, shortfall
 from speechprobe.recipes.verb_particle.items.sampling import SamplingRules
 from speechprobe.recipes.verb_particle.planning import Pass
-from speechprobe.recipes.verb_particle.results import KeptSample, probe_pass, tasks_of
+from speechprobe.recipes.verb_particle.results import Digests, KeptSample, probe_pass, tasks_of
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.runs.kept import Kept
 
@@ -35,9 +35,13 @@ def open_study_corpus(settings: StudySettings, store: Store, commit: str | None 
 
 
 def draw(
-    corpus: Corpus, settings: StudySettings, store: Store, with_subwords: bool = False
+    corpus: Corpus,
+    settings: StudySettings,
+    store: Store,
+    with_subwords: bool = False,
+    with_placebos: Collection[str] = (),
 ) -> Draw:
-    """Read, tag and sample. `with_subwords` keeps the items of an earlier subword experiment."""
+    """Read, tag and sample. The last two arguments keep items that earlier results rest on."""
     rules = SamplingRules(
         target=settings.target,
         standalone=settings.standalone,
@@ -49,7 +53,9 @@ def draw(
         seed=settings.seed,
     )
     tagger, keep_all = locate_tagger(settings.tagger), settings.all and corpus.is_speech
-    return draw_items(corpus, rules, tagger, store, keep_all)
+    words = dict.fromkeys([*settings.placebo_words, *sorted(with_placebos)])
+    placebos = [word for word in words if word != settings.target]
+    return draw_items(corpus, rules, tagger, store, keep_all, placebos)
 
 
 def problem_with(items: pd.DataFrame, drawn: Draw, settings: StudySettings) -> str | None:
@@ -72,7 +78,9 @@ def align(
     # A sample too small to probe is no guide to what the user wants aligned.
     wants_all = settings.all or problem_with(drawn.first_choices(), drawn, settings)
     extra = drawn.segments if wants_all else []
-    sampled = {item.segment for quota in drawn.quotas for pick in quota.picks for item in pick}
+    sampled = {
+        item.segment for quota in drawn.every_quota() for pick in quota.picks for item in pick
+    }
 
     def align_some(segments: Collection[Segment]) -> dict[str, Segment | Drop]:
         if corpus.fetch_audio:
@@ -82,19 +90,22 @@ def align(
     return align_items(drawn, align_some, extra, shard)
 
 
-def experiment_digests(sample: KeptSample, settings: StudySettings) -> dict[str, str]:
-    """The hash of the items of each experiment that has any to train on."""
+def item_digests(sample: KeptSample, settings: StudySettings) -> Digests:
+    """The hashes of the items of each placebo, and each experiment that has any to train on."""
     wanted, items = settings.experiments(sample.is_speech), sample.items
     possible = set(items["role"][items["split"] == "train"])
     if not possible.issuperset(wanted):
         log.warning(
             "No word has '%s' inside it, so the subword experiment is left out.", settings.target
         )
-    return {name: sample.digest(name) for name in wanted if name in possible}
+    return Digests(
+        {name: sample.digest(name) for name in wanted if name in possible},
+        {word: sample.placebos[word].digest("standalone") for word in settings.placebo_words},
+    )
 
 
 def slots_of(
-    passes: Iterable[Pass], digests: dict[str, str], settings: StudySettings
+    passes: Iterable[Pass], digests: Digests, settings: StudySettings
 ) -> dict[str, list[str]]:
     """The hashes of the results that the passes give, by slot."""
     slots: dict[str, list[str]] = {}
@@ -106,8 +117,8 @@ def slots_of(
 
 def probe(
     passes: Collection[Pass],
-    items: pd.DataFrame,
-    digests: dict[str, str],
+    sample: Sample,
+    digests: Digests,
     settings: StudySettings,
     kept: Kept,
     store: Store,
@@ -115,5 +126,5 @@ def probe(
 ) -> dict[str, list[str]]:
     """Run each pass whose results are not kept yet. Returns the slots of them all."""
     for plan in passes:
-        probe_pass(plan, list(tasks_of(plan, digests, settings)), items, kept, store, workers)
+        probe_pass(plan, list(tasks_of(plan, digests, settings)), sample, kept, store, workers)
     return slots_of(passes, digests, settings)

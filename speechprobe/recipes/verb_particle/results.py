@@ -1,10 +1,11 @@
 """The items and logits that a run keeps, from which all its tables can be made again."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from pydantic import TypeAdapter
@@ -18,7 +19,7 @@ from speechprobe.engine.store import Store
 from speechprobe.engine.workers import Workers
 from speechprobe.models.protocol import View
 from speechprobe.recipes.verb_particle.items.aligning import Sample
-from speechprobe.recipes.verb_particle.items.kinds import of_experiment
+from speechprobe.recipes.verb_particle.items.kinds import of_experiment, together
 from speechprobe.recipes.verb_particle.planning import Pass
 from speechprobe.recipes.verb_particle.probing import score_items
 from speechprobe.recipes.verb_particle.report.excerpts import excerpt
@@ -29,8 +30,8 @@ from speechprobe.runs.places import without_folders
 
 LOGITS_SLOT = "logits "  # and a hash of the model's name, component and experiment
 
-_PROBING_VERSION = 1  # raise it when the same vectors would give other results
-_KEPT_COLUMNS = [*COLUMNS, "split", "role", "phrase", "experiment", "position", *TIMING_COLUMNS]
+_PROBING_VERSION = 2  # raise it when the same vectors would give other results
+_KEPT_COLUMNS = [*COLUMNS, "split", "role", "phrase", "experiment", "position"]
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,21 @@ class KeptSample:
     ledgers: list[Ledger]
     corpus_words: int
     imported_items: int | None = None  # how many have the user's times; format 1 does not say
+    placebos: dict[str, "KeptSample"] = field(default_factory=dict)  # by word
 
     @property
     def is_speech(self) -> bool:
         return "start" in self.items
+
+    @property
+    def phrases(self) -> frozenset[str]:
+        """The target's and the placebos'."""
+        samples = (self, *self.placebos.values())
+        return frozenset(phrase for one in samples for phrase in one.items["phrase"].dropna())
+
+    def behind(self, key: Key) -> "KeptSample":
+        """The sample that a key's logits are of."""
+        return self.placebos[key.variant] if key.control == "placebo" else self
 
     def digest(self, experiment: str) -> str:
         """Logits count only beside the very items that they were made from."""
@@ -80,10 +92,20 @@ class Result:
 
     def logits(self) -> Iterator[tuple[Key, pd.DataFrame]]:
         """`item, layer, logit` for each key, the result's own first."""
-        by_key = self.read_logits().groupby(["control", "seed"], observed=True)
+        by_key = (
+            self.read_logits().dropna(subset="item").groupby(["control", "seed"], observed=True)
+        )
         for control, seed in dict.fromkeys((p["control"], p["seed"]) for p in self.probes):
             rows = by_key.get_group((control, seed))[["item", "layer", "logit"]]
             yield self.key._replace(control=control, seed=seed), rows
+
+    def replicates(self) -> dict[str, pd.DataFrame]:
+        """By control, the mean logit in SDs as (phrase, replicate)."""
+        rows = self.read_logits().reindex(columns=["control", "seed", "phrase", "logit"])
+        return {
+            str(control): means.pivot_table("logit", "phrase", "seed", dropna=False)
+            for control, means in rows.dropna(subset="phrase").groupby("control", observed=True)
+        }
 
     def facts(self) -> dict[str, Any]:
         return dict(_RESULT.dump_python(self, mode="json", exclude={"read_logits"}))
@@ -94,19 +116,24 @@ _RESULT = TypeAdapter(Result)
 
 def keep_sample(sample: Sample, kept: Kept, inputs: Sequence[Path]) -> KeptSample:
     """`inputs` are the corpus and other files, whose places are left out of the drops."""
-    items = sample.items[[name for name in _KEPT_COLUMNS if name in sample.items]]
-    items = items.assign(signature=vector_keys(sample.items, hears=bool(sample.aligned)))
+    items = _signed(sample.items, hears=bool(sample.aligned))
     if sample.aligned:
         spoken = sample.items[["source", "start", "end"]].itertuples(index=False)
         items = items.assign(excerpt=[excerpt(s.text, s.alignment.words, *t) for s, *t in spoken])
-    else:
-        items = items.drop(columns=TIMING_COLUMNS, errors="ignore")
     imported = sum(s.alignment.is_imported for s in sample.items["source"] if s.alignment)
-    kept.put("items", items, {"corpus_words": sample.corpus_words, "imported_items": imported})
+    facts = {"corpus_words": sample.corpus_words, "imported_items": imported}
+    kept.put("items", items, facts | {"placebos": [*sample.placebos]})
+    for word, table in sample.placebos.items():
+        kept.put(f"placebo {word}", _signed(table, hears=bool(sample.aligned)), {})
     kept.put_ledgers("drops", without_folders(sample.ledgers, inputs))
     restored = kept_sample(kept)
     assert restored
     return restored
+
+
+def _signed(units: pd.DataFrame, hears: bool) -> pd.DataFrame:
+    names = _KEPT_COLUMNS + TIMING_COLUMNS * hears
+    return units[names].assign(signature=vector_keys(units, hears))
 
 
 def kept_sample(kept: Kept) -> KeptSample | None:
@@ -114,7 +141,19 @@ def kept_sample(kept: Kept) -> KeptSample | None:
     if not found or not ledgers:
         return None
     items, facts = found
-    return KeptSample(items, ledgers, facts["corpus_words"], facts.get("imported_items"))
+    placebos = {
+        word: KeptSample(placebo[0], [], facts["corpus_words"])
+        for word in facts.get("placebos", ())
+        if (placebo := kept.get(f"placebo {word}"))
+    }
+    return KeptSample(items, ledgers, facts["corpus_words"], facts.get("imported_items"), placebos)
+
+
+class Digests(NamedTuple):
+    """The hash of the items of each experiment, and of each placebo word."""
+
+    experiments: dict[str, str]
+    placebos: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -128,31 +167,36 @@ class Task:
     method: Method
 
 
-def tasks_of(plan: Pass, digests: dict[str, str], settings: StudySettings) -> Iterator[Task]:
-    """`digests` has the hash of each experiment's items."""
+def tasks_of(plan: Pass, digests: Digests, settings: StudySettings) -> Iterator[Task]:
     subject, options = plan.subject, plan.model.options
-    for view in plan.views:
-        for experiment, items in digests.items():
-            controls = plan.controls - {"untrained", "acoustic"} if view.variant == NONE else ()
-            method = Method(
-                *(items, settings.seed, options.dtype, options.window, options.decoder_input),
-                *(tuple(sorted(controls)), settings.projection_width, subject.tokens_seen),
-                settings.untrained_revision if plan.control == "untrained" else None,
-            )
-            key = plan.key(view, experiment)
-            inputs = digest(_PROBING_VERSION, key, plan.model.identity, vars(method))
-            yield Task(slot_of(key, subject.named_revision), inputs, view, key, method)
+
+    def task(view: View, key: Key, items: str, controls: Iterable[str]) -> Task:
+        method = Method(
+            *(items, settings.seed, options.dtype, options.window, options.decoder_input),
+            *(tuple(sorted(controls)), settings.projection_width, subject.tokens_seen),
+            settings.untrained_revision if plan.control == "untrained" else None,
+        )
+        inputs = digest(_PROBING_VERSION, key, plan.model.identity, vars(method))
+        return Task(slot_of(key, subject.named_revision), inputs, view, key, method)
+
+    for view, (experiment, items) in product(plan.views, digests.experiments.items()):
+        key = plan.key(view, experiment)
+        controls = plan.controls if view.variant == NONE else frozenset()
+        yield task(view, key, items, controls - {"untrained", "acoustic", "placebo"})
+        for word, its_items in digests.placebos.items() if "placebo" in controls else ():
+            placebo = key._replace(control="placebo", variant=word)
+            yield task(view, placebo, its_items, controls & {"resampled"})
 
 
 def slot_of(key: Key, named_revision: str | None) -> str:
-    """A model's twins and variants share its slot, so they are replaced along with it."""
+    """A model's twins, placebos and variants share its slot, so they are replaced along with it."""
     return LOGITS_SLOT + digest(key.model, named_revision, key.component, key.experiment)
 
 
 def probe_pass(
     plan: Pass,
     tasks: Sequence[Task],
-    items: pd.DataFrame,
+    sample: Sample,
     kept: Kept,
     store: Store,
     workers: Workers,
@@ -160,13 +204,14 @@ def probe_pass(
     """Extract and probe for those tasks whose results are not kept yet."""
     if not (due := [task for task in tasks if kept.facts(task.inputs) is None]):
         return
-    wanted = items["experiment"].isin(["standalone", *(task.key.experiment for task in due)])
-    activations = extract(plan.model, plan.views, items[wanted], store, workers)
+    units = together(_items_of(task.key, sample) for task in due)
+    activations = extract(plan.model, plan.views, units, store, workers)
     for task in tracked(due, f"Probing {plan.model.label}", len(due)):
         key, method, read = task.key, task.method, activations[task.view]
-        ids = set(items["item"][of_experiment(items, key.experiment)])
+        items = _items_of(key, sample)
+        ids = set(items["item"])
         scored = score_items(
-            read.where(of_experiment(read.units, key.experiment)),
+            read.of(items),
             *(key, method.controls, method.study_seed, method.projection_width),
         )
         dropped = {drop.id: drop.reason for drop in read.dropped if drop.id in ids}
@@ -174,11 +219,17 @@ def probe_pass(
         kept.write(task.inputs, scored.logits, result.facts())
 
 
+def _items_of(key: Key, sample: Sample) -> pd.DataFrame:
+    items = sample.placebos[key.variant] if key.control == "placebo" else sample.items
+    return items[of_experiment(items, key.experiment)]
+
+
 def current_results(
     kept: Kept, sample: KeptSample, seed: int, hidden: Sequence[str] = ()
 ) -> tuple[dict[str, Result], list[Key]]:
     """The results made from this sample, by their hashes, and the main keys of the others."""
     digests = {name: sample.digest(name) for name in ("standalone", "subword")}
+    placebos = {word: items.digest("standalone") for word, items in sample.placebos.items()}
     current: dict[Key, list[tuple[str, Result]]] = {}
     outdated = []
     for slot, hashes in kept.slots.items():
@@ -193,7 +244,13 @@ def current_results(
             seed,
         )
         if is_current and len(intact) == len(hashes):
-            current[main.key] = intact  # a model may be named both with and without its commit
+            # A model may be named both with and without its commit.
+            current[main.key] = [
+                (inputs, result)
+                for inputs, result in intact
+                if result.key.control != "placebo"
+                or result.method.items == placebos.get(result.key.variant)
+            ]
         elif main.key.control != "acoustic":
             outdated.append(main.key)
     heard = {key.experiment for key in current if key.is_main and key.component != "text"}

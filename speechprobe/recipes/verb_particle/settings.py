@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from corpora.language.counts import PLACEBOS
 from speechprobe.settings import (
     NAMED_COUNTS,
     About,
@@ -24,11 +25,12 @@ from speechprobe.settings import (
 
 Experiment = Literal["standalone", "subword"]
 Control = Literal[
-    "none", "untrained", "shuffled", "permuted", "resampled", "dimensions", "acoustic"
+    "none", "untrained", "shuffled", "permuted", "resampled", "dimensions", "acoustic", "placebo"
 ]
+Prior = Literal["scaled", "paper"]
 Word = Annotated[str, Folded, Field(pattern=r"^[a-z]+$")]
 
-CHEAP_CONTROLS = ("shuffled", "permuted", "resampled", "dimensions", "acoustic")
+CHEAP_CONTROLS = ("shuffled", "permuted", "resampled", "dimensions", "acoustic", "placebo")
 _ONE_WORD = "give one word, in letters"
 
 
@@ -75,6 +77,13 @@ class ControlSettings(TwinSettings):
         Listed,
         About("NAME", "Add untrained to the default controls, or drop those with none."),
     ] = []
+    placebo: Annotated[
+        list[Word],
+        Listed,
+        About(
+            "WORD", "Probed after verbs as the target is. Default: the, a, his.", advice=_ONE_WORD
+        ),
+    ] = list(PLACEBOS)
     projection_width: Annotated[Positive, About("N", "Width of the dimensions control.")] = 128
     boundary_analysis: Annotated[
         bool, About("", "Refit under shifted and jittered boundaries and other pooling.")
@@ -104,10 +113,21 @@ class StatisticsSettings(Settings):
             path_unless=NAMED_COUNTS,
         ),
     ] = None
+    second_counts: Annotated[
+        str | None,
+        About(
+            "SOURCE",
+            "Other counts to check the verdict with, or 'none'. Default: the packaged table.",
+            path_unless=(*NAMED_COUNTS, "none"),
+        ),
+    ] = None
     infini_gram_url: Annotated[str, About(None, "Where infini-gram is served.")] = (
         "https://api.infini-gram.io/"
     )
     formula: Annotated[Names, About("FORMULA", "Fitted beside the paper's.")] = []
+    prior: Annotated[
+        Prior, Folded, About("NAME", "On slopes: scaled to the logit's SD, or the paper's SD of 1.")
+    ] = "scaled"
     save_draws: Annotated[
         bool, About("", "Save the last layer's posterior draws for ArviZ.", remembered=False)
     ] = False
@@ -125,6 +145,11 @@ class StudySettings(
     MachineSettings,
     ShardSettings,
 ):
+    @property
+    def placebo_words(self) -> list[str]:
+        words = self.placebo if "placebo" in self.controls else []
+        return [word for word in dict.fromkeys(words) if word != self.target]
+
     def behind_logits(self) -> dict[str, Any]:
         """The settings that items and logits depend on."""
         others = {*StatisticsSettings.model_fields, "phones"}

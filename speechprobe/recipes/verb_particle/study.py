@@ -6,7 +6,7 @@ Nothing that the folder remembers or shows changes until the steps have succeede
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -18,11 +18,13 @@ from speechprobe.engine.extracting import extract
 from speechprobe.engine.sharding import Shard, refuse_gaps
 from speechprobe.engine.workers import Workers
 from speechprobe.recipes.verb_particle import measuring
-from speechprobe.recipes.verb_particle.counts import check_source, load_counts
+from speechprobe.recipes.verb_particle.counts import check_source, load_counts, second_source
+from speechprobe.recipes.verb_particle.folder.notes import Load
 from speechprobe.recipes.verb_particle.folder.opening import Study, open_study
 from speechprobe.recipes.verb_particle.folder.tables import write_analysis, write_items
 from speechprobe.recipes.verb_particle.items.aligning import Sample
 from speechprobe.recipes.verb_particle.items.drawing import Draw
+from speechprobe.recipes.verb_particle.items.kinds import together
 from speechprobe.recipes.verb_particle.planning import Models, Pass, find_models, plan_passes
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.recipes.verb_particle.report.excerpts import cut_clips
@@ -30,11 +32,11 @@ from speechprobe.recipes.verb_particle.report.gathering import gather_evidence
 from speechprobe.recipes.verb_particle.results import KeptSample, keep_sample, kept_sample
 from speechprobe.recipes.verb_particle.statistics.analysis import (
     Analysis,
-    Logits,
     analyze_results,
     analyze_table,
 )
 from speechprobe.recipes.verb_particle.statistics.fitter import Fitter
+from speechprobe.recipes.verb_particle.statistics.joining import Logits
 from speechprobe.recipes.verb_particle.statistics.logit_tables import kept_logits
 from speechprobe.runs.outputs import Outputs, funnel_of, write_ledgers
 from speechprobe.runs.study_file import Given
@@ -93,10 +95,11 @@ def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Pre
     )
     models = find_models(settings, catalogue, corpus.is_speech) if probes or settings.model else {}
     passes = list(plan_passes(models, settings, catalogue, settings.component or [*components]))
-    for source in {settings.counts, *(choice.counts for choice in settings.model)}:
-        if source:
-            check_source(source, settings, store)
-    drawn = measuring.draw(corpus, settings, store, "subword" in study.experiments_shown())
+    sources = {settings.counts, second_source(settings, None), *(m.counts for m in settings.model)}
+    for source in filter(None, sources):
+        check_source(source, settings, store)
+    earlier = "subword" in study.experiments_shown(), study.placebos_shown()
+    drawn = measuring.draw(corpus, settings, store, *earlier)
     study.notes.note_corpus(str(settings.corpus), drawn.segments, study.folder.path)
     study.notes.note_models(models)
     study.note_chosen_counts()
@@ -137,9 +140,9 @@ def _measure(step: Step, study: Study) -> tuple[Sample, KeptSample]:
             return heard, sample
         if problem := measuring.problem_with(heard.items, ready.drawn, settings):
             raise InputError(problem)
-        digests = measuring.experiment_digests(sample, settings)
+        digests = measuring.item_digests(sample, settings)
         slots = measuring.probe(
-            ready.passes, heard.items, digests, settings, folder.kept, folder.store, workers
+            ready.passes, heard, digests, settings, folder.kept, folder.store, workers
         )
     every_component = plan_passes(
         ready.models, settings, folder.record.models, study.stated_components()
@@ -153,17 +156,18 @@ def _analyze(step: Step, study: Study, sample: KeptSample, heard: Sample | None)
     study.hide_what_is_not_stated()
     study.note_chosen_counts()
     results, outdated = study.results(sample)
-    open_corpus = partial(_open_corpus, study)
-    load = partial(load_counts, settings=settings, store=folder.store, open_own_corpus=open_corpus)
     models = dict.fromkeys(result.key.model for result in results.values() if result.key.is_main)
-    counts = study.notes.counts_for(models, sample, settings, folder.kept, load, renew=bool(heard))
-    if settings.counts and all(found.table.empty for found in counts.values()):
+    counts, second = study.notes.counts_for(
+        models, sample, settings, folder.kept, counts_loader(study), renew=bool(heard)
+    )
+    phrases = sample.items["phrase"]
+    if settings.counts and not any(phrases.isin(c.table["phrase"]).any() for c in counts.values()):
         raise InputError(
             f"{settings.counts} has none of the study's phrases. Choose other --counts."
         )
-    logits = Logits(sample, list(results.values()), counts)
+    logits = Logits(sample, list(results.values()), counts, second)
     fitter = Fitter(folder.store, step == "probe", settings.save_draws)
-    analysis = analyze_results(logits, settings.formula, fitter)
+    analysis = analyze_results(logits, settings, fitter)
 
     failure = study.forget_unfitted_formulas(analysis.tables)
     _publish_items(study, sample, heard, analysis)
@@ -182,13 +186,15 @@ def _analyze(step: Step, study: Study, sample: KeptSample, heard: Sample | None)
 def _analyze_table(step: Step, study: Study) -> Outcome:
     settings, folder = study.settings, study.folder
     fitter = Fitter(folder.store, keep_draws=settings.save_draws)
-    analysis = analyze_table(
-        kept_logits(
-            Path(str(settings.logits)), settings.formula, folder.kept, settings.chosen_columns
-        ),
-        settings,
-        fitter,
-    )
+    path = Path(str(settings.logits))
+    logits = kept_logits(path, settings.formula, folder.kept, settings.chosen_columns)
+    second = None
+    if source := second_source(settings, None):
+        phrases = frozenset(p for rows in logits.values() for p in rows["phrase"].dropna().unique())
+        second = study.notes.kept_or_loaded(
+            "second", source, phrases, settings, folder.kept, counts_loader(study)
+        )
+    analysis = analyze_table(logits, settings, fitter, second)
     failure = study.forget_unfitted_formulas(analysis.tables)
     outputs = Outputs(folder.path)
     outputs.renew("tables", digest(folder.kept.slots))
@@ -199,6 +205,12 @@ def _analyze_table(step: Step, study: Study) -> Outcome:
         settings, analysis.tables | {"funnel": funnel_of(analysis.ledgers)}, None
     )
     return Outcome(folder.path, "", evidence, _report(step, evidence, folder.path), failure)
+
+
+def counts_loader(study: Study) -> Load:
+    settings, store = study.settings, study.folder.store
+    open_corpus = partial(_open_corpus, study)
+    return cache(partial(load_counts, settings=settings, store=store, open_own_corpus=open_corpus))
 
 
 def _publish_items(
@@ -214,7 +226,7 @@ def _publish_items(
     if analysis:
         folder.kept.put_ledgers("later drops", analysis.ledgers)
     study.save(is_measured=bool(heard))
-    write_items(sample.items, folder.path)
+    write_items(sample, folder.path)
     write_ledgers(folder.path, [*sample.ledgers, *folder.kept.get_ledgers("later drops")])
     if heard and heard.aligned:
         write_times(folder.path, heard.aligned, study.settings.aligner)
@@ -254,14 +266,13 @@ def _perform_shard(step: Step, given: Given) -> Outcome:
         study.save(is_measured=False)
         shard.mark(store.root, name, "started")
     with Workers(settings, settings.trust_remote_code) as workers:
-        items = measuring.align(
-            ready.drawn, ready.corpus, ready.aligner, settings, store, workers
-        ).items
-        wanted = items["experiment"].isin(
-            ["standalone", *settings.experiments(ready.corpus.is_speech)]
-        )
+        heard = measuring.align(ready.drawn, ready.corpus, ready.aligner, settings, store, workers)
+        experiments = ["standalone", *settings.experiments(ready.corpus.is_speech)]
+        items = heard.items[heard.items["experiment"].isin(experiments)]
         for plan in ready.passes if name == "probe" else ():
-            extract(plan.model, plan.views, items[wanted], store, workers)
+            words = settings.placebo_words if "placebo" in plan.controls else []
+            units = together([items, *(heard.placebos[word] for word in words)])
+            extract(plan.model, plan.views, units, store, workers)
     shard.mark(store.root, name, "finished")
     advice = f"When all are, run `{step}` without --shard."
     return Outcome(study.folder.path, f"Shard {settings.shard} is finished. {advice}")

@@ -108,7 +108,7 @@ def test_a_missing_column_is_named():
 
 def test_subtracting_twins_cancels_what_they_share_whatever_their_scale():
     rng = np.random.default_rng(0)
-    trained = planted_logits(phrases=100, freq=-1)
+    trained = planted_logits(phrases=100, freq=-1).assign(lemma=lambda rows: rows["phrase"])
 
     def twins(base):
         return [
@@ -119,7 +119,7 @@ def test_subtracting_twins_cancels_what_they_share_whatever_their_scale():
     same = subtract_twins(trained, twins(trained))["differences"].set_index("term").loc["freq"]
     assert abs(same["mean"]) < 0.02
     assert same["sd"] < 0.02
-    flat = planted_logits(phrases=100, freq=0)
+    flat = planted_logits(phrases=100, freq=0).assign(lemma=trained["lemma"])
     gained = subtract_twins(trained, twins(flat))["differences"].set_index("term").loc["freq"]
     assert gained["q2.5"] < -1 / trained["logit"].std() + 0.1
     assert gained["q97.5"] < -0.4

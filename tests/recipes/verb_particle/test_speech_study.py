@@ -150,7 +150,7 @@ def test_the_report_works_offline_in_a_browser(finished, width):
         page.goto((finished.folder / "report.html").as_uri())
         assert page.title() == "Verb + “up” in corpus <b>"
         assert SCRIPT in page.inner_text("main")
-        assert page.locator("h2").first.inner_text() == "Finding"
+        assert page.locator("h2").first.inner_text() == "The question"
         assert page.locator(".finding").count() == 3
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -160,6 +160,7 @@ def test_the_report_works_offline_in_a_browser(finished, width):
     assert all(url.startswith(("file:", "data:")) for url in requests)
     assert "data:audio" not in (finished.folder / "report.html").read_text("utf-8")
     names = {"effects", "slopes", "surfaces", "contrasts", "accuracy", "boundaries", "views"}
+    names |= {"verdict"}
     assert {file.name for file in (finished.folder / "figures").iterdir()} == {
         f"{n}.{s}" for n in names for s in ("png", "pdf")
     }

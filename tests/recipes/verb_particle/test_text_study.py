@@ -52,7 +52,7 @@ def test_both_experiments_run_with_every_control(finished):
     ]
     for experiment in ("standalone", "subword"):
         own = effects[effects["experiment"] == experiment]
-        assert set(own["control"]) == {
+        assert set(own["control"]) - {"placebo"} == {
             "none",
             "untrained",
             "shuffled",
@@ -64,6 +64,7 @@ def test_both_experiments_run_with_every_control(finished):
     assert finished.table("differences")["twins"].unique().tolist() == [2]
     logits = finished.table("logits")
     assert not logits.duplicated([*KEY_COLUMNS, "layer", "item"]).any()
+    logits = logits.query("control != 'placebo'").dropna(subset="freq")
     assert len({frozenset(own) for _, own in logits.groupby(KEY_COLUMNS)["item"]}) == 1
 
 
@@ -71,7 +72,7 @@ def test_spans_hold_in_the_tables_and_text_stays_text(finished):
     items = finished.table("items")
     assert all(row.text[row.char_start : row.char_end] == row.word for row in items.itertuples())
     assert f"'{ODD[0]}" in set(items["text"])
-    assert set(finished.table("logits")["item"]) < set(items["item"])
+    assert set(finished.table("logits").query("control != 'placebo'")["item"]) < set(items["item"])
 
 
 def test_what_enters_a_step_is_kept_or_dropped(finished):
@@ -79,7 +80,8 @@ def test_what_enters_a_step_is_kept_or_dropped(finished):
     counts = dropped.groupby("step")["count"].sum().reindex(funnel.index, fill_value=0)
     assert (funnel["entered"] == funnel["kept"] + counts).all()
     assert funnel["kept"]["reserve"] == len(finished.table("items"))
-    assert funnel["kept"].iloc[-1] == finished.table("logits")["item"].nunique()
+    analysed = finished.table("logits").query("control == 'none'").dropna(subset="freq")["item"]
+    assert funnel["kept"]["analyze: small-lm text subword"] == analysed.nunique()
     shored = finished.table("items").query("phrase == 'shored up'")["item"]
     assert dropped["reason"][dropped["id"].isin(shored)].str.contains("infinite").sum() == 2 * 5
 
@@ -129,7 +131,7 @@ def test_a_rerun_and_new_counts_load_no_model(finished, copy, monkeypatch):
         .table("logits")
         .query("control == 'none'")
     )
-    assert set(logits["verb_count"]) == set(counts["verb_count"] * 2)
+    assert set(logits["verb_count"].dropna()) == set(counts["verb_count"] * 2)
 
 
 def test_new_counts_replace_a_models_own_and_withdraw_the_old_draws(copy, small_lm):

@@ -49,7 +49,10 @@ def migrate_study(folder: RunFolder) -> None:
     log.info("Bringing %s up to today's format.", folder.path)
     old = Format1(folder.path, Path(str(record.location)), record.format_1)
     known = {k: v for k, v in record.settings.items() if k in StudySettings.model_fields}
-    settings, models = StudySettings.checked(known), old.adopt_models(record.models)
+    settings, models = (
+        StudySettings.checked(known | {"prior": "paper"}),
+        old.adopt_models(record.models),
+    )
     notes, outputs, hashes = Notes(corpus=settings.corpus), Outputs(folder.path), []
     notes.note_choices(
         {

@@ -1,6 +1,7 @@
 """What a study notes in run.json besides its settings, and the decisions that rest on it."""
 
 from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from heapq import nsmallest
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,12 @@ from pydantic import BaseModel
 from corpora.errors import InputError
 from corpora.io.files import digest
 from corpora.records import Segment
-from speechprobe.recipes.verb_particle.counts import Counts, default_source, is_file_of_counts
+from speechprobe.recipes.verb_particle.counts import (
+    Counts,
+    default_source,
+    is_file_of_counts,
+    second_source,
+)
 from speechprobe.recipes.verb_particle.planning import Models
 from speechprobe.recipes.verb_particle.results import KeptSample
 from speechprobe.recipes.verb_particle.settings import StudySettings
@@ -20,6 +26,8 @@ from speechprobe.settings import NAMED_COUNTS
 from textprobe.checkpoints import training_counts
 
 _SKETCH_SIZE = 32
+
+Load = Callable[[str, frozenset[str]], Counts]  # a source's counts of some phrases
 
 
 class Notes(BaseModel):
@@ -72,33 +80,46 @@ class Notes(BaseModel):
         sample: KeptSample,
         settings: StudySettings,
         kept: Kept,
-        load: Callable[[str, Collection[str]], Counts],
+        load: Load,
         renew: bool,
-    ) -> dict[str, Counts]:
-        """Each model's counts, which are kept so that the run needs their source only once.
+    ) -> tuple[dict[str, Counts], dict[str, Counts]]:
+        """Each model's counts, and the second counts of those that have any."""
+        counts = partial(self.kept_or_loaded, settings=settings, kept=kept, load=load, renew=renew)
+        first, second, of_target = {}, {}, frozenset(sample.items["phrase"].dropna())
+        for model in models:
+            source = self.source_of_counts(model, settings, sample.corpus_words)
+            first[model] = counts(model, source, sample.phrases)
+            # The counts of a model's own training text are the very ones that it learned from.
+            is_exact = source == self.training_counts.get(model)
+            if other := second_source(settings, None if is_exact else source):
+                second[model] = counts(f"{model}, second", other, of_target)
+        return first, second
+
+    def kept_or_loaded(
+        self,
+        name: str,
+        source: str,
+        phrases: frozenset[str],
+        settings: StudySettings,
+        kept: Kept,
+        load: Load,
+        renew: bool = False,
+    ) -> Counts:
+        """Counts are kept under `name`, so that the run needs their source only once.
 
         A counts file that is at hand is always read again, and with `renew` so is any source.
         """
-        phrases = frozenset(sample.items["phrase"].dropna())
-        asked, counts = counts_inputs(phrases, settings), {}
-        loaded: dict[str, Counts] = {}
-        for model in models:
-            source = self.source_of_counts(model, settings, sample.corpus_words)
-            table, facts = kept.get(f"counts {model}") or (None, {})
-            is_kept = facts.get("asked") == asked and is_same_setting(
-                source, self.kept_counts.get(model)
-            )
-            is_at_hand = source in NAMED_COUNTS or Path(source).exists()
-            if (
-                table is not None
-                and is_kept
-                and not (renew and is_at_hand)
-                and not is_file_of_counts(source, settings)
-            ):
-                counts[model] = Counts(table, facts["description"])
-            else:
-                counts[model] = loaded[source] = loaded.get(source) or load(source, phrases)
-                self.keep_counts(model, source, counts[model], asked, kept)
+        asked = counts_inputs(phrases, settings)
+        table, facts = kept.get(f"counts {name}") or (None, {})
+        is_kept = facts.get("asked") == asked and is_same_setting(
+            source, self.kept_counts.get(name)
+        )
+        is_at_hand = source in NAMED_COUNTS or Path(source).exists()
+        is_read_again = (renew and is_at_hand) or is_file_of_counts(source, settings)
+        if table is not None and is_kept and not is_read_again:
+            return Counts(table, facts["description"])
+        counts = load(source, phrases)
+        self.keep_counts(name, source, counts, asked, kept)
         return counts
 
     def keep_counts(self, model: str, source: str, counts: Counts, asked: str, kept: Kept) -> None:

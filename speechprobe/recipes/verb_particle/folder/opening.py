@@ -18,6 +18,7 @@ from speechprobe.recipes.verb_particle.results import (
     KeptSample,
     Result,
     current_results,
+    kept_sample,
 )
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.formulas import distinct, fault_of
@@ -57,6 +58,12 @@ class Study:
     def experiments_shown(self) -> set[str]:
         """Those of earlier commands. A study file keeps none but its own."""
         return set() if self.given.has_study_file else {key.experiment for key in self._keys()}
+
+    def placebos_shown(self) -> set[str]:
+        """The words of earlier commands. A study file keeps none but its own."""
+        sample = None if self.given.has_study_file else kept_sample(self.folder.kept)
+        keys = (result.key for result in self.results(sample)[0].values()) if sample else ()
+        return {key.variant for key in keys if key.control == "placebo"}
 
     def components_probed(self) -> set[str]:
         """Empty once a model is named that has not been probed."""

@@ -8,43 +8,61 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from corpora.io.files import replacing
+from corpora.io.files import digest, replacing
 from corpora.io.spreadsheets import as_text, write_csv
-from speechprobe.recipes.verb_particle.statistics.analysis import Analysis, Logits
+from speechprobe.recipes.verb_particle.items.kinds import lemmas_of
+from speechprobe.recipes.verb_particle.results import KeptSample
+from speechprobe.recipes.verb_particle.statistics.analysis import Analysis
+from speechprobe.recipes.verb_particle.statistics.joining import Logits
+from speechprobe.recipes.verb_particle.verdict.rules import VERDICT_COLUMNS
 from speechprobe.runs.kept import table_digest
 from speechprobe.runs.keys import KEY_COLUMNS, Key
 from speechprobe.runs.outputs import Outputs
 
 ITEM_COLUMNS = [
     *("item", "segment", "recording", "text", "char_start", "char_end"),
-    *("split", "role", "word", "phrase", "start", "end", "experiment"),
+    *("split", "role", "word", "phrase", "start", "end", "experiment", "lemma"),
 ]
 # These are always written, so that a script finds them even when nothing could be fitted.
 _HEADERS = {
+    "verdicts": VERDICT_COLUMNS,
     "effects": ["formula", "layer", "term", "mean", "sd", "q2.5", "q97.5", "p_gt_0"],
     "smooths": ["predictor", "edf", "F", "p"],
     "contrasts": ["predictor", "layer", "estimate", "se"],
 }
 TABLES = (
-    *(*_HEADERS, "probes", "surfaces", "phrases", "collinearity", "permutations"),
+    *(*_HEADERS, "probes", "surfaces", "phrases", "collinearity", "permutations", "checks"),
     *("differences", "ranges", "agreement", "sweep", "problems"),
 )
 
 
-def write_items(items: pd.DataFrame, folder: Path) -> None:
-    table = items.reindex(columns=ITEM_COLUMNS)
+def write_items(sample: KeptSample, folder: Path) -> None:
+    """The placebos have a file of their own, so that no script takes them for the target's."""
+    write_csv(_as_written(sample.items), folder / "items.csv")
+    placebos = [_as_written(one.items).assign(placebo=w) for w, one in sample.placebos.items()]
+    if placebos:
+        write_csv(pd.concat(placebos).drop(columns="experiment"), folder / "placebo_items.csv")
+    else:
+        (folder / "placebo_items.csv").unlink(missing_ok=True)
+
+
+def _as_written(items: pd.DataFrame) -> pd.DataFrame:
+    table = items.assign(lemma=lemmas_of(items["phrase"])).reindex(columns=ITEM_COLUMNS)
     # Spans index the text as it is written, which may have an apostrophe in front.
     shift = [len(as_text(text)) - len(text) for text in table["text"]]
     spans = {name: table[name] + shift for name in ("char_start", "char_end")}
-    write_csv(table.assign(**spans), folder / "items.csv")
+    return table.assign(**spans)
 
 
 def write_analysis(analysis: Analysis, logits: Logits | None, outputs: Outputs) -> None:
-    """If the effects have changed, the report and draws that show the old ones are withdrawn."""
+    """If the findings have changed, the report and draws that show the old ones are withdrawn."""
     tables: dict[str, pd.DataFrame | None] = dict.fromkeys(TABLES)
     tables |= {name: pd.DataFrame(columns=KEY_COLUMNS + rest) for name, rest in _HEADERS.items()}
     tables |= {name: t for name, t in analysis.tables.items() if name in TABLES and not t.empty}
-    outputs.renew("report", table_digest(analysis.tables.get("effects", pd.DataFrame())))
+    findings = (
+        analysis.tables.get(name, pd.DataFrame()) for name in ("effects", "verdicts", "checks")
+    )
+    outputs.renew("report", digest([*map(table_digest, findings)]))
     outputs.write_tables(tables)
     if logits:
         outputs.add("tables", [outputs.folder / "logits.parquet"])
@@ -66,7 +84,8 @@ def _write_logits(parts: Iterable[tuple[Key, pd.DataFrame]], path: Path) -> None
         writer = None
         for key, rows in parts:
             labelled = key.label(rows).astype(dict.fromkeys(text, pd.StringDtype()))
+            labelled = labelled.astype({"phrase_count": "Int64", "verb_count": "Int64"})
             ordered = labelled[[*first, *labelled.columns.difference(first, sort=False)]]
-            table = pa.Table.from_pandas(ordered, preserve_index=False)
+            table = pa.Table.from_pandas(ordered, preserve_index=False).replace_schema_metadata()
             writer = writer or stack.enter_context(pq.ParquetWriter(scratch, table.schema))
             writer.write_table(table.cast(writer.schema))

@@ -1,7 +1,7 @@
 """Word times for the drawn items, turning to the reserve wherever alignment fails."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -10,7 +10,7 @@ from corpora.errors import InputError, UnusableError
 from corpora.language.words import word_spans
 from corpora.ledger import Ledger
 from corpora.records import Drop, Segment
-from corpora.units.quotas import account_for, choose_units
+from corpora.units.quotas import Quota, account_for, choose_units
 from corpora.units.table import with_times
 from speechprobe.engine.sharding import Shard
 from speechprobe.recipes.verb_particle.items.drawing import Draw
@@ -29,13 +29,20 @@ class Sample:
     ledgers: list[Ledger]
     corpus_words: int
     aligned: list[Segment] = field(default_factory=list)
+    placebos: dict[str, pd.DataFrame] = field(default_factory=dict)  # their items, by word
 
 
 def written_items(draw: Draw, shard: Shard | None = None) -> Sample:
     """Text needs no alignment, so the first choices stand."""
-    items = [i for i in choose_units(draw.quotas, {}) if not shard or shard.holds(i.segment)]
-    ledgers = [*draw.ledgers, account_for(draw.quotas, {})]
-    return Sample(item_table(items, draw.rules.target), ledgers, draw.corpus_words)
+
+    def table(quotas: list[Quota[Item]], word: str) -> pd.DataFrame:
+        return item_table(_chosen(quotas, {}, shard), word)
+
+    ledgers, placebos = [*draw.ledgers, account_for(draw.quotas, {})], {}
+    for word, drawn in draw.placebos.items():
+        ledgers += [*drawn.ledgers, _of_placebo(account_for(drawn.quotas, {}), word)]
+        placebos[word] = table(drawn.quotas, word)
+    return Sample(table(draw.quotas, draw.rules.target), ledgers, draw.corpus_words, [], placebos)
 
 
 def align_items(
@@ -43,30 +50,51 @@ def align_items(
 ) -> Sample:
     """`extra` segments are aligned too. A shard aligns only its share of the first choices."""
     outcomes: dict[str, Segment | Drop] = {}
-    failures: dict[str, Drop] = {}
-    while True:
-        items = choose_units(draw.quotas, failures)
-        items = [item for item in items if not shard or shard.holds(item.segment)]
-        segments = [*(s for s in extra if not shard or shard.holds(s)), *(i.segment for i in items)]
-        outcomes |= align({s.id: s for s in segments if s.id not in outcomes}.values())
-        new = {i.id: drop for i in items if (drop := _failure(i, outcomes[i.segment.id]))}
-        failures |= new
-        if shard or not new:
-            break
 
-    ledger, aligned = Ledger("align", "segments"), []
-    for _, outcome in sorted(outcomes.items()):
-        if isinstance(outcome, Drop):
-            ledger.drop(outcome)
-        else:
-            aligned.append(outcome)
-    ledger.kept = len(aligned)
-    if not aligned and not shard:
+    def settle(
+        quotas: list[Quota[Item]], word: str, extra: Sequence[Segment] = ()
+    ) -> tuple[pd.DataFrame, Ledger, Ledger]:
+        """The timed items, with the accounts of the segments newly aligned and of the reserve."""
+        failures: dict[str, Drop] = {}
+        before, extra = set(outcomes), [s for s in extra if not shard or shard.holds(s)]
+        while True:
+            items = _chosen(quotas, failures, shard)
+            segments = [*extra, *(item.segment for item in items)]
+            outcomes.update(align({s.id: s for s in segments if s.id not in outcomes}.values()))
+            new = {i.id: drop for i in items if (drop := _failure(i, outcomes[i.segment.id]))}
+            failures |= new
+            if shard or not new:
+                break
+        usable = item_table([item for item in items if item.id not in failures], word)
+        ledger = Ledger("align", "segments")
+        for id in sorted(outcomes.keys() - before):
+            if isinstance(outcome := outcomes[id], Drop):
+                ledger.drop(outcome)
+            else:
+                ledger.kept += 1
+        return with_times(usable, outcomes)[0], ledger, account_for(quotas, failures)
+
+    items, ledger, reserve = settle(draw.quotas, draw.rules.target, extra)
+    if not ledger.kept and not shard:
         details = (f" For example: {drop.detail}" for drop in ledger.listed if drop.detail)
         raise InputError(f"No segment could be aligned ({ledger.summary()}).{next(details, '')}")
-    usable = item_table([item for item in items if item.id not in failures], draw.rules.target)
-    ledgers = [*draw.ledgers, ledger, account_for(draw.quotas, failures)]
-    return Sample(with_times(usable, outcomes)[0], ledgers, draw.corpus_words, aligned)
+    ledgers, placebos = [*draw.ledgers, ledger, reserve], {}
+    for word, drawn in draw.placebos.items():
+        placebos[word], *accounts = settle(drawn.quotas, word)
+        ledgers += [*drawn.ledgers, *(_of_placebo(account, word) for account in accounts)]
+    aligned = [outcome for _, outcome in sorted(outcomes.items()) if isinstance(outcome, Segment)]
+    return Sample(items, ledgers, draw.corpus_words, aligned, placebos)
+
+
+def _chosen(
+    quotas: list[Quota[Item]], failures: dict[str, Drop], shard: Shard | None
+) -> list[Item]:
+    items = choose_units(quotas, failures)
+    return [item for item in items if not shard or shard.holds(item.segment)]
+
+
+def _of_placebo(ledger: Ledger, word: str) -> Ledger:
+    return replace(ledger, step=f"{ledger.step}: placebo {word}")
 
 
 def _failure(item: Item, outcome: Segment | Drop) -> Drop | None:

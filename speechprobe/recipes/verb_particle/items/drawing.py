@@ -1,7 +1,8 @@
 """Read, tag and sample. None of this needs audio or a model."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 import pandas as pd
@@ -9,6 +10,7 @@ from pydantic import TypeAdapter
 
 from corpora.errors import InputError
 from corpora.io.files import digest
+from corpora.language.counts import PLACEBOS
 from corpora.language.tagger import Tagger
 from corpora.language.words import fold, occurrences
 from corpora.ledger import Ledger
@@ -20,7 +22,8 @@ from speechprobe.engine.store import RecordStore, Store
 from speechprobe.engine.tagging import tag_each
 from speechprobe.recipes.verb_particle.items import uses
 from speechprobe.recipes.verb_particle.items.kinds import Item, item_table, tally
-from speechprobe.recipes.verb_particle.items.sampling import SamplingRules, draw_sample
+from speechprobe.recipes.verb_particle.items.placebos import draw_placebo
+from speechprobe.recipes.verb_particle.items.sampling import Quotas, SamplingRules, draw_sample
 from speechprobe.recipes.verb_particle.items.scanning import Scan, scan_corpus
 
 MIN_POSITIVES = 10
@@ -40,9 +43,15 @@ class Draw:
     quotas: list[Quota[Item]]
     ledgers: list[Ledger]
     corpus_words: int
+    placebos: dict[str, Quotas] = field(default_factory=dict)  # by word
 
-    def first_choices(self) -> pd.DataFrame:
-        return item_table(choose_units(self.quotas, {}), self.rules.target)
+    def first_choices(self, placebo: str | None = None) -> pd.DataFrame:
+        quotas = self.placebos[placebo].quotas if placebo else self.quotas
+        return item_table(choose_units(quotas, {}), placebo or self.rules.target)
+
+    def every_quota(self) -> list[Quota[Item]]:
+        """The target's and the placebos'."""
+        return self.quotas + [quota for drawn in self.placebos.values() for quota in drawn.quotas]
 
 
 def draw_items(
@@ -51,6 +60,7 @@ def draw_items(
     tagger: Tagger,
     store: Store,
     keep_all: bool = False,
+    placebos: Sequence[str] = (),
 ) -> Draw:
     """`keep_all` also keeps the segments that give no item, so that they can be aligned."""
     target, options = rules.target, (corpus.is_speech, rules.target, rules.seed, keep_all)
@@ -70,15 +80,23 @@ def draw_items(
         raise InputError(
             f"Nothing in the corpus can be used ({ledger.summary() or 'it is empty'}).{example}"
         )
+    # The usual words are always looked for, so that choosing among them repeats no tagging.
+    others = sorted({*PLACEBOS, *placebos} - {target})
     found = tag_each(
         (segment.text for segment in segments if any(occurrences(fold(segment.text), target))),
-        partial(uses.find_uses, target=target, tagger=tagger),
+        partial(uses.find_uses, target=target, tagger=tagger, placebos=others),
         _USES,
-        RecordStore(store, "tag", tagger.version, uses.VERSION, target),
+        RecordStore(store, "tag", tagger.version, uses.VERSION, target, others),
     )
-    sample = draw_sample([s for s in segments if s.id not in scan.spare], found, rules)
+    usable = [segment for segment in segments if segment.id not in scan.spare]
+    sample = draw_sample(usable, uses.uses_of(target, found), rules)
     log.info("Found %s tokens of verb + %s.", f"{sample.phrase_tokens:,}", target)
-    return Draw(rules, segments, sample.quotas, [ledger, *sample.ledgers], scan.words)
+    read_anyway = [i for i in choose_units(sample.quotas, {}) if i.experiment == "standalone"]
+    beside = {
+        word: draw_placebo(word, usable, uses.uses_of(word, found), read_anyway, rules)
+        for word in placebos
+    }
+    return Draw(rules, segments, sample.quotas, [ledger, *sample.ledgers], scan.words, beside)
 
 
 def shortfall(items: pd.DataFrame, rules: SamplingRules, only_subwords: bool = False) -> str | None:

@@ -47,10 +47,13 @@ class Quotas:
 
 
 @dataclass(frozen=True, slots=True)
-class _Candidate:
+class Candidate:
+    """A word that may become an item. Its negative is sought in the text up to `reach`."""
+
     segment: Segment
     span: Span
     phrase: str | None = None
+    reach: int | None = None
     negative: Span | None = None
 
     @property
@@ -70,7 +73,7 @@ def draw_sample(
     phrases, standalone, hosts = [], [], []
     for segment in segments:
         for use in uses.get(segment.text, ()):
-            candidate = _Candidate(segment, (use.char_start, use.char_end), use.phrase)
+            candidate = Candidate(segment, (use.char_start, use.char_end), use.phrase)
             if use.phrase and not follows_hesitation(segment.text, use.char_start):
                 phrases.append(candidate)
             elif is_interrupted(segment, *candidate.span):
@@ -81,7 +84,7 @@ def draw_sample(
                 tagged.drop(Drop(candidate.id, "neither after a verb nor a preposition"))
         if not uses.get(segment.text) and (span := host_word(segment.text, rules.target)):
             if rules.subwords:
-                hosts.append(_Candidate(segment, span))
+                hosts.append(Candidate(segment, span))
             else:
                 tagged.drop(
                     Drop(Unit(segment, *span).id, "inside a word, for the subword experiment")
@@ -89,7 +92,7 @@ def draw_sample(
     tagged.kept = len(phrases) + len(standalone) + len(hosts)
 
     # Positives are the scarce kind, so they have first claim on a sentence.
-    sampler = _Sampler(rules)
+    sampler = Sampler(rules)
     quotas = sampler.standalone(standalone) + sampler.phrases(phrases)
     if rules.subwords:
         quotas += sampler.subwords(hosts, {c.phrase.split()[0] for c in phrases if c.phrase})
@@ -97,7 +100,7 @@ def draw_sample(
     return Quotas(quotas, [tagged, sampler.ledger], len(phrases))
 
 
-class _Sampler:
+class Sampler:
     """Remembers which split each sentence and recording has gone to."""
 
     def __init__(self, rules: SamplingRules) -> None:
@@ -107,14 +110,14 @@ class _Sampler:
         self.recording_split: dict[str, Split] = {}
         self.splits_recordings = False
 
-    def standalone(self, candidates: list[_Candidate]) -> list[Quota[Item]]:
+    def standalone(self, candidates: list[Candidate]) -> list[Quota[Item]]:
         candidates = self._with_negatives(self._distinct(candidates))
         training, validation = self._sizes(len(candidates))
         groups = _leakage_groups(candidates)
         self.splits_recordings = groups != [candidate.segment.recording for candidate in candidates]
         wanted = len(candidates) * training / max(training + validation, 1)
         training_groups = self._training_groups(Counter(groups), wanted)
-        sides: dict[bool, list[_Candidate]] = {True: [], False: []}
+        sides: dict[bool, list[Candidate]] = {True: [], False: []}
         for candidate, group in zip(candidates, groups, strict=True):
             sides[group in training_groups].append(candidate)
         return [
@@ -122,7 +125,7 @@ class _Sampler:
             self._quota(sides[False], self.rules.positives, "validation"),
         ]
 
-    def phrases(self, candidates: list[_Candidate]) -> list[Quota[Item]]:
+    def phrases(self, candidates: list[Candidate]) -> list[Quota[Item]]:
         by_phrase = defaultdict(list)
         for candidate in self._distinct(candidates, self.rules.pick == "first"):
             if self._is_free(candidate, "test"):
@@ -138,7 +141,7 @@ class _Sampler:
                 quotas.append(Quota(quota.picks, size, min(minimum, size), too_few))
         return quotas
 
-    def subwords(self, candidates: list[_Candidate], verbs: set[str]) -> list[Quota[Item]]:
+    def subwords(self, candidates: list[Candidate], verbs: set[str]) -> list[Quota[Item]]:
         by_type = defaultdict(list)
         for candidate in self._with_negatives(self._distinct(candidates)):
             word = fold(candidate.segment.text[slice(*candidate.span)])
@@ -152,7 +155,7 @@ class _Sampler:
             "train": _with_reserve(training) if has_surplus else training,
             "validation": _with_reserve(self.rules.positives),
         }
-        chosen: dict[Split, list[_Candidate]] = {"train": [], "validation": []}
+        chosen: dict[Split, list[Candidate]] = {"train": [], "validation": []}
         for word in sorted(by_type, key=self._rank):
             options = [
                 (split, candidate)
@@ -196,7 +199,7 @@ class _Sampler:
 
     def _quota(
         self,
-        candidates: list[_Candidate],
+        candidates: list[Candidate],
         size: int,
         split: Split,
         experiment: Experiment = "standalone",
@@ -219,17 +222,15 @@ class _Sampler:
                 picks.append((positive, negative))
         return Quota(picks, size)
 
-    def _is_free(self, candidate: _Candidate, split: Split) -> bool:
+    def _is_free(self, candidate: Candidate, split: Split) -> bool:
         if self.sentence_split.get(candidate.sentence, split) == split:
             return True
         self._drop([candidate], "its sentence is in another split")
         return False
 
-    def _distinct(
-        self, candidates: list[_Candidate], in_id_order: bool = False
-    ) -> list[_Candidate]:
+    def _distinct(self, candidates: list[Candidate], in_id_order: bool = False) -> list[Candidate]:
         """In random order, without repeats. Known speakers of one sentence are not repeats."""
-        distinct: dict[tuple[str, Span, str | None], _Candidate] = {}
+        distinct: dict[tuple[str, Span, str | None], Candidate] = {}
         for candidate in sorted(
             candidates, key=lambda c: c.id if in_id_order else self._rank(c.id)
         ):
@@ -238,7 +239,7 @@ class _Sampler:
                 self._drop([candidate], "duplicate sentence")
         return list(distinct.values())
 
-    def _with_negatives(self, candidates: list[_Candidate]) -> list[_Candidate]:
+    def _with_negatives(self, candidates: list[Candidate]) -> list[Candidate]:
         paired, taken = [], set()
         for candidate in candidates:
             segment = candidate.segment
@@ -247,6 +248,7 @@ class _Sampler:
                 for span in word_spans(segment.text)
                 if (word := segment.text[slice(*span)].lower()).isalpha()
                 and self.rules.target not in word
+                and span[1] <= (candidate.reach or span[1])
                 and (segment.id, span) not in taken
             ]
             if not options:
@@ -254,13 +256,13 @@ class _Sampler:
                 continue
             negative = options[int(self._rank(f"negative {candidate.id}"), 16) % len(options)]
             taken.add((segment.id, negative))
-            paired.append(_Candidate(segment, candidate.span, negative=negative))
+            paired.append(Candidate(segment, candidate.span, negative=negative))
         return paired
 
     def _rank(self, name: str) -> str:
         return digest(self.rules.seed, name)
 
-    def _drop(self, candidates: Iterable[_Candidate], reason: str) -> None:
+    def _drop(self, candidates: Iterable[Candidate], reason: str) -> None:
         self.ledger.drop_all((candidate.id for candidate in candidates), reason)
 
 
@@ -268,7 +270,7 @@ def _with_reserve(size: int) -> int:
     return size + max(_MIN_RESERVE, math.ceil(RESERVE_SHARE * size))
 
 
-def _leakage_groups(candidates: list[_Candidate]) -> list[str]:
+def _leakage_groups(candidates: list[Candidate]) -> list[str]:
     """Recordings. A text that is mostly one document has no voice to leak: it goes by sentence."""
     recordings = [candidate.segment.recording for candidate in candidates]
     is_text = all(candidate.segment.audio is None for candidate in candidates)

@@ -1,7 +1,6 @@
 """What a study's report is made from."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePath
@@ -32,7 +31,6 @@ class Evidence:
     methods: str
     is_speech: bool = False
     cautions: list[str] = field(default_factory=list)
-    is_synthetic: bool = False
     tokens_seen: TokensSeen = field(default_factory=dict)
     items: pd.DataFrame = field(default_factory=pd.DataFrame)
 
@@ -62,6 +60,14 @@ class Evidence:
             for key in self.main_keys
             if not is_earlier_checkpoint(key.checkpoint, self.tokens_seen)
         ]
+
+    def of_featured(self, name: str) -> pd.DataFrame:
+        """The featured keys' rows of a table, with each key's name as `view` and its `order`."""
+        parts = [
+            self.table(name, key).assign(view=self.name(key), order=order)
+            for order, key in enumerate(self.featured)
+        ]
+        return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
     def extreme_phrases(self, key: Key) -> dict[str, pd.DataFrame]:
         """The phrases with the highest and the lowest mean logit."""
@@ -98,8 +104,3 @@ class Evidence:
                     f"(seed {key.seed})" if column == "seed" else f"({getattr(key, column)})"
                 )
         return " ".join(parts)
-
-
-def of_term(rows: pd.DataFrame, term: str) -> Iterator[pd.Series]:
-    """None from a table that the run did not make."""
-    return (row for _, row in rows.iterrows() if row["term"] == term)

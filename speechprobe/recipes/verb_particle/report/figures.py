@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.stats import norm
 
+from speechprobe.recipes.verb_particle.report.controls import verdict
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.recipes.verb_particle.report.sweep import sweep
 from speechprobe.recipes.verb_particle.statistics.comparisons import (
@@ -178,6 +179,11 @@ def views(evidence: Evidence) -> Figure | None:
 
 
 _CAPTIONS = {
+    verdict: (
+        "The effect (top line) beside each check, with 95% intervals. Refits of it should stay"
+        " clear of zero. Other words, untrained twins and the sound alone should be clearly weaker,"
+        " and the bars, which hold 95% of meaningless slopes, should not reach it."
+    ),
     effects: (
         "Predicted last-layer logit with its 95% band, with the other predictor at its mean. Points"
         " are phrase means."
@@ -191,8 +197,8 @@ _CAPTIONS = {
         " exploratory."
     ),
     differences: (
-        "The trained model's slope less its untrained twins', on the same items, with 95%"
-        " intervals."
+        "The trained model's slope less its untrained twins', with 95% intervals that allow for"
+        " the variation between twins."
     ),
     surfaces: "The GAM's surface, without random effects.",
     contrasts: (

@@ -1,146 +1,174 @@
-"""The report's opening statement: each effect in plain words, weighed against its controls."""
+"""The opening statement: how much data there was, the answers, and what could undermine them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
-import numpy as np
 import pandas as pd
 
-from speechprobe.recipes.verb_particle.report.evidence import Evidence, of_term
-from speechprobe.recipes.verb_particle.statistics.comparisons import last_layer_slopes
-from speechprobe.recipes.verb_particle.statistics.formulas import DURATION_FORMULA, PAPER_FORMULA
+from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.recipes.verb_particle.statistics.predictors import PREDICTORS
+from speechprobe.recipes.verb_particle.verdict.rules import DIRECTIONS, NEGLIGIBLE
 from speechprobe.runs.keys import Key
+from speechprobe.stats.estimates import ALPHA
 
-MIN_POSITIVES_FOR_VERDICT = 100
-MIN_ACCURACY_FOR_VERDICT = 0.75
-ALPHA = 0.05
-
-_CONTROLS = ("untrained", "shuffled", "permuted", "resampled", "dimensions", "acoustic")
+CHECK_NAMES = {
+    "verb": "the verb's own frequency held fixed",
+    "permuted": "chance, verb by verb",
+    "shuffled": "probes trained on shuffled labels",
+    "untrained": "untrained twins",
+    "acoustic": "the sound alone",
+    "placebo": "other words after a verb",
+    "dimensions": "vectors cut to a common width",
+    "counts": "a second source of counts",
+    "formula": "another formula",
+    "boundaries": "other word boundaries",
+    "resampled": "the variation between retrained probes",
+}
+_DOUBTS = {
+    "verb": "With the verb's own frequency held fixed, the slope has the other sign",
+    "permuted": "Chance alone often gives as large a slope",
+    "shuffled": "Probes trained on shuffled labels, which learn nothing, often show as much",
+    "untrained": "It is not clearly larger than in untrained copies of the model",
+    "acoustic": "It is not clearly larger than the word's sound alone gives",
+    "dimensions": "It is not clear once the vectors are cut to a common width",
+    "counts": "It is not clear with counts from {name}",
+    "formula": "It is not clear under {name}",
+    "boundaries": "It is not clear with the word boundaries of “{name}”",
+}
 _ADJECTIVES = {"freq": "frequent", "predic": "predictable"}
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`doubts` are the checks that a claim failed, and `support` what it passed."""
+
+    topic: str
+    verdict: str
+    claim: str
+    size: str
+    support: str
+    doubts: list[str]
+
+    @property
+    def headline(self) -> str:
+        call = f"a {self.verdict} effect" if self.verdict in DIRECTIONS.values() else self.verdict
+        return f"{self.topic}: {call}{', with caution' if self.doubts else ''}."
 
 
 @dataclass(frozen=True)
 class Finding:
     name: str
-    withheld: str | None  # why there is no verdict
-    statements: list[str]
-    not_run: list[str]
+    sample: str
+    answers: list[Answer]
+    untested: list[str]
 
 
 def state_findings(evidence: Evidence) -> list[Finding]:
     return [_finding(evidence, key) for key in evidence.featured]
 
 
+def check_name(check: pd.Series) -> str:
+    if check["check"] == "placebo":
+        return f"verb + “{check['name']}”"
+    if check["check"] == "formula":
+        return str(check["name"])
+    return CHECK_NAMES[check["check"]]
+
+
 def _finding(evidence: Evidence, key: Key) -> Finding:
-    slopes = last_layer_slopes(evidence.table("effects", key))
-    if slopes.empty:
-        problems = evidence.table("problems", key)
-        causes = problems[problems["analysis"].isin([PAPER_FORMULA, "all"])]["cause"]
-        return Finding(
-            evidence.name(key), f"the model could not be fitted: {causes.iloc[-1]}", [], []
-        )
-    withheld = _reason_to_withhold(evidence, key)
-    statements = [_statement(evidence, key, row, withheld is None) for _, row in slopes.iterrows()]
-    controls = [control for control in _CONTROLS if control != "acoustic" or evidence.is_speech]
-    not_run = [
-        c for c in controls if last_layer_slopes(evidence.controls_of("effects", key, c)).empty
+    verdicts, checks = evidence.table("verdicts", key), evidence.table("checks", key)
+    answers = [
+        _answer(verdict, checks[checks["term"] == verdict["term"]], evidence.target)
+        for _, verdict in verdicts.iterrows()
     ]
-    if not evidence.table("permutations", key).empty:
-        not_run = [control for control in not_run if control != "permuted"]
-    return Finding(evidence.name(key), withheld, statements, not_run)
+    first = verdicts.iloc[0]
+    return Finding(evidence.name(key), _sample(first), answers, list(_untested(first, checks)))
 
 
-def _reason_to_withhold(evidence: Evidence, key: Key) -> str | None:
-    if evidence.is_synthetic:
-        return "synthetic speech is no evidence"
-    probes = evidence.table("probes", key)
-    if probes.empty:
-        return None
-    last = probes.sort_values("layer").iloc[-1]
-    if last["positives"] < MIN_POSITIVES_FOR_VERDICT:
-        return (
-            f"the probe had {last['positives']} training positives, and a verdict needs"
-            f" {MIN_POSITIVES_FOR_VERDICT}"
-        )
-    if last["accuracy"] < MIN_ACCURACY_FOR_VERDICT:
-        return f"the probe is right on only {last['accuracy']:.0%} of the validation words"
-    return None if last["converged"] else "the probe did not converge"
-
-
-def _statement(evidence: Evidence, key: Key, slope: pd.Series, gives_verdict: bool) -> str:
-    term, word = slope["term"], evidence.target
-    estimate = (
-        f"{_signed(slope['mean'])} logits for each SD of {PREDICTORS[term]}, {_interval(slope)}"
+def _sample(verdict: pd.Series) -> str:
+    items, phrases, lemmas, items_lost, phrases_lost = (
+        int(verdict[name]) for name in ("items", "phrases", "lemmas", "items_lost", "phrases_lost")
     )
-    if not gives_verdict:
-        return f"Estimate: {estimate}."
-    if not _sign(slope):
-        return f"There is no credible effect of {PREDICTORS[term]}: {estimate}."
-    direction = "less" if slope["mean"] < 0 else "more"
-    claim = (
-        f"In more {_ADJECTIVES[term]} phrases, {word} is {direction} like standalone {word}:"
-        f" {estimate}."
+    lost = (
+        f"Another {items_lost:,} tokens, of {phrases_lost:,} phrase{'s' * (phrases_lost != 1)}"
+        f" ({phrases_lost / (phrases + phrases_lost):.1%} of all), were lost for want of counts."
+        if items_lost
+        else "No phrase was lost for want of counts."
     )
-    checks = list(_checks(evidence, key, slope))
-    if doubts := [doubt for passed, doubt in checks if not passed]:
-        return f"{claim} Treat this with caution: {'; '.join(doubts)}."
-    return f"{claim} It holds under every check that was run." if checks else claim
+    return (
+        f"The analysis has {items:,} tokens of {phrases:,} phrases, which are forms of {lemmas:,}"
+        f" verbs. Their counts came from {verdict['counts']}. {lost}"
+    )
 
 
-def _checks(evidence: Evidence, key: Key, slope: pd.Series) -> Iterator[tuple[bool, str]]:
-    """Whether a credible slope passes each check that was run, and what to say if it does not."""
-    of_this_term = partial(of_term, term=slope["term"])
-
-    def control(name: str) -> Iterator[pd.Series]:
-        return of_this_term(last_layer_slopes(evidence.controls_of("effects", key, name)))
-
-    sign, effects = _sign(slope), evidence.table("effects", key)
-    for row in of_this_term(evidence.table("differences", key)):
-        if row["layer"] == slope["layer"]:
-            difference = f"{_signed(row['mean'])} SDs, {_interval(row)}"
-            yield (
-                _sign(row) == sign,
-                f"it is not credibly beyond the untrained twin's ({difference})",
-            )
-    for row in of_this_term(evidence.table("permutations", key)):
-        yield row["p"] < ALPHA, f"permuted counts often give as much (p = {row['p']:.2f})"
-    for row in of_this_term(evidence.controls_of("ranges", key, "shuffled")):
-        largest = max(abs(row["lowest_in_sds"]), abs(row["highest_in_sds"]))
-        yield (
-            largest < abs(slope["in_sds"]),
-            "a probe trained on shuffled labels can show as large a slope",
+def _answer(verdict: pd.Series, checks: pd.DataFrame, word: str) -> Answer:
+    topic, call = PREDICTORS[verdict["term"]], verdict["verdict"]
+    if call in DIRECTIONS.values():
+        adjective, direction = (
+            _ADJECTIVES[verdict["term"]],
+            "less" if call == "negative" else "more",
         )
-    for over, what in (
-        ("resampled", "the probe's training set"),
-        ("boundaries", "the word boundaries"),
-    ):
-        for row in of_this_term(evidence.controls_of("ranges", key, over)):
-            yield (
-                np.sign(row["lowest"]) == sign == np.sign(row["highest"]),
-                f"its sign depends on {what}",
-            )
-    for row in control("dimensions"):
+        claim = f"In more {adjective} phrases, {word} is {direction} like standalone {word}."
+    elif call == "negligible":
+        claim = f"Any effect is too small to matter: under {NEGLIGIBLE} standard deviations."
+    elif call == "withheld":
+        claim = f"No verdict is given, because {verdict['reason']}."
+    elif verdict["reason"]:
+        claim = f"No effect can be claimed, because {verdict['reason']}."
+    else:
+        claim = "These data cannot tell whether there is an effect."
+    size = _size(verdict, topic) if pd.notna(verdict["estimate"]) else ""
+    if call not in DIRECTIONS.values():
+        return Answer(topic.capitalize(), call, claim, size, "", [])
+    counted = checks.dropna(subset="passed")
+    is_passed = counted["passed"].astype(bool)
+    doubts = list(_doubts(verdict, counted[~is_passed], word))
+    support = f"It passes {is_passed.sum()} of the {len(counted)} checks that were made."
+    if verdict["placebos"] == "particular":
+        support += f" It is particular to {word}: it exceeds that of each other word tried."
+    return Answer(topic.capitalize(), call, claim, size, support, doubts)
+
+
+def _size(verdict: pd.Series, topic: str) -> str:
+    estimate, low, high = (_signed(verdict[name]) for name in ("estimate", "low", "high"))
+    in_sds = abs(verdict["estimate"]) / verdict["outcome_sd"]
+    return (
+        f"For each standard deviation of {topic}, the score changes by {estimate} logits (95%"
+        f" interval {low} to {high}), which is {in_sds:.2f} of its own standard deviation."
+    )
+
+
+def _doubts(verdict: pd.Series, failed: pd.DataFrame, word: str) -> Iterator[str]:
+    """In the order of the checks, with the placebos together at the end."""
+    for _, check in failed[failed["check"] != "placebo"].iterrows():
+        # A check that fails with a small p fails for another reason, such as its direction.
+        p = f"p = {check['p']:.2g}" if check["p"] > ALPHA else ""
+        details = "; ".join(filter(None, (p, check["note"])))
+        doubt = _DOUBTS[check["check"]].format(name=check["name"])
+        yield f"{doubt} ({details})." if details else f"{doubt}."
+    rivals = failed[failed["check"] == "placebo"]
+    if verdict["placebos"] == "common":
+        is_alike = rivals["high"] < 0 if verdict["estimate"] < 0 else rivals["low"] > 0
         yield (
-            _sign(row) == sign,
-            "it is not credible once the vectors are projected to a common width",
+            f"It is common to word pairs, and not particular to {word}:"
+            f" it is also seen for {_listed(rivals[is_alike], 'and')}."
         )
-    for row in control("acoustic") if key.component != "text" else ():
-        yield _sign(row) != sign, "the word's log-mel frames alone show it too"
-    for formula in effects["formula"][effects["formula"] != PAPER_FORMULA].unique():
-        what = "once duration is controlled" if formula == DURATION_FORMULA else f"under {formula}"
-        for row in of_this_term(last_layer_slopes(effects, formula)):
-            yield _sign(row) == sign, f"it is not credible {what}"
+    elif len(rivals):
+        others = _listed(rivals, "or")
+        yield f"It may not be particular to {word}: it is not clearly larger than for {others}."
 
 
-def _sign(row: pd.Series) -> int:
-    """Zero unless the 95% interval lies wholly on one side of zero."""
-    return int(row["q2.5"] > 0) - int(row["q97.5"] < 0)
+def _listed(placebos: pd.DataFrame, conjunction: str) -> str:
+    return "verb + " + f" {conjunction} ".join(f"“{word}”" for word in placebos["name"])
 
 
-def _interval(row: pd.Series) -> str:
-    return f"95% interval {_signed(row['q2.5'])} to {_signed(row['q97.5'])}"
+def _untested(verdict: pd.Series, checks: pd.DataFrame) -> Iterator[str]:
+    if verdict["not_run"]:
+        names = [CHECK_NAMES[name] for name in verdict["not_run"].split("; ")]
+        yield f"Not checked: {'; '.join(names)}."
+    uncounted = checks[checks["passed"].isna()].drop_duplicates(["check", "name"])
+    for _, check in uncounted.iterrows():
+        yield f"Not counted: {check_name(check)}, because {check['note']}."
 
 
 def _signed(value: float) -> str:

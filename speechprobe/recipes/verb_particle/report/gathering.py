@@ -10,8 +10,8 @@ from corpora.opening import SAMPLE
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.recipes.verb_particle.report.methods import write_methods
 from speechprobe.recipes.verb_particle.settings import StudySettings
-from speechprobe.recipes.verb_particle.statistics.analysis import Logits
 from speechprobe.recipes.verb_particle.statistics.fits import Tables
+from speechprobe.recipes.verb_particle.statistics.joining import Logits
 from speechprobe.runs.keys import Key
 
 SYNTHETIC = "The built-in sample is synthetic speech. It shows the workflow and is no evidence."
@@ -38,7 +38,6 @@ def gather_evidence(
         methods=write_methods(settings, tables, logits),
         is_speech=bool(logits and logits.sample.is_speech),
         cautions=[SYNTHETIC] * is_sample + [*(_cautions(logits, outdated) if logits else ())],
-        is_synthetic=is_sample,
         tokens_seen=logits.tokens_seen if logits else {},
         items=logits.sample.items if logits else pd.DataFrame(),
     )
@@ -67,6 +66,7 @@ def _cautions(logits: Logits, outdated: Sequence[Key]) -> Iterator[str]:
 def _target_of(settings: StudySettings, tables: Tables) -> str:
     """A table of logits says which word it is about through its phrases."""
     if settings.logits and "phrases" in tables:
-        endings = {phrase.split()[-1] for phrase in tables["phrases"]["phrase"]}
+        phrases = tables["phrases"].query("control != 'placebo'")["phrase"]
+        endings = {phrase.split()[-1] for phrase in phrases}
         return endings.pop() if len(endings) == 1 else settings.target
     return settings.target

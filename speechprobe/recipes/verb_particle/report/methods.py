@@ -3,15 +3,18 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from speechprobe import __version__
-from speechprobe.analyses.probes import REPEATS
+from speechprobe.analyses.probes import REPLICATES
 from speechprobe.recipes.verb_particle.items.kinds import tally
 from speechprobe.recipes.verb_particle.results import KeptSample, Result
 from speechprobe.recipes.verb_particle.settings import StudySettings
-from speechprobe.recipes.verb_particle.statistics.analysis import Logits
 from speechprobe.recipes.verb_particle.statistics.fits import Tables
+from speechprobe.recipes.verb_particle.statistics.joining import Logits
 from speechprobe.stats.permutation import PERMUTATIONS
 
+_PRIORS = {"paper": "Normal(0, 1) priors", "scaled": "normal priors as wide as the logit's SD"}
 _ALIGNERS = {
     "ctc": (
         "by CTC forced alignment with wav2vec2-base-960h, allowing for unwritten speech and"
@@ -40,8 +43,8 @@ def _items(settings: StudySettings, sample: KeptSample) -> Iterator[str]:
     )
     order = "at random" if settings.pick == "random" else "in order of id"
     yield (
-        f"The test set had {sizes['test', 'phrase']:,} tokens of “{word}” directly after a verb,"
-        f" from {sample.items['phrase'].nunique():,} phrases with at least"
+        f"We drew as test items {sizes['test', 'phrase']:,} tokens of “{word}” directly after a"
+        f" verb, from {sample.items['phrase'].nunique():,} phrases with at least"
         f" {settings.fewest_per_phrase(sample.is_speech)} occurrences, and at most"
         f" {settings.max_per_phrase} of each, chosen {order}."
     )
@@ -124,10 +127,12 @@ def _statistics(
         effects = tables["effects"]
         yield (
             f"We fitted {_joined(effects['formula'])} as Bayesian mixed models, with z-scored"
-            " numeric predictors, Normal(0, 1) priors on slopes and brms's default priors"
+            f" numeric predictors, {_PRIORS[settings.prior]} on slopes and brms's default priors"
             f" otherwise (largest R-hat {effects['rhat'].max():.3f}, smallest effective sample size"
-            f" {effects['ess'].min():,.0f}). Conclusions rest on the last layer."
+            f" {effects['ess'].min():,.0f})."
         )
+    if "verdicts" in tables:
+        yield from _verdict(tables["verdicts"])
     if "smooths" in tables:
         yield (
             "Across layers, we fitted logit ~ te(x, layer) + s(phrase, bs = “re”) by REML for each"
@@ -138,26 +143,46 @@ def _statistics(
     yield f"All was computed with speechprobe {__version__} and seed {settings.seed}."
 
 
+def _verdict(verdicts: pd.DataFrame) -> Iterator[str]:
+    sizes = verdicts.groupby(["items", "phrases", "lemmas", "items_lost"], sort=False)["model"]
+    samples = [
+        f"{items:,} tokens of {phrases:,} phrases and {lemmas:,} verb lemmas, after {lost:,} tokens"
+        " without usable counts were left out"
+        + (f" ({', '.join(Path(m).name for m in models.unique())})" if len(sizes) > 1 else "")
+        for (items, phrases, lemmas, lost), models in sizes
+    ]
+    yield f"The models were fitted to {_joined(samples)}."
+    counts = " or ".join(str(count) for count in verdicts["retrainings"].unique() if count)
+    widened = f", widened by the variance between {counts} probes retrained on bootstrap samples"
+    yield (
+        "Conclusions rest on the last layer's REML slopes, with errors clustered by lemma (CR2,"
+        f" with Satterthwaite's degrees of freedom){widened if counts else ''}. A claim also needed"
+        " an effect with the verb's other occurrences held fixed."
+    )
+
+
 def _controls(tables: Tables, results: Sequence[Result]) -> Iterator[str]:
+    """Only those that were counted."""
+    if "checks" not in tables:
+        return
+    counted = tables["checks"].dropna(subset="passed")
+    names = {check: list(rows["name"].unique()) for check, rows in counted.groupby("check")}
+    if "placebo" in names:
+        yield f"placebo words, each with its own probe ({', '.join(names['placebo'])})"
     for result in results:
-        used, method = {probe["control"] for probe in result.probes}, result.method
-        if "untrained" in used:
-            revision = method.untrained_revision
-            yield (
-                f"the untrained revision {revision}"
-                if revision
-                else "the same architecture with fresh weights"
-            )
-        if "shuffled" in used:
-            yield f"{REPEATS} probes on shuffled labels"
-        if "resampled" in used:
-            yield f"{REPEATS} bootstrap samples of the training set"
-        if "dimensions" in used:
-            yield f"a random projection to {method.projection_width} dimensions"
-        if "acoustic" in used:
-            yield "a probe on log-mel frames"
-    if "permutations" in tables:
-        yield f"{PERMUTATIONS:,} permutations of the counts across phrases"
+        revision, width = result.method.untrained_revision, result.method.projection_width
+        if result.key.control == "untrained" and "untrained" in names:
+            fresh = "the same architecture with fresh weights"
+            yield f"the untrained revision {revision}" if revision else fresh
+        if result.key.is_main and "shuffled" in names:
+            yield f"{REPLICATES['shuffled']} probes on shuffled labels"
+        if result.key.is_main and "dimensions" in names:
+            yield f"random projection to {width} dimensions"
+    if "acoustic" in names:
+        yield "a probe on log-mel frames"
+    if "permuted" in names:
+        yield f"a permutation test with {PERMUTATIONS:,} sign flips of each lemma's residuals"
+    yield from (f"a refit with counts from {source}" for source in names.get("counts", ()))
 
 
 def _joined(parts: Iterable[str]) -> str:

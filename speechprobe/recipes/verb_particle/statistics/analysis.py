@@ -1,38 +1,43 @@
-"""Joining logits to counts and covariates, and fitting every key."""
+"""Fitting every key of a study or of a table, and judging each model's own."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from corpora.errors import InputError
 from corpora.ledger import Ledger
+from corpora.opening import SAMPLE
 from corpora.records import Drop
 from speechprobe.engine.progress import tracked
 from speechprobe.recipes.verb_particle.counts import Counts
-from speechprobe.recipes.verb_particle.items.kinds import of_experiment
-from speechprobe.recipes.verb_particle.results import KeptSample, Result
+from speechprobe.recipes.verb_particle.items.kinds import lemmas_of, of_experiment
+from speechprobe.recipes.verb_particle.results import Result
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.comparisons import agreement
 from speechprobe.recipes.verb_particle.statistics.fits import Depth, Plan, Tables, last_layer
 from speechprobe.recipes.verb_particle.statistics.fitter import Draws, Fitter
 from speechprobe.recipes.verb_particle.statistics.formulas import (
     DURATION_FORMULA,
+    MIN_PHRASES,
     PAPER_FORMULA,
     distinct,
 )
-from speechprobe.recipes.verb_particle.statistics.predictors import PREDICTORS, add_predictors
-from speechprobe.recipes.verb_particle.statistics.sweeps import TokensSeen, is_earlier_checkpoint
+from speechprobe.recipes.verb_particle.statistics.joining import Logits
+from speechprobe.recipes.verb_particle.statistics.judging import Claim, LastLayers, flaw_of
+from speechprobe.recipes.verb_particle.statistics.predictors import (
+    PREDICTORS,
+    add_predictors,
+    predictors_by_phrase,
+    with_counts,
+)
+from speechprobe.recipes.verb_particle.statistics.sweeps import is_earlier_checkpoint
 from speechprobe.runs.keys import NONE, Key
-from speechprobe.stats.permutation import swap_between_groups
 
-_LABELS = ["phrase", "recording", "speaker"]
-_COVARIATES = ["phrase", "position", "recording"]
-_SPEECH_COVARIATES = [
-    *("duration", "speech_rate", "pause_before", "pause_after", "alignment_score", "speaker")
-]
+_FOR_TWINS = ["layer", "logit", "phrase", "lemma", *PREDICTORS]
 
 
 @dataclass(frozen=True)
@@ -44,98 +49,114 @@ class Analysis:
     draws: list[Draws]
 
 
-@dataclass(frozen=True)
-class Logits:
-    """A study's results with all that its statistics join to them. `counts` are by model."""
-
-    sample: KeptSample
-    results: Sequence[Result]
-    counts: Mapping[str, Counts]
-
-    @property
-    def tokens_seen(self) -> TokensSeen:
-        seen = {result.key.checkpoint: result.method.tokens_seen for result in self.results}
-        return {checkpoint: tokens for checkpoint, tokens in seen.items() if tokens is not None}
-
-    def covariates(self) -> pd.DataFrame:
-        """What a formula can know of each test item besides its counts, by the item's id."""
-        items = self.sample.items
-        names = _COVARIATES + _SPEECH_COVARIATES * self.sample.is_speech
-        tests = items[items["split"] == "test"].set_index("item")[names].rename_axis(None)
-        return tests.astype({n: pd.StringDtype() if n in _LABELS else float for n in names})
-
-    def counted(self, result: Result) -> tuple[pd.DataFrame, Ledger]:
-        """The test items that the result has, and whose predictors are finite."""
-        # The acoustic control takes the counts of the first model, which is a speech model.
-        owner = self.results[0] if result.key.control == "acoustic" else result
-        items = self.covariates().drop(list(result.dropped), errors="ignore")
-        joined = items.merge(self.counts[owner.key.model].table, "left", "phrase")
-        joined = joined.set_axis(items.index).assign(logit=0.0, layer=0)
-        usable, ledger = add_predictors(joined, items.index.to_series())
-        return usable.drop(columns=["logit", "layer"]), ledger
-
-    def rows(self, result: Result) -> Iterator[tuple[Key, pd.DataFrame]]:
-        """The table of each key in a result, as it is fitted and as logits.parquet shows it."""
-        items, _ = self.counted(result)
-        for key, logits in result.logits():
-            rows = logits.astype({"item": pd.StringDtype()}).join(items, on="item", how="inner")
-            yield key, rows.reset_index(drop=True)
-            if key.is_main and "permuted" in result.method.controls:
-                columns = ["phrase_count", "verb_count", *PREDICTORS]
-                swapped = swap_between_groups(rows, "phrase", columns, result.method.study_seed)
-                yield key._replace(control="permuted"), swapped.reset_index(drop=True)
-
-
-def analyze_results(logits: Logits, formulas: Sequence[str], fitter: Fitter) -> Analysis:
-    """`formulas` are fitted beside the paper's."""
-    tokens, ledgers = logits.tokens_seen, []
+def analyze_results(logits: Logits, settings: StudySettings, fitter: Fitter) -> Analysis:
+    tokens, ledgers, claims, scored = logits.tokens_seen, [], [], LastLayers()
     with_twins = {r.key.condition for r in logits.results if r.key.control == "untrained"}
-    formulas = [PAPER_FORMULA, *[DURATION_FORMULA] * logits.sample.is_speech, *formulas]
     twins, trained, last_layers = defaultdict(list), {}, {}
     for result in tracked(logits.results, "Fitting", len(logits.results)):
         is_earlier = is_earlier_checkpoint(result.key.checkpoint, tokens)
+        if not result.probes:
+            scored.add(result.key, None, "it has too few items to probe")
+            continue
         _add_probes(fitter, result)
-        for key, rows in logits.rows(result):
-            tables = fitter.fit(key, rows, _plan(result, key, formulas, is_earlier))
+        if not is_earlier:
+            scored.replicates[result.key] = result.replicates()
+        for key, every_row in logits.rows(result):
+            rows, plan = with_counts(every_row), _plan(result, key, logits, settings, is_earlier)
+            # The verdict itself says when a placebo has too few phrases.
+            is_too_small = key.control == "placebo" and rows["phrase"].nunique() < MIN_PHRASES
+            tables = {} if is_too_small else fitter.fit(key, rows, plan)
+            if is_earlier:
+                continue
+            last_rows = logits.with_unscored(result, every_row) if key.is_main else every_row
+            scored.add(key, last_rows, _flaw(result, key, settings))
             if key.control == "untrained":
-                twins[key.condition].append(rows[["item", "layer", "logit"]])
-            elif key.is_main and not is_earlier:
+                twins[key.condition].append(every_row[_FOR_TWINS])
+            elif key.control == "placebo":
+                ledgers += [one for one in _ledgers_of(result, logits, tables) if one.reasons]
+            elif key.is_main:
                 ledgers += _ledgers_of(result, logits, tables)
+                counts, second = logits.counts[key.model], logits.second_counts.get(key.model)
+                claims.append(_claim(key, plan, tables, counts.description, second))
                 last = last_layer(rows)
                 last_layers[key] = last.set_index("item")["logit"]
                 fitter.add("views", key, last[["item", "logit"]])
                 if key.condition in with_twins:
-                    trained[key] = rows[["item", "layer", "logit", "phrase", *PREDICTORS]]
+                    trained[key] = every_row[_FOR_TWINS]
     for key, rows in trained.items():
-        fitter.subtract(key, rows, twins[key.condition], key.seed)
-    compared = agreement(last_layers, logits.covariates()["phrase"])
+        fitter.subtract(key, rows, twins[key.condition])
+    _add_verdicts(fitter, claims, scored)
+    compared = agreement(last_layers, logits.sample.items.set_index("item")["phrase"])
     return Analysis(fitter.tables(tokens) | {"agreement": compared}, ledgers, fitter.draws)
 
 
 def analyze_table(
-    tables: Mapping[Key, pd.DataFrame], settings: StudySettings, fitter: Fitter
+    tables: Mapping[Key, pd.DataFrame],
+    settings: StudySettings,
+    fitter: Fitter,
+    second_counts: Counts | None = None,
 ) -> Analysis:
     """The same statistics on anyone's logits, whose rows are indexed by their line."""
     formulas, ledgers, usable = distinct([PAPER_FORMULA, *settings.formula]), [], {}
+    claims, scored = [], LastLayers()
     for key, rows in tables.items():
         lines = "line " + pd.Series(rows.index, rows.index).astype(pd.StringDtype())
+        rows = rows.assign(lemma=_lemmas(rows))
         usable[key], ledger = add_predictors(rows, lines)
         step = " ".join(["analyze:", *(str(part) for part in key if part != NONE)])
         ledgers.append(replace(ledger, step=step, unit="rows"))
+        is_scored = np.isfinite(rows["logit"]) & rows["phrase"].notna()
+        if len(usable[key]):  # a later layer that has no counts at all is not the last one fitted
+            is_scored &= rows["layer"] <= usable[key]["layer"].max()
+        scored.add(key, rows[is_scored].assign(**{p: usable[key][p] for p in PREDICTORS}))
     if all(rows.empty for rows in usable.values()):
         raise InputError(f"No row of {settings.logits} can be used ({ledgers[0].summary()}).")
     for key, rows in tracked(usable.items(), "Fitting", len(usable)):
         permute = key.is_main and "permuted" in settings.controls
-        found = fitter.fit(key, rows, Plan(formulas, "with smooths", permute, settings.seed))
+        plan = Plan(formulas, "with smooths", permute, settings.seed, settings.prior)
+        found = fitter.fit(key, rows, plan)
         ledgers += _incomplete(found, key.model, len(last_layer(rows)))
+        if key.is_main or not any(other.is_main for other in usable):
+            claims.append(_claim(key, plan, found, "the table itself", second_counts))
         twins = [
-            logits
+            logits[_FOR_TWINS]
             for other, logits in usable.items()
             if other.control == "untrained" and other.condition == key.condition
         ]
-        if key.is_main and twins and "item" in rows and rows["item"].notna().all():
-            fitter.subtract(key, rows, twins, settings.seed)
+        if key.is_main and twins:
+            fitter.subtract(key, rows[_FOR_TWINS], twins)
+    _add_verdicts(fitter, claims, scored)
     return Analysis(fitter.tables({}), ledgers, fitter.draws)
+
+
+def _lemmas(rows: pd.DataFrame) -> pd.Series:
+    """One for each phrase: the commonest that the table gives it, or else its verb's."""
+    derived = lemmas_of(rows["phrase"])
+    if "lemma" not in rows:
+        return derived
+    given = rows[["phrase", "lemma"]].dropna().astype("str")
+    given["lemma"] = given["lemma"].str.strip().str.lower()
+    commonest = given.value_counts().reset_index().drop_duplicates("phrase").set_index("phrase")
+    return rows["phrase"].astype("str").map(commonest["lemma"]).astype("str").fillna(derived)
+
+
+def _claim(key: Key, plan: Plan, fits: Tables, source: str, second: Counts | None) -> Claim:
+    if second is None:
+        return Claim(key, plan, fits, source)
+    return Claim(key, plan, fits, source, predictors_by_phrase(second.table), second.description)
+
+
+def _add_verdicts(fitter: Fitter, claims: list[Claim], scored: LastLayers) -> None:
+    for claim in claims:
+        for name, table in scored.judge(claim).items():
+            fitter.add(name, claim.key, table)
+
+
+def _flaw(result: Result, key: Key, settings: StudySettings) -> str | None:
+    if key.is_main and settings.corpus == SAMPLE:
+        return "synthetic speech is no evidence"
+    probes = [p for p in result.probes if (p["control"], p["seed"]) == (key.control, key.seed)]
+    return flaw_of(probes[-1]) if probes else None
 
 
 def _add_probes(fitter: Fitter, result: Result) -> None:
@@ -147,18 +168,23 @@ def _add_probes(fitter: Fitter, result: Result) -> None:
         fitter.add("probes", key, rows.drop(columns=["control", "seed"]).assign(**reading))
 
 
-def _plan(result: Result, key: Key, formulas: Sequence[str], is_earlier: bool) -> Plan:
-    method = result.method
+def _plan(
+    result: Result, key: Key, logits: Logits, settings: StudySettings, is_earlier: bool
+) -> Plan:
+    plan = Plan(depth="every layer", seed=result.method.study_seed, prior=settings.prior)
     if key.control != NONE or is_earlier:
-        return Plan(depth="every layer", seed=method.study_seed)
+        return plan
+    formulas = [PAPER_FORMULA, *[DURATION_FORMULA] * logits.sample.is_speech, *settings.formula]
     depth: Depth = "with smooths" if key.is_main else "last layer"
-    return Plan(distinct(formulas), depth, "permuted" in method.controls, method.study_seed)
+    permute = "permuted" in result.method.controls
+    return replace(plan, formulas=distinct(formulas), depth=depth, permute=permute)
 
 
 def _ledgers_of(result: Result, logits: Logits, tables: Tables) -> list[Ledger]:
     key = result.key
     name = " ".join([Path(key.model).name, key.component, key.experiment])
-    entered = int(of_experiment(logits.sample.items, key.experiment).sum())
+    name += f", placebo {key.variant}" if key.control == "placebo" else ""
+    entered = int(of_experiment(logits.sample.behind(key).items, key.experiment).sum())
     extracted = Ledger(f"extract: {name}", "items", entered - len(result.dropped))
     for id, reason in result.dropped.items():
         extracted.drop(Drop(id, reason))

@@ -1,58 +1,46 @@
-"""Statistics across keys, always joined on the items that the keys share."""
+"""Statistics across keys."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
-import numpy as np
 import pandas as pd
 
-from corpora.errors import UnusableError
 from speechprobe.recipes.verb_particle.statistics.fits import Collector, Tables
-from speechprobe.recipes.verb_particle.statistics.formulas import PAPER_FORMULA, design_of
+from speechprobe.recipes.verb_particle.statistics.formulas import PAPER_FORMULA
 from speechprobe.recipes.verb_particle.statistics.predictors import PREDICTORS
+from speechprobe.recipes.verb_particle.verdict import Measurement
+from speechprobe.recipes.verb_particle.verdict.slopes import INTERACTION, Slopes
 from speechprobe.runs.keys import CONDITION_COLUMNS, KEY_COLUMNS, Key
-from speechprobe.stats.mixed import fit_mixed_model, summarise
+from speechprobe.stats.estimates import Estimate, beyond_repeats
 
-_SLOPES = ["freq", "predic", "freq:predic"]
 _OTHER_VIEW = ["other_model", "other_revision", "other_component"]
 
 
-def subtract_twins(trained: pd.DataFrame, twins: Sequence[pd.DataFrame], seed: int = 0) -> Tables:
+def subtract_twins(trained: pd.DataFrame, twins: Sequence[pd.DataFrame]) -> Tables:
     """Trained minus untrained slopes by layer, in SDs of each model's own logit.
 
-    The mixed model is fitted to each item's difference, so noise that the models share cancels.
-    The error of the mean slope over the twins' seeds is then added to the draws.
+    The interval is the verdict's: clustered by lemma, and a prediction interval over the twins.
     """
     found = Collector()
-    rng = np.random.default_rng(seed)
     for layer, rows in trained.groupby("layer"):
         with found.attempt("trained minus untrained", layer):
-            rows = rows.set_index("item")
-            columns = [
-                rows["logit"],
-                *(t[t["layer"] == layer].set_index("item")["logit"] for t in twins),
-            ]
-            logits = pd.concat(columns, axis=1, join="inner", ignore_index=True)
-            if not (logits.std() > 0).all():
-                raise UnusableError("a model's logit is constant, or the models share no items")
-            scaled = ((logits - logits.mean()) / logits.std()).to_numpy()
-            shared = rows.loc[logits.index].assign(logit=scaled[:, 0] - scaled[:, 1:].mean(axis=1))
-            design = design_of(PAPER_FORMULA, shared)
-            posterior = fit_mixed_model(design, seed)
-            draws = np.column_stack([posterior.of(term) for term in _SLOPES])
-            if len(twins) > 1:
-                slopes = np.linalg.lstsq(design.matrix, scaled[:, 1:])[0][
-                    [*map(design.terms.index, _SLOPES)]
-                ]
-                draws += (
-                    rng.standard_normal(draws.shape)
-                    * slopes.std(axis=1, ddof=1)
-                    / np.sqrt(len(twins))
-                )
-            found.add(
-                "differences", summarise(_SLOPES, draws).assign(twins=len(twins)), layer=layer
+            model, *others = (
+                Slopes(Measurement(logits.assign(outcome=logits["logit"])))
+                for logits in (rows, *(twin[twin["layer"] == layer] for twin in twins))
             )
+            differences = [
+                _summary(term, beyond_repeats(model.of(term), [twin.of(term) for twin in others]))
+                for term in (*PREDICTORS, INTERACTION)
+            ]
+            table = pd.DataFrame(differences).assign(twins=len(twins))
+            found.add("differences", table, layer=layer)
     return found.tables()
+
+
+def _summary(term: str, estimate: Estimate) -> dict[str, object]:
+    above_zero = 1 - estimate.p / 2 if estimate.value > 0 else estimate.p / 2
+    ends = {"q2.5": estimate.low, "q97.5": estimate.high}
+    return {"term": term, "mean": estimate.value, "sd": estimate.se, **ends, "p_gt_0": above_zero}
 
 
 def agreement(last_layers: Mapping[Key, pd.Series], phrases: pd.Series) -> pd.DataFrame:
@@ -104,7 +92,8 @@ def ranges(effects: pd.DataFrame) -> pd.DataFrame:
     slopes = last_layer_slopes(effects)
     if slopes.empty:
         return slopes
-    slopes = slopes.assign(over=slopes["control"].where(slopes["variant"] == "none", "boundaries"))
+    is_variant = (slopes["control"] == "none") & (slopes["variant"] != "none")
+    slopes = slopes.assign(over=slopes["control"].mask(is_variant, "boundaries"))
     slopes = slopes[slopes["over"].isin(["boundaries", "resampled", "shuffled", "untrained"])]
     return (
         slopes.groupby([*CONDITION_COLUMNS, "over", "term"], sort=False)

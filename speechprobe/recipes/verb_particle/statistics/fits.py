@@ -12,16 +12,18 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from corpora.errors import UnusableError
+from speechprobe.recipes.verb_particle.settings import Prior
 from speechprobe.recipes.verb_particle.statistics.formulas import (
     PAPER_FORMULA,
     design_of,
     require_phrases,
 )
 from speechprobe.recipes.verb_particle.statistics.predictors import PREDICTORS
+from speechprobe.stats.clustered import ClusteredRegression
 from speechprobe.stats.formula import Design
 from speechprobe.stats.gam import fit_gam
 from speechprobe.stats.mixed import Posterior, fit_mixed_model
-from speechprobe.stats.permutation import permutation_test
+from speechprobe.stats.permutation import flip_clusters
 
 Tables = dict[str, pd.DataFrame]
 Depth = Literal["last layer", "every layer", "with smooths"]
@@ -35,6 +37,10 @@ class Plan:
     depth: Depth = "with smooths"
     permute: bool = False
     seed: int = 0
+    prior: Prior = "scaled"
+
+    def fit(self, design: Design) -> Posterior:
+        return fit_mixed_model(design, self.seed, 1.0 if self.prior == "paper" else None)
 
 
 class Collector:
@@ -68,7 +74,7 @@ def last_layer(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def analyze_logits(rows: pd.DataFrame, plan: Plan) -> Tables:
-    """`rows` has `phrase`, `layer`, `logit`, `freq`, `predic` and any covariates."""
+    """`rows` has `phrase`, `lemma`, `layer`, `logit`, `freq`, `predic` and any covariates."""
     found = Collector()
     if rows.empty:
         with found.attempt("all"):
@@ -81,7 +87,7 @@ def analyze_logits(rows: pd.DataFrame, plan: Plan) -> Tables:
         for formula in plan.formulas:
             with found.attempt(formula, layer):
                 design = design_of(formula, at_layer)
-                posterior = fit_mixed_model(design, plan.seed)
+                posterior = plan.fit(design)
                 effects = posterior.summary().assign(
                     logit_sd=design.outcome.std(ddof=1),
                     items=len(design.outcome),
@@ -127,11 +133,16 @@ def _describe_last_layer(
         curve = pd.DataFrame({"x": x, "mean": lines.mean(axis=0), "q2.5": low, "q97.5": high})
         found.add("curves", curve, predictor=predictor)
     if plan.permute:
-        found.add(
-            "permutations",
-            permutation_test(design, posterior, "phrase", plan.seed),
-            layer=rows["layer"].max(),
-        )
+        layer = rows["layer"].max()
+        with found.attempt("the permutation test", layer):
+            found.add("permutations", _permutations(design, rows["lemma"], plan.seed), layer=layer)
+
+
+def _permutations(design: Design, lemmas: pd.Series, seed: int) -> pd.DataFrame:
+    fit = ClusteredRegression(design.matrix, design.outcome, design.factors["phrase"], lemmas)
+    tests = {term: flip_clusters(fit, term, seed) for term in range(1, len(design.terms))}
+    rows = [(design.terms[n], fit.estimate(n).value, t.low, t.high, t.p) for n, t in tests.items()]
+    return pd.DataFrame(rows, columns=["term", "observed", "null_q2.5", "null_q97.5", "p"])
 
 
 def _phrase_means(rows: pd.DataFrame) -> pd.DataFrame:

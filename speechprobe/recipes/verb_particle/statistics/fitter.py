@@ -21,9 +21,9 @@ from speechprobe.recipes.verb_particle.statistics.formulas import design_of
 from speechprobe.recipes.verb_particle.statistics.sweeps import TokensSeen, slopes_over_training
 from speechprobe.runs.kept import table_digest
 from speechprobe.runs.keys import Key
-from speechprobe.stats.mixed import Posterior, fit_mixed_model
+from speechprobe.stats.mixed import Posterior
 
-_FITTING_VERSION = 1  # raise it when the same logits would give other tables
+_FITTING_VERSION = 2  # raise it when the same logits would give other tables
 
 log = logging.getLogger(__name__)
 
@@ -58,13 +58,11 @@ class Fitter:
             self._keep_draws(key, last_layer(rows), plan)
         return tables
 
-    def subtract(
-        self, key: Key, trained: pd.DataFrame, twins: list[pd.DataFrame], seed: int
-    ) -> None:
-        inputs = digest(table_digest(trained), [*map(table_digest, twins)], seed)
+    def subtract(self, key: Key, trained: pd.DataFrame, twins: list[pd.DataFrame]) -> None:
+        inputs = digest(table_digest(trained), [*map(table_digest, twins)])
         if self._last_layer_only and inputs not in self._cache:
             inputs, trained = digest(inputs), last_layer(trained)
-        self._cached(inputs, key, lambda: subtract_twins(trained, twins, seed))
+        self._cached(inputs, key, lambda: subtract_twins(trained, twins))
 
     def tables(self, tokens_seen: TokensSeen) -> Tables:
         tables = self._found.tables()
@@ -86,7 +84,7 @@ class Fitter:
         labels = {column: str(value) for column, value in key._asdict().items()}
         for number, formula in enumerate(plan.formulas, 1):
             try:
-                posterior = fit_mixed_model(design_of(formula, rows), plan.seed)
+                posterior = plan.fit(design_of(formula, rows))
             except UnusableError as error:
                 log.warning("No draws were saved for '%s': %s.", formula, error)
                 continue

@@ -26,7 +26,7 @@ _NEEDED = dict.fromkeys(("phrase", "logit", *_WHOLE_NUMBERS), ())
 _SUMMARY_ROW = "(grand )?(total|sum|mean|average):?"  # as spreadsheets end
 _LINE = "line of the file"  # no column of the user's has a space in its name
 _POOLED = ("speaker", "recording", "repeat")  # rows that differ in these belong together
-_LABELS = ("item", *_POOLED)  # never quantities, even when written in digits
+_LABELS = ("item", "lemma", *_POOLED)  # never quantities, even when written in digits
 _OPTIONAL = dict.fromkeys((*KEY_COLUMNS, *_LABELS), ()) | {"model": ("model_name", "model_id")}
 
 

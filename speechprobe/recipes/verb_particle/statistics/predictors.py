@@ -8,6 +8,18 @@ from corpora.ledger import Ledger
 PREDICTORS = {"freq": "frequency", "predic": "predictability"}
 
 
+def with_counts(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows that can be fitted, out of all that were scored."""
+    usable = rows.dropna(subset=list(PREDICTORS))
+    return usable.astype(dict.fromkeys(("phrase_count", "verb_count"), "int64"))
+
+
+def predictors_by_phrase(counts: pd.DataFrame) -> pd.DataFrame:
+    """`freq` and `predic` for those phrases of a table of counts that have them."""
+    usable, _ = add_predictors(counts.assign(logit=0.0, layer=0), counts["phrase"])
+    return usable.set_index("phrase")[list(PREDICTORS)]
+
+
 def add_predictors(rows: pd.DataFrame, ids: pd.Series) -> tuple[pd.DataFrame, Ledger]:
     """The rows that have a logit and finite predictors. `ids` names each row for the ledger."""
     together, verb = rows["phrase_count"], rows["verb_count"]

@@ -1,0 +1,123 @@
+"""The verdict beside each of its checks, as a figure and as tables."""
+
+import textwrap
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from speechprobe.recipes.verb_particle.report.evidence import Evidence
+from speechprobe.recipes.verb_particle.report.findings import check_name
+from speechprobe.recipes.verb_particle.statistics.predictors import PREDICTORS
+from speechprobe.recipes.verb_particle.verdict.rules import DIRECTIONS
+from speechprobe.report import canvas
+from speechprobe.report.page import Table, fixed, interval, p_values
+
+_BASELINES = ("placebo", "untrained", "acoustic", "shuffled", "permuted")
+_ENDS = ["estimate", "low", "high"]
+_ROW_INCHES, _LABEL_CHARACTERS = 0.24, 48
+
+
+def verdict_table(evidence: Evidence) -> Table | None:
+    rows = evidence.of_featured("verdicts")
+    if rows.empty:
+        return None
+    cells = {
+        "Model": rows["view"],
+        "Term": rows["term"],
+        "Verdict": rows["verdict"],
+        "Slope": fixed(rows["estimate"]),
+        "95% interval": _intervals(rows, "low", "high"),
+        "Cautions": [str(text.count(";") + 1) if text else "" for text in rows["cautions"]],
+    }
+    caption = "The verdict: last-layer slopes in logits, with each verb's forms counted as one."
+    return Table("verdicts", caption, pd.DataFrame(cells))
+
+
+def checks_table(evidence: Evidence) -> Table | None:
+    rows = evidence.of_featured("checks")
+    if rows.empty or (rows := rows.dropna(subset="passed")).empty:
+        return None
+    rows = rows.sort_values("term", kind="stable").sort_values("order", kind="stable")
+    cells = {
+        "Model": rows["view"],
+        "Term": rows["term"],
+        "Check": [_label(check) for _, check in rows.iterrows()],
+        "Its slope": fixed(rows["estimate"]),
+        "95% interval": _intervals(rows, "low", "high"),
+        "Difference": _intervals(rows, "difference_low", "difference_high"),
+        "p": p_values(rows["p"]),
+        "Passed": rows["passed"].map({True: "yes", False: "no"}),
+    }
+    caption = (
+        "The checks, in SDs of the logit. For chance and shuffled labels, the interval holds 95% of"
+        " their slopes. The difference is the model's slope less the check's."
+    )
+    return Table("controls", caption, pd.DataFrame(cells))
+
+
+def verdict(evidence: Evidence) -> Figure | None:
+    """A band for each model, and in it a panel for each term."""
+    lines = {
+        key: _lines(evidence.table("verdicts", key), evidence.table("checks", key), evidence.target)
+        for key in evidence.featured
+    }
+    lines = {key: rows for key, rows in lines.items() if rows["estimate"].notna().any()}
+    if not lines:
+        return None
+    heights = [rows["label"].nunique() + 3 for rows in lines.values()]
+    figure = Figure(figsize=(8.4, _ROW_INCHES * sum(heights) + 0.7), layout="constrained")
+    grid = figure.subplots(
+        len(lines), 2, sharex=True, sharey="row", squeeze=False, height_ratios=heights
+    )
+    for (key, rows), band in zip(lines.items(), grid, strict=True):
+        labels = list(dict.fromkeys(rows["label"]))
+        rows = rows.assign(y=rows["label"].map(labels.index))
+        for (term, topic), axes in zip(PREDICTORS.items(), band, strict=True):
+            of_term = rows[rows["term"] == term]
+            _draw_panel(axes, of_term)
+            axes.set_title(f"{evidence.name(key)}\n{topic}: {of_term['verdict'].iloc[0]}")
+        band[0].set_yticks(range(len(labels)), labels)
+        band[0].set_ylim(len(labels) - 0.4, -0.6)
+    for axes in grid[-1]:
+        axes.set_xlabel("Slope (SDs of the logit)")
+    canvas.legend(figure)
+    return figure
+
+
+def _lines(verdicts: pd.DataFrame, checks: pd.DataFrame, word: str) -> pd.DataFrame:
+    """The verdict's own slope in SDs, then the refits, then the baselines."""
+    main = verdicts.assign(**{end: verdicts[end] / verdicts["outcome_sd"] for end in _ENDS})
+    checks = checks.dropna(subset="passed")
+    labels = [textwrap.shorten(_label(c), _LABEL_CHARACTERS) for _, c in checks.iterrows()]
+    order = [_BASELINES.index(name) if name in _BASELINES else -1 for name in checks["check"]]
+    others = checks.assign(label=labels, order=order).sort_values("order", kind="stable")
+    return pd.concat([main.assign(label=f"verb + {word}"), others], ignore_index=True)
+
+
+def _draw_panel(axes: Axes, rows: pd.DataFrame) -> None:
+    main, is_claim = rows.iloc[0], rows["verdict"].iloc[0] in DIRECTIONS.values()
+    axes.axvline(0, color=canvas.GREY, linewidth=0.6)
+    axes.axvline(main["estimate"], color="black", linewidth=0.6, linestyle=":")
+    for number, (_, row) in enumerate(rows.iterrows()):
+        ink, marker, label = "black" if number == 0 else canvas.GREY, "o", None
+        if number and is_claim:
+            passed = bool(row["passed"])
+            ink, marker = canvas.colour(0 if passed else 1), "o" if passed else "X"
+            label = "check passed" if passed else "check not passed"
+        if pd.isna(row["estimate"]):
+            axes.hlines(row["y"], row["low"], row["high"], color=ink, linewidth=7, alpha=0.35)
+        else:
+            axes.hlines(row["y"], row["low"], row["high"], color=ink, linewidth=1.4)
+            axes.plot(row["estimate"], row["y"], marker, color=ink, markersize=5, label=label)
+
+
+def _label(check: pd.Series) -> str:
+    if check["check"] == "formula":
+        return "with " + str(check["name"]).replace("logit ~ ", "").replace("freq * predic + ", "")
+    return f"boundaries: {check['name']}" if check["check"] == "boundaries" else check_name(check)
+
+
+def _intervals(rows: pd.DataFrame, low: str, high: str) -> list[str]:
+    texts = interval(rows, low, high)
+    return [text if known else "" for text, known in zip(texts, rows[low].notna(), strict=True)]

@@ -1,0 +1,77 @@
+"""A study's logits, joined to their counts and covariates."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from corpora.ledger import Ledger
+from speechprobe.recipes.verb_particle.counts import Counts
+from speechprobe.recipes.verb_particle.items.kinds import lemmas_of
+from speechprobe.recipes.verb_particle.results import KeptSample, Result
+from speechprobe.recipes.verb_particle.statistics.predictors import (
+    PREDICTORS,
+    add_predictors,
+    with_counts,
+)
+from speechprobe.recipes.verb_particle.statistics.sweeps import TokensSeen
+from speechprobe.runs.keys import Key
+from speechprobe.stats.permutation import swap_between_groups
+
+_LABELS = ["phrase", "lemma", "segment", "recording", "speaker"]
+_COVARIATES = ["phrase", "lemma", "segment", "position", "recording"]
+_SPEECH_COVARIATES = [
+    *("duration", "speech_rate", "pause_before", "pause_after", "alignment_score", "speaker")
+]
+_COUNTS = ["phrase_count", "verb_count"]
+
+
+@dataclass(frozen=True)
+class Logits:
+    """A study's results with all that its statistics join to them. Counts are by model."""
+
+    sample: KeptSample
+    results: Sequence[Result]
+    counts: Mapping[str, Counts]
+    second_counts: Mapping[str, Counts] = field(default_factory=dict)
+
+    @property
+    def tokens_seen(self) -> TokensSeen:
+        seen = {result.key.checkpoint: result.method.tokens_seen for result in self.results}
+        return {checkpoint: tokens for checkpoint, tokens in seen.items() if tokens is not None}
+
+    def counted(self, result: Result) -> tuple[pd.DataFrame, Ledger]:
+        """The test items that the result has. Those that the ledger drops have no predictors."""
+        # The acoustic control takes the counts of the first model, which is a speech model.
+        owner = self.results[0] if result.key.control == "acoustic" else result
+        items = _covariates(self.sample.behind(result.key))
+        items = items.drop(list(result.dropped), errors="ignore")
+        joined = items.merge(self.counts[owner.key.model].table, "left", "phrase")
+        joined = joined.set_axis(items.index).astype(dict.fromkeys(_COUNTS, float))
+        usable, ledger = add_predictors(joined.assign(logit=0.0, layer=0), items.index.to_series())
+        return joined.join(usable[list(PREDICTORS)]), ledger
+
+    def rows(self, result: Result) -> Iterator[tuple[Key, pd.DataFrame]]:
+        """The table of each key in a result, as logits.parquet shows it."""
+        items, _ = self.counted(result)
+        for key, logits in result.logits():
+            rows = logits.astype({"item": pd.StringDtype()}).join(items, on="item", how="inner")
+            yield key, rows.reset_index(drop=True)
+            if key.is_main and "permuted" in result.method.controls:
+                columns, seed = [*_COUNTS, *PREDICTORS], result.method.study_seed
+                swapped = swap_between_groups(with_counts(rows), "phrase", columns, seed)
+                yield key._replace(control="permuted"), swapped.reset_index(drop=True)
+
+    def with_unscored(self, result: Result, rows: pd.DataFrame) -> pd.DataFrame:
+        """A migrated run may lack the logits of items without counts, which were lost even so."""
+        items, _ = self.counted(result)
+        unscored = items[~items.index.isin(rows["item"]) & items["freq"].isna()]
+        return pd.concat([rows, unscored.assign(layer=rows["layer"].max())], ignore_index=True)
+
+
+def _covariates(sample: KeptSample) -> pd.DataFrame:
+    """What a formula can know of each test item besides its counts, by the item's id."""
+    names = _COVARIATES + _SPEECH_COVARIATES * sample.is_speech
+    tests = sample.items[sample.items["split"] == "test"].set_index("item").rename_axis(None)
+    tests = tests.assign(lemma=lemmas_of(tests["phrase"]))[names]
+    return tests.astype({name: pd.StringDtype() if name in _LABELS else float for name in names})
