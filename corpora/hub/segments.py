@@ -17,12 +17,11 @@ from corpora.hub.columns import attribute_names, choose_columns, class_names, pl
 from corpora.hub.rows import Rows
 from corpora.io.files import digest, digest_bytes, replacing
 from corpora.io.tables import describe_roles
-from corpora.language.transcripts import utterance, utterances
+from corpora.language.transcripts import row_utterances
 from corpora.records import AudioSpan, Corpus, Entries, ReadOptions, Segment
 from corpora.text.documents import document
 
 _ROWS_THAT_JUDGE_AN_ID = 1_000
-_LONGEST_ROW = 200  # words; as in a manifest, a row with more is cut into sentences
 
 # The path of each clip, by the numbers of its file and its row.
 _Paths = dict[int, dict[int, str]]
@@ -95,9 +94,7 @@ class _Speech:
                 recording, speaker = row.get(roles.get("recording")), row.get(roles.get("speaker"))
                 attributes = {new: row[column] for column, new in others.items()}
                 text = row[roles["text"]]
-                parts = id, recording or id, text, span, speaker
-                is_long = len(text.split()) > _LONGEST_ROW
-                for entry in utterances(*parts) if is_long else [utterance(*parts)]:
+                for entry in row_utterances(id, recording or id, text, span, speaker):
                     if isinstance(entry, Segment):
                         entry = replace(entry, attributes=attributes)
                     yield entry

@@ -31,7 +31,7 @@ from corpora.io.tables import (
     listed,
     open_table,
 )
-from corpora.language.transcripts import utterance, utterances
+from corpora.language.transcripts import row_utterances
 from corpora.layouts import Layout, Location
 from corpora.records import AudioSpan, Corpus, Drop, Entries, ReadOptions, Segment
 from corpora.speech import columns
@@ -40,7 +40,6 @@ from corpora.speech.paths import AudioFiles, indexed_corpus, is_audio, portable
 _AUDIO_NAME = re.compile(rf"\S({'|'.join(map(re.escape, AUDIO_SUFFIXES))})\b", re.IGNORECASE)
 # Some corpora give their ids these names, and others a sub-corpus or the words.
 _DOUBTFUL_IDS = ("segment", "utterance")
-_LONGEST_ROW = 200  # words; a row with more is a whole recording, and is cut into sentences
 
 log = logging.getLogger(__name__)
 
@@ -138,8 +137,7 @@ def read_manifest(
             continue
         times = 0.0 if math.isnan(start) else start, None if math.isnan(end) else end
         span = AudioSpan(file, *times, None if math.isnan(channel) else int(channel), origin=origin)
-        row = id, recording, text, span, speaker
-        for entry in utterances(*row) if len(text.split()) > _LONGEST_ROW else [utterance(*row)]:
+        for entry in row_utterances(id, recording, text, span, speaker):
             if others and isinstance(entry, Segment):
                 entry = replace(entry, attributes=dict(zip(others, values, strict=True)))
             yield entry

@@ -80,6 +80,8 @@ class ImportedTimes:
             both = ", ".join(path.relative_to(self.path).as_posix() for path in (file, others[0]))
             raise UnusableError("several TextGrids have the segment's name", both)
         tiers = read_tiers(file)
+        if not any(tier.intervals for tier in tiers):
+            return []
         chosen_tiers = choose_tiers(tiers, self._tier_names(tiers, speaker), file)
         return [word for tier in chosen_tiers for word in tier.intervals]
 

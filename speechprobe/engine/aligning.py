@@ -13,7 +13,7 @@ from corpora.io.clock import SAMPLE_RATE
 from corpora.io.contents import audio_digest
 from corpora.io.files import digest
 from corpora.io.tiers import Interval
-from corpora.language.transcripts.matching import match_to_transcript
+from corpora.language.transcripts import matching
 from corpora.records import Drop, Segment
 from speechprobe.align.imported import ImportedTimes
 from speechprobe.engine.aligners import IMPORTED, AlignerSpec, to_record
@@ -58,7 +58,9 @@ class _Job:
             elif segment.alignment and not self.imported[key]:
                 alignment = segment.alignment  # decoding showed that its audio is there
             else:
-                alignment = match_to_transcript(text, self.imported[key], len(audio) / SAMPLE_RATE)
+                alignment = matching.match_to_transcript(
+                    text, self.imported[key], len(audio) / SAMPLE_RATE
+                )
         except UnusableError as error:
             return to_record(error)
         return to_record(alignment)
@@ -133,7 +135,8 @@ def _align(
         assert segment.audio
         intervals = times.get(segment.id, [])
         given = [*map(astuple, intervals)] or (segment.alignment and astuple(segment.alignment))
-        key = digest(segment.id, audio_digest(segment.audio), segment.text, given or [])
+        version = matching.VERSION if intervals else None
+        key = digest(segment.id, audio_digest(segment.audio), segment.text, version, given or [])
         keyed[key], imported[key] = segment, intervals
 
     stored = RecordStore(store, "align", aligner.identity)

@@ -63,3 +63,8 @@ def test_naming_the_corpuss_transcript_tier_does_not_hide_the_word_tier(tmp_path
     write_grid(tmp_path / "s.TextGrid", others | {"words": evenly("give up", 0)})
     segment = Segment("s", "r", "Give up", AudioSpan("r.wav"))
     assert labels(ImportedTimes(tmp_path, "transcript"), segment) == ["give", "up"]
+
+
+def test_a_textgrid_without_words_times_nothing(tmp_path):
+    write_grid(tmp_path / "s.TextGrid", {"words": [(0, 1, "")]})
+    assert ImportedTimes(tmp_path).intervals(Segment("s", "r", "Mm", AudioSpan("r.wav"))) == []

@@ -1,6 +1,6 @@
 """Transcripts as people write them, turned into segments that hold only the spoken words."""
 
 from corpora.language.transcripts.marks import clean_transcript
-from corpora.language.transcripts.segments import utterance, utterances
+from corpora.language.transcripts.segments import row_utterances, utterance, utterances
 
-__all__ = ["clean_transcript", "utterance", "utterances"]
+__all__ = ["clean_transcript", "row_utterances", "utterance", "utterances"]

@@ -12,6 +12,7 @@ from corpora.language.spelling import Reading, readings_in_context
 from corpora.language.transcripts.marks import remove_marks
 from corpora.language.words import Span, fold, word_spans
 
+VERSION = 1  # raise it when the same text and intervals would get other times
 MIN_MATCHED_SHARE = 0.7
 NO_INTERVAL = "word has no interval of its own in the imported times"
 
@@ -45,7 +46,8 @@ def match_to_transcript(
     labelled = [(i, label) for i in intervals if (label := _spellings(remove_marks(i.text)))]
     intervals = [interval for interval, _ in labelled]
     matches = _matches(_spellings(text), [label for _, label in labelled])
-    if len(matches) < MIN_MATCHED_SHARE * len(spans):
+    # A tier may leave words out, as our own TextGrids do those that cannot be trusted.
+    if len(matches) < MIN_MATCHED_SHARE * min(len(spans), len(intervals)):
         detail = f"{len(matches)} of {len(spans)} match"
         raise UnusableError("imported words are not the transcript's", detail)
     words: list[Timed] = []
@@ -63,7 +65,7 @@ def match_to_transcript(
             phones += _phones(spans[word], intervals[first:stop], start, end)
             previous_end = end
     if not words:
-        raise UnusableError("imported words have no length")
+        raise UnusableError("imported times hold no word")
     timed = {word.char_start for word in words}
     untimed = [Untimed(*span, NO_INTERVAL) for span in spans if span[0] not in timed]
     tiers = {WORDS: words} | ({PHONES: phones} if phones else {})

@@ -13,6 +13,7 @@ from corpora.language.wrapping import unwrap
 from corpora.records import AudioSpan, Drop, Entries, Segment
 
 LONGEST_CLIP = 60  # words; an untimed transcript with more is cut into sentences
+LONGEST_ROW = 200  # a table lists utterances already, so only a whole recording is cut
 
 _UNKNOWN_SPEAKERS = {"", "n/a"}
 _RUNS_ON = re.compile(r"(?<!\n)\n(?=[a-z])")
@@ -39,6 +40,16 @@ def utterances(
         yield Drop(id, "no transcript")
     else:
         yield from segments_of(id, recording, split_turns(transcript), audio, speaker)
+
+
+def row_utterances(
+    id: str, recording: str, transcript: str, audio: AudioSpan, speaker: object = None
+) -> Entries:
+    """The segment for a table's row, which keeps its id; or its sentences, if it is very long."""
+    if len(transcript.split()) > LONGEST_ROW:
+        yield from utterances(id, recording, transcript, audio, speaker)
+    else:
+        yield utterance(id, recording, transcript, audio, speaker)
 
 
 def segments_of(

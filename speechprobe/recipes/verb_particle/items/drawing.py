@@ -29,7 +29,7 @@ from speechprobe.recipes.verb_particle.items.scanning import Scan, scan_corpus
 MIN_POSITIVES = 10
 
 _SCAN, _USES = TypeAdapter(Scan), TypeAdapter(list[uses.Use])
-_SCAN_VERSION = 2  # raise it when the same files would give other segments
+_SCAN_VERSION = 3  # raise it when the same files would give other segments
 
 log = logging.getLogger(__name__)
 

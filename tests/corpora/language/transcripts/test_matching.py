@@ -82,3 +82,7 @@ def test_phones_go_with_their_word_and_stay_inside_it():
 def test_wrong_times_are_refused(intervals, reason):
     with pytest.raises(UnusableError, match=reason):
         match_to_transcript("Give up.", intervals, 3.0)
+
+
+def test_a_tier_may_leave_out_most_words():
+    assert match("Um so we gave up then", ["gave", "up"]) == [*[None] * 3, (0, 1), (1, 2), None]
