@@ -143,3 +143,13 @@ def test_a_large_recording_does_not_starve_validation(seed):
     uses = {segment.text: [Use(4, 6, None, True)] for segment in segments}
     items = choose_units(draw_sample(segments, uses, replace(RULES, seed=seed)).quotas, {})
     assert sum(item.split == "validation" and item.role == "standalone" for item in items) >= 6
+
+
+def test_separate_takes_of_a_sentence_count_but_a_repeat_in_long_recordings_does_not():
+    uses = {"pick up x": [Use(5, 7, "pick up", False)]}
+    for recording, expected in (("s{}", 4), ("podcast{}", 1)):
+        segments = [
+            Segment(f"s{n}", recording.format(n), "pick up x", AudioSpan("a.wav")) for n in range(4)
+        ]
+        sample = draw_sample(segments, uses, replace(RULES, min_per_phrase=1))
+        assert len(choose_units(sample.quotas, {})) == expected

@@ -229,12 +229,18 @@ class Sampler:
         return False
 
     def _distinct(self, candidates: list[Candidate], in_id_order: bool = False) -> list[Candidate]:
-        """In random order, without repeats. Known speakers of one sentence are not repeats."""
+        """In random order, without repeats.
+
+        A sentence is no repeat when another speaker says it, or when it was recorded again on its
+        own. Inside long recordings of unknown speakers, it may be one jingle played twice.
+        """
         distinct: dict[tuple[str, Span, str | None], Candidate] = {}
         for candidate in sorted(
             candidates, key=lambda c: c.id if in_id_order else self._rank(c.id)
         ):
-            key = (candidate.sentence, candidate.span, candidate.segment.speaker)
+            segment = candidate.segment
+            take = segment.id if segment.audio and segment.id == segment.recording else None
+            key = (candidate.sentence, candidate.span, segment.speaker or take)
             if distinct.setdefault(key, candidate) is not candidate:
                 self._drop([candidate], "duplicate sentence")
         return list(distinct.values())
