@@ -57,7 +57,7 @@ def report(name: str, trial: Trial, studies: int, seed: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=2_000, help="for each line")
+    parser.add_argument("--studies", type=int, default=1_000, help="for each line")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     with threadpool_limits(1):

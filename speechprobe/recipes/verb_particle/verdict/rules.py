@@ -1,12 +1,10 @@
 """From slopes and their checks to verdicts."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
 from corpora.errors import UnusableError
-from speechprobe.recipes.verb_particle.verdict.case import Case
+from speechprobe.recipes.verb_particle.verdict.case import Case, Measurement
 from speechprobe.recipes.verb_particle.verdict.checks import Check, run_checks
 from speechprobe.recipes.verb_particle.verdict.slopes import TERMS, Slopes
 from speechprobe.stats.estimates import Estimate
@@ -46,17 +44,18 @@ PLACEBO_CAUTIONS = {
 
 def judge(case: Case) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The verdict on each term, in the outcome's units, and the checks, in its SDs."""
-    sample = _sample(case)
+    sample = _sample(case.main)
+    flaw = case.main.flaw or _too_many_lost(sample)
     try:
         main = Slopes(case.main)
     except UnusableError as error:
-        reason = case.main.flaw or str(error)
-        withheld = {"verdict": "withheld", "reason": reason, "cautions": "", "placebos": ""}
-        verdicts, checks = [{"term": term, **withheld, **sample} for term in TERMS], []
+        withheld = {"verdict": "withheld", "reason": flaw or str(error)}
+        blank = {"cautions": "", "placebos": ""}
+        verdicts, checks = [{"term": term, **withheld, **blank, **sample} for term in TERMS], []
     else:
         checks = list(run_checks(main, case))
         verdicts = [
-            _verdict(main, term, [check for check in checks if check.term == term], case) | sample
+            _verdict(main, term, [check for check in checks if check.term == term], flaw) | sample
             for term in TERMS
         ]
     return (
@@ -65,8 +64,8 @@ def judge(case: Case) -> tuple[pd.DataFrame, pd.DataFrame]:
     )
 
 
-def _sample(case: Case) -> dict[str, int]:
-    items, resampled = case.main.items, case.main.resampled
+def _sample(measured: Measurement) -> dict[str, int]:
+    items, resampled = measured.items, measured.resampled
     analysed = items.dropna(subset=list(TERMS))
     return {
         "items": len(analysed),
@@ -78,9 +77,9 @@ def _sample(case: Case) -> dict[str, int]:
     }
 
 
-def _verdict(main: Slopes, term: str, checks: list[Check], case: Case) -> dict[str, object]:
+def _verdict(main: Slopes, term: str, checks: list[Check], flaw: str | None) -> dict[str, object]:
     slope = main.of(term)
-    if reason := next(_reasons_to_withhold(slope, checks, case), ""):
+    if reason := flaw or _disagreement(slope, checks):
         verdict = "withheld"
     elif slope.df < MIN_DF:
         verdict, reason = "inconclusive", "the slope rests on a handful of verbs"
@@ -110,18 +109,19 @@ def _verdict(main: Slopes, term: str, checks: list[Check], case: Case) -> dict[s
     }
 
 
-def _reasons_to_withhold(slope: Estimate, checks: list[Check], case: Case) -> Iterator[str]:
-    if case.main.flaw:
-        yield case.main.flaw
-    sample = _sample(case)
+def _too_many_lost(sample: dict[str, int]) -> str | None:
     lost, phrases = sample["phrases_lost"], sample["phrases_lost"] + sample["phrases"]
-    if lost > MAX_LOST_SHARE * phrases:
-        yield f"{lost:,} of the {phrases:,} phrases have no usable counts"
+    is_many = lost > MAX_LOST_SHARE * phrases
+    return f"{lost:,} of the {phrases:,} phrases have no usable counts" if is_many else None
+
+
+def _disagreement(slope: Estimate, checks: list[Check]) -> str:
     for check in checks:
         if check.check == "counts" and check.slope and check.difference:
             differs = check.difference.sign and abs(check.difference.value) > COUNTS_TOLERANCE
             if differs and check.slope.sign != slope.sign:
-                yield "two sources of counts give different answers"
+                return "two sources of counts give different answers"
+    return ""
 
 
 def _is_explained_by_the_verb(term: str, checks: list[Check]) -> bool:
