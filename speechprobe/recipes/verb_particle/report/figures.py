@@ -193,7 +193,7 @@ _CAPTIONS = {
         " interval."
     ),
     slopes: (
-        "The mixed model's slope at each layer, with 95% intervals. Layers before the last are"
+        "The paper's model's slope at each layer, with 95% intervals. Layers before the last are"
         " exploratory."
     ),
     differences: (

@@ -82,5 +82,5 @@ def sweep_table(evidence: Evidence) -> Table | None:
     }
     long = pd.DataFrame({**cells, "term": rows["term"], "slope": [*map(" ".join, estimates)]})
     wide = long.set_index([*cells, "term"])["slope"].unstack("term", sort=False).reset_index()
-    caption = "Last-layer slopes at each checkpoint, in SDs of the logit, with 95% intervals."
+    caption = "The paper's model at each checkpoint: last-layer slopes in SDs, with 95% intervals."
     return Table("sweep", caption, wide.drop(columns="Revision"))
