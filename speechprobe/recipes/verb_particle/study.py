@@ -172,7 +172,8 @@ def _analyze(step: Step, study: Study, sample: KeptSample, heard: Sample | None)
     failure = study.forget_unfitted_formulas(analysis.tables)
     _publish_items(study, sample, heard, analysis)
     tables = analysis.tables | {"funnel": funnel_of([*sample.ledgers, *analysis.ledgers])}
-    evidence = gather_evidence(settings, tables, logits, outdated)
+    commit = study.notes.corpus_commits.get(str(settings.corpus))
+    evidence = gather_evidence(settings, tables, logits, outdated, commit)
     write_analysis(analysis, logits, Outputs(folder.path))
     if heard and sample.is_speech:
         items = heard.items.assign(signature=sample.items["signature"])

@@ -26,7 +26,11 @@ COARSE = (
 
 
 def gather_evidence(
-    settings: StudySettings, tables: Tables, logits: Logits | None, outdated: Sequence[Key] = ()
+    settings: StudySettings,
+    tables: Tables,
+    logits: Logits | None,
+    outdated: Sequence[Key] = (),
+    commit: str | None = None,
 ) -> Evidence:
     """`logits` is None for the user's own table. `outdated` results were made from other items."""
     is_sample = settings.corpus == SAMPLE
@@ -35,7 +39,7 @@ def gather_evidence(
         corpus="the built-in sample" if is_sample else source,
         target=f"“{_target_of(settings, tables)}”",
         tables=tables,
-        methods=write_methods(settings, tables, logits),
+        methods=write_methods(settings, tables, logits, commit),
         is_speech=bool(logits and logits.sample.is_speech),
         cautions=[SYNTHETIC] * is_sample + [*(_cautions(logits, outdated) if logits else ())],
         tokens_seen=logits.tokens_seen if logits else {},

@@ -25,17 +25,25 @@ _ALIGNERS = {
 }
 
 
-def write_methods(settings: StudySettings, tables: Tables, logits: Logits | None) -> str:
+def write_methods(
+    settings: StudySettings, tables: Tables, logits: Logits | None, commit: str | None = None
+) -> str:
+    """`commit` is that of a corpus on the hub."""
     if logits is None:
         sentences = [f"Logits and counts were read from {Path(str(settings.logits)).name}."]
     else:
-        sentences = [*_items(settings, logits.sample), *_vectors(logits.results), *_counts(logits)]
+        sentences = [
+            *_items(settings, logits.sample, commit),
+            *_vectors(logits.results),
+            *_counts(logits),
+        ]
     return " ".join([*sentences, *_statistics(settings, tables, logits.results if logits else ())])
 
 
-def _items(settings: StudySettings, sample: KeptSample) -> Iterator[str]:
+def _items(settings: StudySettings, sample: KeptSample, commit: str | None) -> Iterator[str]:
     word, sizes = settings.target, tally(sample.items)
     part = f", subset {settings.subset}" if settings.subset else ""
+    part += f" (commit {commit[:12]})" if commit else ""
     yield (
         f"We read {sample.ledgers[0].entered:,} {sample.ledgers[0].unit} of"
         f" {Path(str(settings.corpus)).name}{part}, and tagged those with “{word}” using spaCy's"
