@@ -150,7 +150,12 @@ def read_components(
 def _timed(
     units: pd.DataFrame, settings: StepSettings, store: Store
 ) -> tuple[pd.DataFrame, list[Drop]]:
-    segments = list(units.drop_duplicates("segment")["source"])
+    segments = list(dict.fromkeys(units["source"]))
+    if len({segment.id for segment in segments}) < len(segments):
+        raise InputError(
+            "Different segments have the same id. Call `add_times` on each corpus's units before"
+            " you join them."
+        )
     if not all(segment.audio for segment in segments):
         raise InputError("These units have no audio. Use a speech corpus, or a language model.")
     aligner = AlignerSpec.of(settings.aligner, settings.tier, _catalogue, settings.phones)

@@ -100,14 +100,16 @@ def extract(
 ) -> dict[View, Activations]:
     """Read all the views in one forward pass. No model is loaded if the store has them all."""
     if (repeated := units["item"].duplicated()).any():
-        raise InputError(f"The units have '{units['item'][repeated].iloc[0]}' twice. Keep one.")
+        raise InputError(
+            f"The units have '{units['item'][repeated].iloc[0]}' twice. Keep or rename one."
+        )
     keyed = list(_keyed_targets(units, model.family.hears))
     stores, sizes = {v: vector_store(store, model, v) for v in views}, RecordStore(store, "sizes")
-    lacking: dict[str, _Request] = {}
+    lacking: dict[Segment, _Request] = {}
     for number, (key, segment, target) in enumerate(keyed):
         needs_size = number == 0 and model.identity not in sizes
         if needs_size or not all(key in stored for stored in stores.values()):
-            lacking.setdefault(segment.id, _Request(segment, {})).targets[key] = target
+            lacking.setdefault(segment, _Request(segment, {})).targets[key] = target
     if lacking:
         by_views = defaultdict(list)
         for request in lacking.values():
@@ -138,7 +140,7 @@ def extract(
 
 
 def _keyed_targets(units: pd.DataFrame, hears: bool) -> Iterator[tuple[str, Segment, Target]]:
-    contexts: dict[str, list[object]] = {}
+    contexts: dict[Segment, list[object]] = {}  # two corpora may use the same ids
     fields = units.reindex(
         columns=["source", "item", "char_start", "char_end", "start", "end", "focus"]
     )
@@ -147,9 +149,9 @@ def _keyed_targets(units: pd.DataFrame, hears: bool) -> Iterator[tuple[str, Segm
             target = Target(id, first, last, start, end)
         else:
             target = Target(id, first, last, focus=None if pd.isna(focus) else int(focus))
-        if segment.id not in contexts:
-            contexts[segment.id] = _context(segment, hears)
-        yield target_key(contexts[segment.id], target), segment, target
+        if segment not in contexts:
+            contexts[segment] = _context(segment, hears)
+        yield target_key(contexts[segment], target), segment, target
 
 
 def target_key(context: list[object], target: Target) -> str:

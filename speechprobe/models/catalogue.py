@@ -1,9 +1,10 @@
 """From the models that a user names to exact specifications, none of them loaded yet."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field, replace
 from functools import cache
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from pkgutil import iter_modules
 from typing import Any, Self
@@ -33,6 +34,10 @@ class ModelSpec:
     @property
     def revision(self) -> str:
         return self.named_revision or (self.source.commit if self.source else "none")
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.source and self.source.local_path)
 
     @property
     def identity(self) -> str:
@@ -82,6 +87,8 @@ class Catalogue:
     sources: dict[str, Source] = field(default_factory=dict)  # by name and revision
     families: dict[str, Family] = field(default_factory=dict)  # by commit
     names: dict[str, str] = field(default_factory=dict)  # by local path
+    contents: dict[str, str] = field(default_factory=dict)  # by name, its last checkpoint's commit
+    retrained: list[str] = field(default_factory=list)  # names whose earlier checkpoints are void
     version: str = ""  # of the speechprobe that described the families
 
     def locate(self, name: str, revision: str | None = None) -> Source:
@@ -98,7 +105,8 @@ class Catalogue:
         """A specification for each revision. A training folder stands for all its checkpoints."""
         path, wanted = Path(choice.name), [choice.revision] if choice.revision else revisions
         found: list[tuple[Source, str | None, int | None]] = []
-        if list_checkpoints(path):
+        before = {source.commit: source.name for source in self.sources.values()}
+        if checkpoints := list_checkpoints(path):
             for tokens, folder in choose_checkpoints(path, wanted).items():
                 found.append((self.locate(str(folder)), folder.name, tokens))
         else:
@@ -108,7 +116,13 @@ class Catalogue:
                 found.append((self.locate(choice.name, revision), revision, seen))
         name = choice.name
         if found[0][0].local_path:
-            name = self.name_for(path, {source.commit for source, _, _ in found})
+            last = self.locate(str(checkpoints[max(checkpoints)] if checkpoints else path)).commit
+            earlier = self.contents.get(self.names.get(str(path), ""))
+            name = self.name_for(path, last)
+            # A training that merely went on still has the checkpoint that was its last.
+            is_new = checkpoints and earlier in before and last not in before
+            if is_new and not self._holds(before[str(earlier)], str(earlier)):
+                self.retrained.append(name)
         return [
             ModelSpec(
                 name, self._family(source, trust_remote_code), source, Options(), revision, seen
@@ -126,21 +140,24 @@ class Catalogue:
         [twin] = self.find(ModelChoice(name=choice.name, revision=revision), (), True)
         return {seeds[0]: replace(twin, options=model.options)}
 
-    def name_for(self, path: Path, commits: Collection[str]) -> str:
-        """A local model's folder name, with as many parents as tell it from other models."""
+    def name_for(self, path: Path, content: str) -> str:
+        """A local model's folder name, with as many parents as tell it from other models.
 
-        def is_other_model(place: str) -> bool:
-            return not any(
-                source.commit in commits and Path(source.name).is_relative_to(place)
-                for source in self.sources.values()
-            )
-
+        A name belongs to one place. A copy with the same `content` takes it over.
+        """
         if str(path) not in self.names:
-            taken = {name for place, name in self.names.items() if is_other_model(place)}
-            endings = ("/".join(path.parts[-depth:]) for depth in range(1, len(path.parts)))
-            fallback = f"{path.name}-{min(commits)[:6]}"
-            self.names[str(path)] = next((end for end in endings if end not in taken), fallback)
+            endings = ["/".join(path.parts[-depth:]) for depth in range(1, len(path.parts))]
+            same = (
+                n for n, c in self.contents.items() if c == content and Path(n).name == path.name
+            )
+            free = (ending for ending in endings if ending not in self.contents)
+            name = next(chain(same, free), f"{path.name}-{content[:6]}")
+            self.names = {p: n for p, n in self.names.items() if n != name} | {str(path): name}
+        self.contents[self.names[str(path)]] = content
         return self.names[str(path)]
+
+    def _holds(self, place: str, commit: str) -> bool:
+        return Path(place).exists() and self.locate(place).commit == commit
 
     def _family(self, source: Source, trust_remote_code: bool) -> Family:
         if self.version != __version__:  # a family may have gained an option since

@@ -19,7 +19,7 @@ from speechprobe.engine.store import Store
 from speechprobe.models.catalogue import Catalogue
 from speechprobe.runs.kept import Kept
 from speechprobe.runs.migrations import FORMAT_VERSION, upgrade_record
-from speechprobe.runs.places import relocated
+from speechprobe.runs.places import Move
 from speechprobe.settings import Settings
 
 _PACKAGES = (
@@ -118,7 +118,7 @@ def read_record(path: Path) -> RunRecord | None:
             raise InputError(f"{path} was written by a later speechprobe. Upgrade to open it.")
         before = written.pop("location", None) or path.resolve()
         written, earlier = upgrade_record(written)
-        moved = relocated(written, Path(before), path.resolve())
+        moved = Move.of(Path(before), path.resolve(), written["settings"]).follow(written)
         return RunRecord.model_validate({**moved, "location": str(before), "format_1": earlier})
     except (ValueError, KeyError, TypeError, ValidationError) as error:
         raise InputError(

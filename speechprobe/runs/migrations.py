@@ -22,7 +22,7 @@ from speechprobe.engine.store import RecordStore, Store
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.models.protocol import Family, Options, View
 from speechprobe.models.sources import locate_model, model_files
-from speechprobe.runs.places import relocated
+from speechprobe.runs.places import Move
 from speechprobe.runs.results import Results
 
 FORMAT_VERSION = 2
@@ -52,11 +52,12 @@ class Format1:
     """An old run folder, which was written at `location` and is now at `path`."""
 
     def __init__(self, path: Path, location: Path, record: Mapping[str, Any]) -> None:
-        self.path, self.record, self._location = path, record, location
+        self.path, self.record = path, record
+        self._move = Move.of(location, path, record["settings"])
         self._store = Store(path / "store")
 
     def now_at(self, path: str) -> str:
-        return str(relocated(path, self._location, self.path))
+        return str(self._move.follow(path))
 
     def stamp(self, written: Iterable[str]) -> str | None:
         """The hash by which format 1 would know these files today, if they are all still there."""
@@ -108,10 +109,12 @@ class Format1:
         if not Path(model).is_absolute():
             return model
         place = Path(self.now_at(model))
-        commits = [
-            s.commit for s in catalogue.sources.values() if Path(s.name).is_relative_to(place)
-        ]
-        return catalogue.name_for(place, commits or [digest(model)])
+        held = {
+            s.name: s.commit
+            for s in catalogue.sources.values()
+            if Path(s.name).is_relative_to(place)
+        }
+        return catalogue.name_for(place, held[max(held)] if held else digest(model))
 
     def adopt_models(self, catalogue: Catalogue) -> dict[str, ModelSpec]:
         """By old commit, each model that is still what it was. One that is gone counts too."""

@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
 
@@ -85,3 +86,18 @@ def test_word_vectors_give_every_model_one_text_and_ask_the_hub_once(
     assert set(heard.words["text"]) == set(read.words["text"]) == {texts[2]}
     assert heard.vectors["decoder"].shape == (3, 3, 16)
     assert len(asked) <= 1
+
+
+def test_units_of_two_corpora_with_the_same_ids_are_read_from_their_own_audio(small_whisper):
+    parts = []
+    for name, text in (("a", "She picked up the phone."), ("b", "The sun came up at five.")):
+        Path(name).mkdir()
+        soundfile.write(f"{name}/1.wav", load_audio(sample_segments()[text].audio), 16_000)
+        Path(name, "1.txt").write_text(text)
+        parts.append(speechprobe.select(speechprobe.open_corpus(name), "[up]"))
+    with pytest.raises(speechprobe.InputError, match="same id"):
+        speechprobe.add_times(pd.concat(parts))
+    parts = [part.assign(start=0.5, end=0.7) for part in parts]
+    joined = speechprobe.activations(small_whisper, pd.concat(parts), store="joined").array()
+    alone = speechprobe.activations(small_whisper, parts[1], store="alone").array()
+    np.testing.assert_allclose(joined[1], alone[0], atol=1e-5)

@@ -116,3 +116,13 @@ def test_a_training_folder_resumes_elsewhere_and_is_swept(tmp_path, monkeypatch,
     results = speechprobe.run(until="analyze", corpus=text_corpus, model="training", **study)
     seen = list(results.table("sweep")["tokens_seen"].unique())
     assert seen == list(list_checkpoints(tmp_path / "training")) == [0, 2_048, 4_096]
+
+
+@pytest.mark.parametrize("change", [{"max_per_phrase": 2}, {"seed": 1}, {"min_per_phrase": 4}])
+def test_the_settings_of_a_stopped_command_are_not_taken_for_those_of_the_tables(lab, change):
+    record = json.loads((lab / "run/run.json").read_text())
+    record["settings"] |= change
+    (lab / "run/run.json").write_text(json.dumps(record))
+    shutil.rmtree(lab / "corpus")
+    with pytest.raises(speechprobe.InputError, match="There is no corpus at"):
+        speechprobe.run(until="report", out="run")

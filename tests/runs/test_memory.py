@@ -10,7 +10,7 @@ import pytest
 
 import speechprobe
 from speechprobe import InputError
-from tests.support.builders import forbid_models, planted_logits, save_language_model
+from tests.support.builders import ROOT, forbid_models, planted_logits, save_language_model
 
 pytestmark = pytest.mark.online
 
@@ -116,3 +116,32 @@ def test_a_study_file_does_not_inherit_the_folders_corpus(text_corpus):
     Path("study.toml").write_text("seed = 1")
     with pytest.raises(InputError, match="The study file names no corpus"):
         speechprobe.run("study.toml", until="align", out="run")
+
+
+def test_a_study_files_components_determine_its_tables(speech_corpus, small_whisper):
+    inputs = {
+        "corpus": speech_corpus,
+        "aligner": speech_corpus / "times.ctm",
+        "model": small_whisper,
+    }
+    lines = [f'{name} = "{value}"' for name, value in (inputs | {"window": "trim"}).items()]
+    both = {"encoder", "decoder"}
+    for line, expected in (("'encoder'", {"encoder"}), ("[]", both), ("'decoder'", {"decoder"})):
+        settings = [*lines, "min_per_phrase = 2", "control = 'none'", f"component = {line}"]
+        Path("study.toml").write_text("\n".join(settings))
+        assert (
+            set(speechprobe.run("study.toml", until="analyze").table("probes")["component"])
+            == expected
+        )
+
+
+def test_predict_never_takes_one_data_set_for_another_of_its_name(small_lm):
+    for folder in ("first", "second"):
+        Path(folder).mkdir()
+        shutil.copy(ROOT / "tests/pinned/predict/times.csv.gz", folder)
+    results = speechprobe.predict(
+        data="first/times.csv.gz", model=small_lm, control="none", out="run"
+    )
+    assert set(results.table("scores")["control"]) == {"none"}
+    with pytest.raises(InputError, match="same name"):
+        speechprobe.predict(data="second/times.csv.gz", out="run")

@@ -5,13 +5,13 @@ import pytest
 from corpora.ledger import Ledger
 from corpora.records import Drop
 from speechprobe.runs.outputs import Outputs
-from speechprobe.runs.places import is_same_setting, relocated, without_folders
+from speechprobe.runs.places import Move, is_same_setting, without_folders
 
 
 def test_a_path_follows_its_run_only_where_that_finds_something(tmp_path):
     (tmp_path / "corpus").mkdir()
     written = {"/lab/corpus": ["/lab/model", "/lab/run/textgrids", "owner/name", 3]}
-    assert relocated(written, Path("/lab/run"), tmp_path / "run") == {
+    assert Move(Path("/lab/run"), tmp_path / "run").follow(written) == {
         str(tmp_path / "corpus"): ["/lab/model", str(tmp_path / "run/textgrids"), "owner/name", 3]
     }
 
@@ -52,3 +52,18 @@ def test_stale_outputs_are_withdrawn_but_not_a_figure_that_the_user_edited(tmp_p
     assert all(file.exists() for file in files)
     assert outputs.renew("tables", "second")
     assert [file.exists() for file in files] == [False, False, True]
+
+
+def test_a_run_copied_into_another_project_does_not_take_that_ones_inputs(tmp_path):
+    for name in ("first/corpus", "first/counts", "second/counts"):
+        (tmp_path / name).mkdir(parents=True)
+    inputs = [str(tmp_path / "first" / name) for name in ("corpus", "counts")]
+    places = tmp_path / "first/run", tmp_path / "second/run"
+    assert Move.of(*places, inputs).follow(inputs) == inputs
+    (tmp_path / "second/corpus").mkdir()
+    assert Move.of(*places, inputs).follow(inputs[1]) == str(tmp_path / "second/counts")
+
+
+def test_a_hub_name_is_not_a_local_folder_that_is_still_there(tmp_path):
+    (tmp_path / "gpt2").mkdir()
+    assert not is_same_setting("gpt2", str(tmp_path / "gpt2"))

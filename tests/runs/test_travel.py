@@ -11,6 +11,7 @@ import pytest
 import speechprobe
 from speechprobe import InputError
 from tests.support.builders import forbid_models, save_language_model
+from textprobe.checkpoints import checkpoint_path
 
 pytestmark = pytest.mark.online
 
@@ -127,3 +128,23 @@ def test_two_models_in_folders_of_one_name_stay_apart(text_corpus, tmp_path):
 def test_a_folder_stays_with_its_corpus(project, text_corpus):
     with pytest.raises(InputError, match="holds a run on"):
         speechprobe.run(until="align", corpus=text_corpus, out=project / "run")
+
+
+def test_trainings_that_start_alike_stay_apart_and_a_new_one_voids_the_old(text_corpus, tmp_path):
+    def train(folder, seeds):
+        shutil.rmtree(folder, ignore_errors=True)
+        for tokens, seed in seeds.items():
+            save_language_model(checkpoint_path(folder, tokens), seed=seed)
+        (folder / "training.json").write_text("{}")
+        study = {"min_per_phrase": 5, "control": "none", "experiment": "standalone", "out": "run"}
+        sweep = speechprobe.run(until="probe", corpus=text_corpus, model=folder, **study).table(
+            "sweep"
+        )
+        return sweep.groupby("model")["tokens_seen"].agg(set).to_dict()
+
+    train(tmp_path / "low/baby", {0: 0, 200: 1})
+    assert train(tmp_path / "high/baby", {0: 0, 200: 2}) == {
+        "baby": {0, 200},
+        "high/baby": {0, 200},
+    }
+    assert train(tmp_path / "low/baby", {0: 0, 50: 3}) == {"baby": {0, 50}, "high/baby": {0, 200}}

@@ -106,17 +106,13 @@ def _added_up(remembered: dict[str, Any], given: Given) -> PredictionSettings:
     earlier = recall(PredictionSettings, remembered, Given(others, given.in_study_file))
     named = {"model": [model["name"] for model in values["model"]], "data": values.get("data", [])}
     for name, places in named.items():
-        # One that is named again in a new place has moved there.
+        # One that is gone, and is named again in a new place, has moved there.
         moved = {Path(place).name for place in places}
         staying = [
             value
             for value in earlier.get(name, [])
             for place in [Path(value["name"] if name == "model" else value)]
-            if not (
-                place.name in moved
-                and place.is_absolute()
-                and (name == "data" or not place.exists())
-            )
+            if place.name not in moved or not place.is_absolute() or place.exists()
         ]
         values[name] = staying + [value for value in values.get(name, []) if value not in staying]
     return PredictionSettings.checked(earlier | values)

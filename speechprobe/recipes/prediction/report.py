@@ -29,9 +29,8 @@ def result_tables(contributions: pd.DataFrame, gains: pd.DataFrame) -> list[Tabl
 def _scores_table(contributions: pd.DataFrame) -> Table:
     rows = contributions.assign(name=_names(contributions), text=fixed(contributions["r"], 3))
     is_difference = rows["quantity"] == "contribution"
-    rows.loc[is_difference, "text"] += [
-        " " + text for text in interval(rows[is_difference], digits=3)
-    ]
+    bounds = pd.Series(interval(rows, digits=3), rows.index)
+    rows["text"] = rows["text"].mask(is_difference, rows["text"] + " " + bounds)
     wide = rows.pivot_table(
         "text", [*CONDITION, "parameters", "name"], "quantity", "first"
     ).reset_index()

@@ -50,6 +50,8 @@ def find_models(settings: StudySettings, catalogue: Catalogue, is_speech: bool =
         for choice in settings.model or [default]
         for model in catalogue.find(choice, settings.revision, settings.trust_remote_code)
     }
+    # A model may be named twice, as by two copies of it.
+    models = {model: models[model] for model in {(m.name, m.revision): m for m in models}.values()}
     for model in models:
         if model.family.hears and not is_speech:
             raise InputError(

@@ -172,12 +172,20 @@ def tasks_of(plan: Pass, digests: Digests, settings: StudySettings) -> Iterator[
 
     def task(view: View, key: Key, items: str, controls: Iterable[str]) -> Task:
         method = Method(
-            *(items, settings.seed, options.dtype, options.window, options.decoder_input),
-            *(tuple(sorted(controls)), settings.projection_width, subject.tokens_seen),
-            settings.untrained_revision if plan.control == "untrained" else None,
+            items=items,
+            study_seed=settings.seed,
+            dtype=options.dtype,
+            window=options.window,
+            decoder_input=options.decoder_input,
+            controls=tuple(sorted(controls)),
+            projection_width=settings.projection_width,
+            tokens_seen=subject.tokens_seen,
+            untrained_revision=settings.untrained_revision if plan.control == "untrained" else None,
         )
         inputs = digest(_PROBING_VERSION, key, plan.model.identity, vars(method))
-        return Task(slot_of(key, subject.named_revision), inputs, view, key, method)
+        return Task(
+            slot_of(key, subject.named_revision, subject.is_local), inputs, view, key, method
+        )
 
     for view, (experiment, items) in product(plan.views, digests.experiments.items()):
         key = plan.key(view, experiment)
@@ -188,9 +196,9 @@ def tasks_of(plan: Pass, digests: Digests, settings: StudySettings) -> Iterator[
             yield task(view, placebo, its_items, controls & {"resampled"})
 
 
-def slot_of(key: Key, named_revision: str | None) -> str:
+def slot_of(key: Key, named_revision: str | None, is_local: bool) -> str:
     """A model's twins, placebos and variants share its slot, so they are replaced along with it."""
-    return LOGITS_SLOT + digest(key.model, named_revision, key.component, key.experiment)
+    return LOGITS_SLOT + digest(key.model, is_local, named_revision, key.component, key.experiment)
 
 
 def probe_pass(

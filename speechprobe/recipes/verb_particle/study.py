@@ -134,7 +134,7 @@ def _measure(step: Step, study: Study) -> tuple[Sample, KeptSample]:
             ready.drawn, ready.corpus, ready.aligner, settings, folder.store, workers
         )
         before, sample = kept_sample(folder.kept), keep_sample(heard, folder.kept, study.inputs())
-        if not before or before.digest("subword") != sample.digest("subword"):
+        if not before or before.digest("subword") != sample.digest("subword"):  # of all the items
             study.notes.probed_with = None
         if step == "align":
             return heard, sample

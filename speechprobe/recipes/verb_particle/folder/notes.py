@@ -38,6 +38,8 @@ class Notes(BaseModel):
     # The settings of the last probing, until the items change, and the slots that they name.
     probed_with: dict[str, Any] | None = None
     stated: list[str] = []
+    stated_components: list[str] = []
+    is_all_probed: bool = True
     hidden: list[str] = []  # slots of results that the last study file did not ask for
     # By model: the counts that the user gave it, its training corpus's, and those that are kept.
     chosen_counts: dict[str, str] = {}
@@ -111,9 +113,9 @@ class Notes(BaseModel):
         """
         asked = counts_inputs(phrases, settings)
         table, facts = kept.get(f"counts {name}") or (None, {})
-        is_kept = facts.get("asked") == asked and is_same_setting(
-            source, self.kept_counts.get(name)
-        )
+        before = self.kept_counts.get(name)
+        is_same = source == before if source in NAMED_COUNTS else is_same_setting(source, before)
+        is_kept = facts.get("asked") == asked and is_same
         is_at_hand = source in NAMED_COUNTS or Path(source).exists()
         is_read_again = (renew and is_at_hand) or is_file_of_counts(source, settings)
         if table is not None and is_kept and not is_read_again:

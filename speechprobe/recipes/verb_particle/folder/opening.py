@@ -10,7 +10,7 @@ import pandas as pd
 
 from corpora.errors import InputError
 from corpora.opening import SAMPLE, SAMPLE_FOLDER
-from speechprobe.recipes.verb_particle.folder.format_1 import migrate_study
+from speechprobe.recipes.verb_particle.folder.format_1.migrating import migrate_study
 from speechprobe.recipes.verb_particle.folder.notes import Notes
 from speechprobe.recipes.verb_particle.report.gathering import SYNTHETIC
 from speechprobe.recipes.verb_particle.results import (
@@ -52,6 +52,10 @@ class Study:
         before = StudySettings.checked(self.notes.probed_with).behind_logits()
         if not is_same_setting(self.settings.behind_logits(), before):
             return False
+        if self.given.has_study_file:
+            is_whole = self.notes.is_all_probed or "component" in self.given.values
+            if not is_whole or self.notes.stated_components != self.stated_components():
+                return False
         components = {result.key.component for result in self.results(sample)[0].values()}
         return bool(components) and components.issuperset(self.settings.component)
 
@@ -66,8 +70,8 @@ class Study:
         return {key.variant for key in keys if key.control == "placebo"}
 
     def components_probed(self) -> set[str]:
-        """Empty once a model is named that has not been probed."""
-        keys = self._keys()
+        """Empty with a study file, and once a model is named that has not been probed."""
+        keys = [] if self.given.has_study_file else self._keys()
         names = {self._name_of(choice.name) for choice in self.settings.model}
         return {key.component for key in keys} if names <= {key.model for key in keys} else set()
 
@@ -85,9 +89,16 @@ class Study:
     def note_probing(self, probed: dict[str, list[str]], stated: Mapping[str, list[str]]) -> None:
         """`stated` are all the results that the settings describe, whether probed now or not."""
         slots, notes = self.folder.kept.slots, self.notes
+        retrained = self.folder.record.models.retrained
+        for slot, key in self._first_keys().items():
+            if key.model in retrained:
+                del slots[slot]
+        retrained.clear()
         slots |= probed
         notes.probed_with = self.settings.behind_logits()
         notes.stated = [slot for slot, hashes in stated.items() if slots.get(slot) == hashes]
+        notes.stated_components = self.stated_components()
+        notes.is_all_probed = len(notes.stated) == len(stated)
         notes.hidden = [slot for slot in notes.hidden if slot not in notes.stated]
 
     def hide_what_is_not_stated(self) -> None:
@@ -143,9 +154,15 @@ class Study:
 
     def _keys(self) -> list[Key]:
         """The first key of each slot of results that is not hidden, current or not."""
+        return [key for slot, key in self._first_keys().items() if slot not in self.notes.hidden]
+
+    def _first_keys(self) -> dict[str, Key]:
         kept = self.folder.kept
-        shown = (s for s in kept.slots if s.startswith(LOGITS_SLOT) and s not in self.notes.hidden)
-        return [Key(*facts["key"]) for slot in shown if (facts := kept.facts(kept.slots[slot][0]))]
+        return {
+            slot: Key(*facts["key"])
+            for slot, hashes in kept.slots.items()
+            if slot.startswith(LOGITS_SLOT) and (facts := kept.facts(hashes[0]))
+        }
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Migrating a study of format 1, from its tables and whatever its store still holds."""
