@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from speechprobe.recipes.verb_particle.statistics.logit_tables import read_logits
+import pandas as pd
+
 from speechprobe.recipes.verb_particle.statistics.predictors import add_predictors
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 
 
 def reference_rows(shared):
-    [rows] = read_logits(shared / "stats/logits.csv.gz", []).values()
+    rows = pd.read_csv(shared / "stats/logits.csv.gz", dtype={"phrase": "category"})
     return add_predictors(rows, rows["item"])[0]

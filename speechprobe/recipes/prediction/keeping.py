@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from corpora.io.files import digest
-from speechprobe.recipes.prediction.scoring import Scored
+from speechprobe.recipes.prediction.scoring import ModelScores
 from speechprobe.recipes.prediction.settings import PredictionSettings
 from speechprobe.runs.folder import RunFolder
 from speechprobe.runs.kept import Kept
@@ -14,11 +14,11 @@ from speechprobe.runs.results import Results
 log = logging.getLogger(__name__)
 
 
-def slot_of(model: str, revision: str) -> str:
+def model_slot(model: str, revision: str) -> str:
     return f"model {digest(model, revision)}"
 
 
-def keep_scored(kept: Kept, slot: str, scored: Scored, inputs: str | None) -> None:
+def keep_scored(kept: Kept, slot: str, scored: ModelScores, inputs: str | None) -> None:
     """`inputs` is a hash of all that the scores were made from."""
     kept.put(f"{slot} scores", scored.scores, {"inputs": inputs, "notes": scored.notes})
     kept.put(f"{slot} contributions", scored.contributions, {})
@@ -27,7 +27,7 @@ def keep_scored(kept: Kept, slot: str, scored: Scored, inputs: str | None) -> No
     kept.put_ledgers(f"{slot} drops", scored.ledgers)
 
 
-def kept_scored(kept: Kept, slot: str) -> tuple[Scored | None, str | None]:
+def kept_scored(kept: Kept, slot: str) -> tuple[ModelScores | None, str | None]:
     """The scores in a slot, and the hash of their inputs."""
     scores, contributions, gains = (
         kept.get(f"{slot} {name}") for name in ("scores", "contributions", "gains")
@@ -36,7 +36,7 @@ def kept_scored(kept: Kept, slot: str) -> tuple[Scored | None, str | None]:
         return None, None
     ledgers, facts = kept.get_ledgers(f"{slot} drops"), scores[1]
     tables = scores[0], contributions[0], gains[0] if gains else None
-    return Scored(*tables, ledgers, facts["notes"]), facts["inputs"]
+    return ModelScores(*tables, ledgers, facts["notes"]), facts["inputs"]
 
 
 def migrate_prediction(folder: RunFolder) -> None:
@@ -57,8 +57,8 @@ def migrate_prediction(folder: RunFolder) -> None:
         name = Path(str(model)).name
         is_its = (contributions["model"] == model) & (contributions["revision"] == revision)
         steps = [one for one in ledgers if one.step.startswith(f"extract: {name},")]
-        slots.append(slot_of(str(model), str(revision)))
-        scored = Scored(rows, contributions[is_its], None, steps, [])
+        slots.append(model_slot(str(model), str(revision)))
+        scored = ModelScores(rows, contributions[is_its], None, steps, [])
         keep_scored(folder.kept, slots[-1], scored, None)
     record.notes = {"models": slots, "data_notes": [], "has_time_series": False}
     known = {k: v for k, v in record.settings.items() if k in PredictionSettings.model_fields}

@@ -4,11 +4,11 @@ import pandas as pd
 
 from speechprobe import __version__
 from speechprobe.analyses.encoding.scoring import GROUPS
-from speechprobe.recipes.prediction.scoring import Scored
+from speechprobe.recipes.prediction.scoring import ModelScores
 from speechprobe.recipes.prediction.settings import PredictionSettings
 
 
-def methods(settings: PredictionSettings, has_time_series: bool, models: list[Scored]) -> str:
+def methods(settings: PredictionSettings, has_time_series: bool, models: list[ModelScores]) -> str:
     has_twins = any((scored.scores["control"] == "untrained").any() for scored in models)
     is_current = [scored.gains is not None for scored in models]
     seeds = "one seed" if settings.twins == 1 else f"averaged over {settings.twins} seeds"

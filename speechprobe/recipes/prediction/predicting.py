@@ -20,7 +20,7 @@ from speechprobe.recipes.prediction.keeping import (
     keep_scored,
     kept_scored,
     migrate_prediction,
-    slot_of,
+    model_slot,
 )
 from speechprobe.recipes.prediction.methods import format_1_caution, methods
 from speechprobe.recipes.prediction.report import result_tables, write_prediction_report
@@ -59,7 +59,7 @@ def predict_responses(given: Given) -> Prediction:
         pairs = list(zip(datasets, strong, strict=True))
         choices = settings.model_dump(include={"measure", "folds", "seed"})
         scored_with = digest(SCORING_VERSION, choices, [*map(dataset_digest, strong)])
-        slots = [slot_of(model.name, model.revision) for model, _ in models]
+        slots = [model_slot(model.name, model.revision) for model, _ in models]
         with Workers(settings, settings.trust_remote_code) as workers:
             for slot, (model, twins) in zip(slots, models, strict=True):
                 inputs = digest(

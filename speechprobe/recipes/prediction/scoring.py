@@ -31,7 +31,7 @@ SCORING_VERSION = 2  # raise it when the same vectors and responses would give o
 
 
 @dataclass(frozen=True)
-class Scored:
+class ModelScores:
     """One model's rows of each table, with all that was left out."""
 
     scores: pd.DataFrame
@@ -48,7 +48,7 @@ def score_model(
     settings: PredictionSettings,
     store: Store,
     workers: Workers,
-) -> Scored:
+) -> ModelScores:
     """Each of `datasets` comes as it was read, and with the strong baseline."""
     rows: list[dict[str, Any]] = []
     strong_rows: list[dict[str, Any]] = []
@@ -87,7 +87,7 @@ def score_model(
         raise InputError(notes[-1])
     table = pd.DataFrame(rows).drop(columns="baseline")
     beyond_baseline = gains(pd.DataFrame(strong_rows))
-    return Scored(with_intervals(table), contributions(table), beyond_baseline, ledgers, notes)
+    return ModelScores(with_intervals(table), contributions(table), beyond_baseline, ledgers, notes)
 
 
 def read_vectors(

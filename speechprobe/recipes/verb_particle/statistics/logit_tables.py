@@ -42,14 +42,8 @@ def kept_logits(
     return _by_key(cells, path, columns_of(formulas))
 
 
-def read_logits(
-    path: Path, covariates: list[str], chosen: Chosen = NO_CHOICE
-) -> dict[Key, pd.DataFrame]:
-    """The rows of each key, indexed by line. Only the covariates that a formula names are read."""
-    return _by_key(read_table(path, _NEEDED, _OPTIONAL, chosen), path, covariates)
-
-
 def _by_key(cells: pd.DataFrame, path: Path, covariates: list[str]) -> dict[Key, pd.DataFrame]:
+    """The rows of each key, indexed by line. Only the covariates that a formula names are read."""
     is_note = (cells["layer"] == "") & (cells["logit"] == "")
     cells.loc[is_note | cells["phrase"].str.lower().str.fullmatch(_SUMMARY_ROW), "phrase"] = ""
     rows = pd.DataFrame(
