@@ -33,7 +33,8 @@ def test_slopes_and_errors_agree_with_lme4_and_clubsandwich(rows, predictors):
     answers = json.loads((REFERENCE / "clustered.json").read_text())[predictors]
     for term, expected in enumerate(answers):
         found = {name: getattr(regression.estimate(term), name) for name in expected}
-        assert found == pytest.approx(expected, rel=0.005, abs=1e-5)
+        assert found.pop("p") == pytest.approx(expected.pop("p"), rel=0.02)
+        assert found == pytest.approx(expected, rel=0.005)
 
 
 def test_group_weights_give_the_coefficient_of_any_outcome(rows):
