@@ -27,7 +27,9 @@ class Slopes:
         self.measured = measured
         self.rows = measured.items.dropna(subset=list(TERMS))
         if (lemmas := self.rows["lemma"].nunique()) < MIN_LEMMAS:
-            raise UnusableError(f"only {lemmas} verbs have counts, and {MIN_LEMMAS} are needed")
+            raise UnusableError(
+                f"the sample has {lemmas} verbs with counts, and needs {MIN_LEMMAS}"
+            )
         for column in ("outcome", *TERMS):
             if self.rows[column].nunique() == 1:
                 raise UnusableError(f"'{column}' is constant")
