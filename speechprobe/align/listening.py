@@ -98,17 +98,20 @@ def load_sound_network(device: str = "cpu") -> SoundNetwork:
 @torch.no_grad()
 def listen(encoder: Encoder, network: SoundNetwork, samples: Samples) -> Scores:
     """Only one chunk of the samples is asked for at a time."""
-    letters: list[NDArray[np.float32]] = []
-    sounds: list[NDArray[np.float16]] = []
+    steps = len(samples) // STEP_SAMPLES
+    letters = np.empty((steps // STEPS_PER_FRAME, len(encoder.vocabulary)), np.float32)
+    sounds, frames = np.empty((steps, SOUND_COUNT), np.float16), 0
     for start, stop in _chunks(len(samples)):
         lead = min(start, CONTEXT_SAMPLES)
         chunk = samples[start - lead : stop + CONTEXT_SAMPLES]
         tokens, states = encoder(chunk)
-        parts = network(states, spectrum(chunk).to(states.device)).half()
+        parts = network(states, spectrum(chunk).to(states.device))
         first, end = lead // STEP_SAMPLES, (lead + stop - start) // STEP_SAMPLES
-        letters.append(tokens[first // STEPS_PER_FRAME : end // STEPS_PER_FRAME].cpu().numpy())
-        sounds.append(parts[first:end].cpu().numpy())
-    return Scores(np.concatenate(letters), np.concatenate(sounds), len(samples) / SAMPLE_RATE)
+        sounds[start // STEP_SAMPLES : stop // STEP_SAMPLES] = parts[first:end].cpu().numpy()
+        tokens = tokens[first // STEPS_PER_FRAME : end // STEPS_PER_FRAME]
+        letters[frames : frames + len(tokens)] = tokens.cpu().numpy()
+        frames += len(tokens)
+    return Scores(letters[:frames], sounds, len(samples) / SAMPLE_RATE)
 
 
 def _chunks(length: int) -> Iterator[tuple[int, int]]:

@@ -27,7 +27,7 @@ OTHER_SCRIPT = "word is in another script"
 
 _TELLING_TOKENS = 10
 _DOUBT = 1  # letters that count as unheard, so that a match needs more than one
-_LARGEST_SEARCH = 4_000_000  # words times frames: three minutes of speech, or about 300 MB
+_LARGEST_SEARCH = 20_000_000  # letters times frames: three minutes of speech, or about 300 MB
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,11 @@ def search(scores: Scores, words: Sequence[Word], vocabulary: Mapping[str, int])
     spoken = [index for index, word in enumerate(words) if word.readings]
     readings = [words[index].readings for index in spoken]
     for piece in cut_pieces(scores, readings, vocabulary):
-        if len(piece.words) * len(piece.frames) > _LARGEST_SEARCH:
+        wanted = readings[piece.words.start : piece.words.stop]
+        size = sum(len("".join(reading)) for ways in wanted for reading in ways)
+        if size * len(piece.frames) > _LARGEST_SEARCH:
             continue  # minutes in which no four words in a row were heard
         part = scores.between(piece.frames.start, piece.frames.stop)
-        wanted = readings[piece.words.start : piece.words.stop]
         letters = find_letters(part.letters, wanted, vocabulary)
         sounds = place_phones(part.sounds, wanted, letters)
         for index, placed, confidence in zip(
@@ -122,11 +123,8 @@ def to_alignment(
                 Timed(*word.span, *times, score, phone)
                 for phone, times in zip(word.phones, pairwise(edges), strict=True)
             ]
-            for place, times in zip(
-                word.span, ((before, edges[0]), (edges[-1], after)), strict=True
-            ):
-                if times[0] < times[1]:
-                    pauses[times] = Timed(place, place, *times)
+            sides = zip(word.span, ((before, edges[0]), (edges[-1], after)), strict=True)
+            pauses |= {(a, b): Timed(place, place, a, b) for place, (a, b) in sides if a < b}
     return Alignment(duration, {WORDS: timed, PHONES: phones, PAUSES: [*pauses.values()]}, untimed)
 
 

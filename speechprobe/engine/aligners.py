@@ -60,7 +60,7 @@ class AlignerSpec:
                 f"--aligner '{aligner}' is not ctc, whisperx, or a path to TextGrids or a CTM file."
             )
         default = partial(cls.of, _DEFAULT, tier, catalogue, phones)
-        return cls(IMPORTED, imported=ImportedTimes(Path(aligner), tier), default=default)
+        return cls(IMPORTED, None, ImportedTimes(Path(aligner), tier), default, phones)
 
     @property
     def identity(self) -> str:

@@ -7,6 +7,7 @@ from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from corpora.alignment import PHONES
 from corpora.errors import InputError, UnusableError
 from corpora.io.audio import Decoded, decode
 from corpora.io.clock import SAMPLE_RATE
@@ -96,7 +97,10 @@ def align_segments(
             timed.append(segment)
             times[segment.id] = found
     if timed:
-        outcomes |= _align(timed, AlignerSpec(IMPORTED), times, store, workers)
+        outcomes |= (given := _align(timed, AlignerSpec(IMPORTED), times, store, workers))
+        alignments = [s.alignment for s in given.values() if isinstance(s, Segment) and s.alignment]
+        if aligner.phones and (lacking := sum(PHONES not in a.tiers for a in alignments)):
+            log.warning("%s segments have imported word times, and so no phones.", f"{lacking:,}")
     if untimed and aligner.default:
         log.info("%s segments have no imported times, so they are aligned.", f"{len(untimed):,}")
         aligner = aligner.default()

@@ -3,7 +3,7 @@
 A recording is heard once for all of its sentences, however few of them are wanted.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -78,6 +78,18 @@ def locate(
 
     records = stored.read(dict(keyed))
     return {s.id: _placed(aligner.from_record(s, records[key]), records[key]) for key, s in keyed}
+
+
+def with_their_passages(segments: Iterable[Segment]) -> list[Segment]:
+    """All that is heard to align the segments, for a dry run: a sentence brings all the others."""
+    heard, passages = [], set()
+    for segment in segments:
+        if not segment.audio or segment.audio.sentence is None:
+            heard.append(segment)
+        elif (audio := replace(segment.audio, sentence=None)) not in passages:
+            passages.add(audio)
+            heard += [replace(segment, text=text, audio=None) for text in audio.passage]
+    return heard
 
 
 def _placed(segment: Segment | Drop, record: dict[str, Any]) -> Segment | Drop:

@@ -8,8 +8,9 @@ import speechprobe
 from corpora.errors import UnusableError
 from corpora.io.audio import load_audio
 from corpora.io.recording import Recording
-from corpora.records import AudioSpan
+from corpora.records import AudioSpan, Segment
 from speechprobe.align.aligner import CtcAligner
+from speechprobe.engine.locating import with_their_passages
 from tests.support.planting import join, spoken
 
 SAID = ["They put up a new fence.", "The dog dug up a bone.", "The sun came up at five."]
@@ -28,6 +29,13 @@ def test_slices_of_a_recording_are_those_of_its_samples(tmp_path):
         Recording(AudioSpan(span.path, 0, 7 * 3600))
     with pytest.raises(UnusableError, match="shorter"):
         Recording(AudioSpan(span.path, 1, 1.01))
+
+
+def test_a_dry_run_counts_a_recording_once_and_whole():
+    audio = [AudioSpan("talk.wav", sentence=place, passage=tuple(SAID)) for place in (0, 2)]
+    wanted = [Segment(str(a.sentence), "talk", SAID[a.sentence], a) for a in audio]
+    clip = Segment("clip", "clip", "Wake up.", AudioSpan("clip.wav"))
+    assert [s.text for s in with_their_passages([*wanted, clip])] == [*SAID, "Wake up."]
 
 
 @pytest.mark.slow

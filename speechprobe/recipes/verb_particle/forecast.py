@@ -9,6 +9,7 @@ from rich.filesize import decimal
 
 from corpora.language.tagger import locate_tagger
 from speechprobe.engine.costs import matrix_rate, reading_seconds, vector_bytes
+from speechprobe.engine.locating import with_their_passages
 from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.loading import resolve_device
 from speechprobe.models.protocol import View
@@ -81,7 +82,7 @@ def _time(passes: list[Pass], items: pd.DataFrame, settings: StudySettings, alig
     if aligns:
         [aligner] = Catalogue().find(ModelChoice(name=ALIGNER_MODEL))
         seconds["alignment"] = reading_seconds(
-            aligner, [View("encoder")], segments, rates["float32"]
+            aligner, [View("encoder")], with_their_passages(segments), rates["float32"]
         )
     for plan in passes:
         name = Path(plan.subject.name).name + ("" if plan.control == "none" else "'s twins")
