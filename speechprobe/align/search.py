@@ -106,7 +106,8 @@ def to_alignment(
     if match < MIN_MATCH and not is_unclear:
         raise UnusableError(MISMATCH, f"score {match:.2f}")
     duration = round(end - start, 7)
-    timed, phones, pauses, untimed = [], [], {}, []
+    timed, phones, untimed = [], [], []
+    pauses: dict[tuple[float, float], Timed] = {}
     for word in words:
         score = round(word.confidence, 3)
         if not word.readings:
