@@ -32,6 +32,11 @@ class Part:
     def builder(self) -> Any:
         import datasets  # takes seconds, and a run that has its listing may not need it
 
+        if datasets.config.HF_HUB_OFFLINE:  # it would say so in a way that looks like an outage
+            raise InputError(
+                f"The files of '{self.name}' cannot be listed while HF_DATASETS_OFFLINE is set. "
+                "Run the command once without it."
+            )
         try:
             # When the hub fails, `datasets` takes any commit that its cache has: give it none.
             with TemporaryDirectory() as cache:

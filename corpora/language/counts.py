@@ -23,6 +23,7 @@ from corpora.io.tables import (
     first_line_where,
     read_table,
 )
+from corpora.language.particles import PARTICLES, PLACEBOS
 from corpora.language.words import WORD, fold, occurrences
 from corpora.language.wrapping import unwrap
 from corpora.ledger import Ledger
@@ -31,11 +32,6 @@ from corpora.records import Drop, Segment
 
 COUNT_COLUMNS = ["phrase", "phrase_count", "verb_count"]
 PACKAGED_COUNTS = Path(__file__).parents[1] / "data" / "counts.csv.gz"
-PARTICLES = (
-    *("up", "out", "off", "down", "in", "on"),
-    *("over", "back", "away", "around", "through", "along"),
-)
-PLACEBOS = ("the", "a", "his")  # they follow verbs often, and form no phrasal verb
 PACKAGED_WORDS = (*PARTICLES, *PLACEBOS)
 
 _NEEDED = {

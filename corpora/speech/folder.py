@@ -68,8 +68,12 @@ def _group(folder: Path, files: Sequence[Path]) -> dict[str, _Recording]:
 
 
 def _read_folder(folder: Path, recordings: dict[str, _Recording], tier: str | None) -> Entries:
-    """A tier that some files lack costs those files; one that all lack is a mistake."""
+    """A tier that some files lack costs those files; one that all lack is a mistake.
+
+    Files that are passed over come last, so that they do not count among the first documents.
+    """
     lacking, has_tier = None, False
+    passed_over: list[Drop] = []
     for name, files in recordings.items():
         used = []
         if files.audio and files.transcripts:
@@ -88,9 +92,12 @@ def _read_folder(folder: Path, recordings: dict[str, _Recording], tier: str | No
                 yield Drop(name, "transcript cannot be read", detail)
             except UnusableError as error:
                 yield Drop.because(name, error)
-        yield from _unused(folder, name, files, used)
+        else:
+            yield from (Drop(name, "no transcript", file.name) for file in files.audio)
+        passed_over += _unused(folder, files, used)
     if lacking and not has_tier:
         raise lacking
+    yield from passed_over
 
 
 def _choose_transcripts(files: Sequence[Path], tier: str | None) -> list[Path]:
@@ -149,7 +156,7 @@ def _with_word_times(entries: Sequence[Segment | Drop], grid: Path) -> Entries:
         yield Drop.because(id + grid.suffix, error)
 
 
-def _unused(folder: Path, name: str, files: _Recording, used: Sequence[Path]) -> Iterator[Drop]:
+def _unused(folder: Path, files: _Recording, used: Sequence[Path]) -> Iterator[Drop]:
     def drops(paths: Sequence[Path], reason: str) -> Iterator[Drop]:
         left = (path for path in paths if path not in used)
         return (Drop(path.relative_to(folder).as_posix(), reason) for path in left)
@@ -158,7 +165,6 @@ def _unused(folder: Path, name: str, files: _Recording, used: Sequence[Path]) ->
         yield from drops(files.audio, "another audio file of the same name was read")
         yield from drops(files.transcripts, "another transcript of the recording was read")
     else:
-        yield from (Drop(name, "no transcript", file.name) for file in files.audio)
         yield from drops(files.transcripts, "transcript has no audio of a known kind beside it")
     yield from drops(files.unknown, "neither audio nor a transcript of a known kind")
 

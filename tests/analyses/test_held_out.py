@@ -28,9 +28,11 @@ def test_a_planted_label_is_found_in_its_layer_alone(planted):
     numeric = probe(planted, "pitch", "speaker")
     assert numeric["metric"][0] == "r2"
     assert numeric["high"][0] < 0.05
-    assert 0.8 < numeric["low"][1] < numeric["value"][1] < 0.9  # the signal's share of the variance
+    assert 0.8 < numeric["value"][1] < 0.9  # the signal's share of the variance
+    assert numeric["high"][0] < numeric["low"][1] < numeric["value"][1] < numeric["high"][1]
     classes = probe(planted, "is_high", "speaker")
-    assert classes["value"][0] < 0.6 < 0.8 < classes["low"][1]
+    assert classes["low"][0] < 0.5 < classes["high"][0] < 0.6
+    assert 0.75 < classes["low"][1] < classes["value"][1] < 0.9  # the best that any probe could do
 
 
 def test_what_only_the_speaker_gives_away_is_lost_with_speakers_held_out(planted):

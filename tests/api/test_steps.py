@@ -10,7 +10,7 @@ import soundfile
 import speechprobe
 from corpora.io.audio import load_audio
 from corpora.language.tagger import locate_tagger
-from speechprobe.models import sources
+from speechprobe.models import downloads
 from tests.support.builders import ROOT, sample_segments
 from tests.support.plain import plain_whisper
 
@@ -72,9 +72,9 @@ def test_word_vectors_give_every_model_one_text_and_ask_the_hub_once(
     soundfile.write(
         "a.wav", load_audio(sample_segments()["She picked up the phone."].audio), 16_000
     )
-    asked, real = [], sources.hf_hub_download
+    asked, real = [], downloads.hf_hub_download
     monkeypatch.setattr(
-        sources, "hf_hub_download", lambda *a, **k: asked.append(a) or real(*a, **k)
+        downloads, "hf_hub_download", lambda *a, **k: asked.append(a) or real(*a, **k)
     )
     texts = [
         "SHE PICKED UP THE PHONE <PERIOD>",

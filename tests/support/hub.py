@@ -131,7 +131,7 @@ def hub(repos, cache, traffic=None):
 
     with server(None) as storage, server(storage) as url:
         changes = {"HF_ENDPOINT": url, "HF_HOME": str(cache), "HF_UPDATE_DOWNLOAD_COUNTS": "0"}
-        yield os.environ | changes
+        yield os.environ | changes | {"HF_HUB_OFFLINE": "0"}
 
 
 @contextmanager
@@ -165,6 +165,7 @@ def hub_in_this_process(repos, cache, monkeypatch):
         patch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         patch.setattr(hf_api.api, "endpoint", url)
         patch.setattr(datasets.config, "HF_ENDPOINT", url)
+        patch.setattr(datasets.config, "HF_HUB_OFFLINE", False)
         patch.setattr(datasets.config, "HF_DATASETS_CACHE", cache / "datasets")
         patch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
         HfFileSystem.clear_instance_cache()

@@ -5,8 +5,9 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+from corpora.language.particles import PARTICLES
 from corpora.language.transcripts.brackets import GAP, resolve_brackets
-from corpora.language.transcripts.vocabulary import ENDS_IN_IN, PARTICLES
+from corpora.language.transcripts.vocabulary import ENDS_IN_IN
 
 _CLOCK = r"\d{1,2}(?::\d\d){1,2}(?:[.,:-]\d{1,3})?"
 TIME_STAMP = rf"""(?x:

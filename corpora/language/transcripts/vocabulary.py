@@ -2,6 +2,8 @@
 
 import re
 
+from corpora.language.particles import PARTICLES
+
 
 def _words(listed: str) -> frozenset[str]:
     return frozenset(listed.split())
@@ -36,8 +38,7 @@ _NOTE = re.compile(
 
 SUBJECTS = _words("i you he she we they who will would could should might must i'll we'll didn't")
 FORMS_OF_BE = _words("am is are was were been be i'm you're he's she's we're they're")
-PARTICLES = _words("up out off down in on over back away around through along")
-PREPOSITIONS = PARTICLES | _words("to of for with at from by as into about while")
+PREPOSITIONS = _words("to of for with at from by as into about while").union(PARTICLES)
 DETERMINERS = _words("a an the this that these those my your his her its our their some any")
 OBJECTS = _words("it me him us them")
 FUNCTION_WORDS = (

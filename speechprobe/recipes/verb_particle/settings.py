@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from corpora.language.counts import PLACEBOS
+from corpora.language.particles import PLACEBOS
 from speechprobe.settings import (
     NAMED_COUNTS,
     About,

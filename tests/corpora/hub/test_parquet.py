@@ -130,6 +130,12 @@ def test_afterwards_it_works_offline_and_says_what_it_lacks(traffic, monkeypatch
         opened().fetch_audio([segments[700]])
 
 
+def test_the_offline_switch_of_datasets_is_not_waited_out(traffic, monkeypatch):
+    monkeypatch.setattr("datasets.config.HF_HUB_OFFLINE", True)
+    with pytest.raises(InputError, match="HF_DATASETS_OFFLINE is set"):
+        opened()
+
+
 def test_what_is_damaged_on_disk_is_fetched_again(traffic):
     segments = read_and_check()
     clips = Path(segments[0].audio.path).parent

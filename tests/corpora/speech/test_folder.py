@@ -4,6 +4,7 @@ import re
 import pytest
 
 from corpora.errors import InputError
+from corpora.opening import open_corpus
 from tests.support.builders import split_entries
 from tests.support.transcripts import evenly, word_times, write_grid, write_silence
 
@@ -26,6 +27,15 @@ def test_no_file_is_passed_over_without_a_reason(tmp_path):
         "b.dss": "neither audio nor a transcript of a known kind",
         "sub/notes.docx": "neither audio nor a transcript of a known kind",
     }
+
+
+def test_a_file_that_is_passed_over_is_not_among_the_first_documents(tmp_path):
+    (tmp_path / "LICENSE").write_text("Free.")
+    for name in "abc":
+        write_silence(tmp_path / f"{name}.wav")
+        write_silence(tmp_path / f"{name}.ogg")
+        (tmp_path / f"{name}.txt").write_text("Give up.")
+    assert [entry.id for entry in open_corpus(str(tmp_path)).first(2).entries()] == ["a", "b"]
 
 
 @pytest.mark.parametrize("name", ["v1.2.SRT", "v1.2.en.srt", "v1.2.en-GB.srt", "v1.2.wav.srt"])

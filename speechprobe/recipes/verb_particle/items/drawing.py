@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from corpora.errors import InputError
 from corpora.io.files import digest
-from corpora.language.counts import PLACEBOS
+from corpora.language.particles import PLACEBOS
 from corpora.language.tagger import Tagger
 from corpora.language.words import fold, occurrences
 from corpora.ledger import Ledger
