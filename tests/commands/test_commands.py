@@ -111,6 +111,7 @@ def test_count_writes_its_file_and_what_it_left_out(command, tmp_path):
     assert read_csv(tmp_path / "c-dropped.csv")["id"].tolist() == ["a.jsonl:2"]
 
 
+@pytest.mark.online
 def test_fetch_gets_the_tagger_and_aligner_too(command):
     status, printed = command("fetch", "--model", "openai/whisper-tiny")
     assert not status
