@@ -21,7 +21,7 @@ from speechprobe.engine.store import RecordStore, Store, VectorStore
 from speechprobe.engine.workers import Workers, check_delivered
 from speechprobe.models.catalogue import ModelSpec
 from speechprobe.models.frames import WINDOW_SAMPLES
-from speechprobe.models.protocol import Hardware, Passage, Reading, Size, Target, View
+from speechprobe.models.protocol import INPUT, Hardware, Passage, Reading, Size, Target, View
 
 _TEXT_CHARACTERS_PER_JOB = 40_000
 
@@ -133,7 +133,7 @@ def extract(
         reasons = stored.reasons(keys)
         dropped = [Drop(target.id, reasons[key]) for key, _, target in keyed if key in reasons]
         names = model.name, model.revision, view.component
-        layers = 1 if model.options.last_layer_only else size.layers
+        layers = 1 if model.options.last_layer_only or view.variant == INPUT else size.layers
         everything = Activations(*names, size, layers, units, dropped, keys, stored)
         found[view] = everything.where([key not in reasons for key in keys])
     return found

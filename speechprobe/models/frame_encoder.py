@@ -69,4 +69,4 @@ class FrameEncoder(Model[Clip]):
         places = [(0, frames) for frames in clip.frames.values()]
         with pooling(network.encoder, list(network.encoder.layers), places) as pool:
             network(**inputs)
-        return [Reading(*read, v) for read, v in zip(clip.frames, pool.vectors(), strict=True)]
+        return pool.readings(clip.frames)

@@ -1,6 +1,6 @@
 """Reading every layer during one forward pass."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
+
+from speechprobe.models.protocol import INPUT, Reading, View
 
 Place = tuple[int, range]  # a row of the batch, and the positions to average there
 
@@ -22,19 +24,33 @@ class Pool:
         self._index = torch.tensor([rows, positions], dtype=torch.long, device=device)
         owners = torch.arange(len(places))[:, None] == torch.repeat_interleave(sizes)
         self._weights = (owners / sizes[:, None]).to(device)
+        self._inputs: list[torch.Tensor] = []
         self._layers: list[torch.Tensor] = []
 
+    def add_input(self, _module: nn.Module, inputs: Any) -> None:
+        self._inputs.append(self._means(inputs[0]))
+
     def add_layer(self, _module: nn.Module, _inputs: Any, output: Any) -> None:
-        states = output if isinstance(output, torch.Tensor) else output[0]
+        self._layers.append(self._means(output if isinstance(output, torch.Tensor) else output[0]))
+
+    def _means(self, states: torch.Tensor) -> torch.Tensor:
         picked = states[self._index[0], self._index[1]].float()
         # Zero times infinity is NaN, so one frame that overflowed would spoil every place.
         is_bad = ~picked.isfinite().all(dim=1, keepdim=True)
         means = self._weights @ picked.masked_fill(is_bad, 0)
-        self._layers.append(means.masked_fill(self._weights @ is_bad.float() > 0, torch.nan))
+        return means.masked_fill(self._weights @ is_bad.float() > 0, torch.nan)
 
     def vectors(self) -> NDArray[np.float32]:
         """(place, layer, dimension)."""
         return torch.stack(self._layers, dim=1).cpu().numpy()
+
+    def readings(self, reads: Iterable[tuple[View, str]]) -> list[Reading]:
+        """A reading for each place, given the view and target that it stands for."""
+        inputs = torch.stack(self._inputs, dim=1).cpu().numpy()
+        return [
+            Reading(view, id, before if view.variant == INPUT else layers)
+            for (view, id), before, layers in zip(reads, inputs, self.vectors(), strict=True)
+        ]
 
 
 @contextmanager
@@ -44,6 +60,7 @@ def pooling(
     """Hook each block but the last, and the whole stack, whose output is past the final norm."""
     pool = Pool(places, next(stack.parameters()).device)
     with ExitStack() as hooks:
+        hooks.enter_context(blocks[0].register_forward_pre_hook(pool.add_input))
         for module in (*blocks[:-1], stack):
             hooks.enter_context(module.register_forward_hook(pool.add_layer))
         yield pool

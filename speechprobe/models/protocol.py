@@ -17,6 +17,7 @@ from corpora.errors import InputError
 from corpora.records import Drop
 
 ORDINARY = "none"
+INPUT = "input"  # the variant with one layer: what the first block is given
 MEMORY_ADVICE = "Use --dtype float16, --device-map auto, --device cpu or a smaller --model."
 
 Config = Mapping[str, Any]  # a model's config.json

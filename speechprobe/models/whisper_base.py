@@ -37,7 +37,6 @@ from speechprobe.models.protocol import (
 COMPONENTS = ("encoder", "decoder")
 OPTIONS = ("dtype", "window", "decoder_input")
 
-_DECODER = View("decoder")
 _TRIM_MARGIN = SAMPLE_RATE // 10
 
 
@@ -48,7 +47,7 @@ class Clip:
     samples: NDArray[np.float32]
     padded_length: int
     frames: dict[tuple[View, str], range]
-    tokens: dict[str, list[int]]
+    tokens: dict[tuple[View, str], list[int]]
 
 
 class WhisperBase(Model[Clip]):
@@ -86,7 +85,7 @@ class WhisperBase(Model[Clip]):
         heard = min(seconds + 0.6, longest) if options.window == "trim" else longest
         frames = FRAMES_PER_SECOND * heard
         decoding = shape.flops(tokens) + 4 * shape.layers * frames * shape.width**2
-        return shape.flops(frames) + (_DECODER in views) * decoding
+        return shape.flops(frames) + any(view.component == "decoder" for view in views) * decoding
 
     @property
     def size(self) -> Size:
@@ -94,16 +93,16 @@ class WhisperBase(Model[Clip]):
         return Size(sum(weight.numel() for weight in weights), len(self.encoder_blocks))
 
     def prepare(self, passage: Passage, views: Sequence[View]) -> Iterator[Clip | Reading]:
-        pooled = [view for view in views if view != _DECODER]
+        pooled = [view for view in views if view.component != "decoder"]
+        decoded = [view for view in views if view.component == "decoder"]
         for window in split_into_windows(passage, FRAME_SAMPLES):
             tokens = {}
-            decoded = window.targets if _DECODER in views else []
-            for target in sorted(decoded, key=lambda target: -target.char_end):
+            for target in sorted(window.targets if decoded else [], key=lambda t: -t.char_end):
                 if through := self._tokens_through(window, target):
-                    tokens[target.id] = through
+                    tokens |= {(view, target.id): through for view in decoded}
                 else:
                     drop = Drop(target.id, "word shares its token with other text")
-                    yield Reading(_DECODER, target.id, drop)
+                    yield from (Reading(view, target.id, drop) for view in decoded)
             length = self._padded_length(window)
             frames = window.frames(pooled, FRAME_SAMPLES, length // FRAME_SAMPLES)
             yield Clip(window.samples, length, frames, tokens)
@@ -128,24 +127,23 @@ class WhisperBase(Model[Clip]):
         }
         with pooling(self.encoder, self.encoder_blocks, list(places.values())) as pool:
             audio = self.encode(mel)
-        readings = [Reading(*read, v) for read, v in zip(places, pool.vectors(), strict=True)]
-        return readings + self._read_decoder(batch, audio)
+        return pool.readings(places) + self._read_decoder(batch, audio)
 
     def _read_decoder(self, batch: Sequence[Clip], audio: torch.Tensor) -> list[Reading]:
         rows: list[tuple[int, list[int]]] = []  # a clip, and the tokens that go with it
-        places: dict[str, Place] = {}
+        places: dict[tuple[View, str], Place] = {}
         for index, clip in enumerate(batch):
-            for id, tokens in clip.tokens.items():
+            for read, tokens in clip.tokens.items():
                 # Attention is causal, so the row of a later word serves the earlier ones too.
                 if not rows or rows[-1][0] != index or rows[-1][1][: len(tokens)] != tokens:
                     rows.append((index, tokens))
-                places[id] = len(rows) - 1, range(len(tokens) - 1, len(tokens))
+                places[read] = len(rows) - 1, range(len(tokens) - 1, len(tokens))
         if not rows:
             return []
         padded = nn.utils.rnn.pad_sequence([torch.tensor(tokens) for _, tokens in rows], True)
         with pooling(self.decoder, self.decoder_blocks, list(places.values())) as pool:
             self.decode(padded.to(audio.device), audio[[index for index, _ in rows]])
-        return [Reading(_DECODER, *read) for read in zip(places, pool.vectors(), strict=True)]
+        return pool.readings(places)
 
     def _padded_length(self, window: Window) -> int:
         seconds = -(-(len(window.samples) + _TRIM_MARGIN) // SAMPLE_RATE)

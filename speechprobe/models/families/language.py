@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from corpora.errors import UnusableError
 from corpora.records import Drop
 from speechprobe.models.protocol import (
+    INPUT,
     Config,
     Family,
     Hardware,
@@ -28,8 +29,6 @@ from textprobe.tokens import TokenizedText
 TOKENS_PER_ROW = 32  # a batch holds `batch_size` rows of this length, or fewer longer ones
 MAX_CONTEXT = 8_192
 
-_VIEW = View("text")
-
 
 @dataclass(frozen=True)
 class Row:
@@ -37,6 +36,7 @@ class Row:
 
     tokens: list[int]
     positions: dict[str, int]
+    views: Sequence[View]
 
 
 class LanguageModel(Model[Row]):
@@ -69,19 +69,20 @@ class LanguageModel(Model[Row]):
         return Size(self.network.num_parameters(), self._config.num_hidden_layers)
 
     def prepare(self, passage: Passage, views: Sequence[View]) -> Iterator[Row | Reading]:
+        assert not self._last_layer_only or all(view.variant != INPUT for view in views)
         text = TokenizedText(self.tokenizer, passage.text)
         windows: dict[int, dict[str, int]] = defaultdict(dict)
         for target in passage.targets:
             try:
                 position = text.position(target.char_start, target.char_end, target.focus)
             except UnusableError as error:
-                yield Reading(_VIEW, target.id, Drop.because(target.id, error))
+                yield from (Reading(v, target.id, Drop.because(target.id, error)) for v in views)
                 continue
             start = text.window_start(position, self._context)
             windows[start][target.id] = position - start + text.prefix_length
         for start, positions in windows.items():
             tokens = text.ids[: text.prefix_length] + text.ids[start : start + self._context]
-            yield Row(tokens[: max(positions.values()) + 1], positions)
+            yield Row(tokens[: max(positions.values()) + 1], positions, views)
 
     def batches(self, inputs: Sequence[Row]) -> Iterator[Sequence[Row]]:
         rows = sorted(inputs, key=lambda row: len(row.tokens))
@@ -101,12 +102,17 @@ class LanguageModel(Model[Row]):
             use_cache=False,
             output_hidden_states=not self._last_layer_only,
         )
-        layers = [output.last_hidden_state] if self._last_layer_only else output.hidden_states[1:]
-        ids = [id for row in batch for id in row.positions]
+        layers = [output.last_hidden_state] if self._last_layer_only else output.hidden_states
+        targets = [(id, row.views) for row in batch for id in row.positions]
         rows = [number for number, row in enumerate(batch) for _ in row.positions]
         positions = [position for row in batch for position in row.positions.values()]
         vectors = torch.stack([states[rows, positions].float().cpu() for states in layers], dim=1)
-        return [Reading(_VIEW, *read) for read in zip(ids, vectors.numpy(), strict=True)]
+        outputs = slice(0 if self._last_layer_only else 1, None)
+        return [
+            Reading(view, id, read[:1] if view.variant == INPUT else read[outputs])
+            for (id, views), read in zip(targets, vectors.numpy(), strict=True)
+            for view in views
+        ]
 
 
 MODEL = LanguageModel
