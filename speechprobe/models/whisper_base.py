@@ -96,7 +96,7 @@ class WhisperBase(Model[Clip]):
         pooled = [view for view in views if view.component != "decoder"]
         decoded = [view for view in views if view.component == "decoder"]
         for window in split_into_windows(passage, FRAME_SAMPLES):
-            tokens = {}
+            tokens: dict[tuple[View, str], list[int]] = {}
             for target in sorted(window.targets if decoded else [], key=lambda t: -t.char_end):
                 if through := self._tokens_through(window, target):
                     tokens |= {(view, target.id): through for view in decoded}
