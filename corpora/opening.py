@@ -12,8 +12,9 @@ from pkgutil import iter_modules
 from corpora import speech, text
 from corpora.errors import InputError
 from corpora.io.files import digest, suffix_of
+from corpora.language.names import ENGLISH
 from corpora.layouts import Layout, Location
-from corpora.records import Corpus, Drop, ReadOptions
+from corpora.records import Corpus, Drop, Entries, ReadOptions
 from corpora.text.documents import TEXT_SUFFIXES
 
 SAMPLE = "sample"
@@ -43,7 +44,10 @@ def canonical_name(corpus: str) -> str:
 def open_corpus(corpus: str, options: ReadOptions | None = None) -> Corpus:
     """Recognise the corpus's layout. Nothing is read until its `entries` are."""
     options = options or ReadOptions()
-    name = canonical_name(corpus)
+    return _in_language(_recognise(canonical_name(corpus), options), options.language)
+
+
+def _recognise(name: str, options: ReadOptions) -> Corpus:
     path = SAMPLE_FOLDER if name == SAMPLE else Path(name)
     if not path.is_absolute():
         from corpora.hub.opening import open_hub  # a local corpus needs no web client
@@ -62,6 +66,18 @@ def open_corpus(corpus: str, options: ReadOptions | None = None) -> Corpus:
     seen = ", ".join(f"{count} {suffix}" for suffix, count in kinds) or "no files"
     known = "; ".join(layout.description for layout in layouts())
     raise InputError(f"{path} is not a known corpus. Found: {seen}. What works: {known}.")
+
+
+def _in_language(corpus: Corpus, language: str) -> Corpus:
+    if language == ENGLISH:
+        return corpus
+
+    def entries() -> Entries:
+        for entry in corpus.entries():
+            yield entry if isinstance(entry, Drop) else replace(entry, language=language)
+
+    fingerprint = digest(corpus.fingerprint, language)
+    return replace(corpus, fingerprint=fingerprint, entries=entries, language=language)
 
 
 def _with_drops(corpus: Corpus, unreachable: list[str]) -> Corpus:

@@ -8,6 +8,7 @@ from typing import Protocol, Self
 
 from corpora.alignment import Alignment
 from corpora.errors import UnusableError
+from corpora.language.names import ENGLISH
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +41,7 @@ class Segment:
     text: str
     audio: AudioSpan | None = None
     speaker: str | None = None
-    language: str = "en"
+    language: str = ENGLISH
     attributes: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     alignment: Alignment | None = field(default=None, hash=False, repr=False)
     interruptions: tuple[int, ...] = field(default=(), hash=False, repr=False)
@@ -73,6 +74,7 @@ class ReadOptions:
     spool: Path | None = None
     revision: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
+    language: str = ENGLISH
 
     @property
     def chosen(self) -> dict[str, str]:
@@ -106,6 +108,7 @@ class Corpus:
     parts: tuple[str, ...] = ()
     revision: str | None = None
     download_size: Callable[[Collection[Segment]], int] | None = None
+    language: str = ENGLISH
 
     def first(self, count: int | None) -> "Corpus":
         """The same corpus, ending after `count` entries."""

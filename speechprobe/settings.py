@@ -23,6 +23,7 @@ from pydantic import (
 )
 
 from corpora.errors import InputError
+from corpora.language.names import ENGLISH, language_code
 from corpora.records import ReadOptions
 
 ALIGNERS = ("ctc", "whisperx")  # any other value is a path to the user's own times
@@ -77,6 +78,12 @@ def _role_and_name(choice: str) -> str:
     if not equals or role not in COLUMN_ROLES:
         raise ValueError(f"write it as ROLE=NAME, with a role among {', '.join(COLUMN_ROLES)}")
     return f"{role}={name}"
+
+
+def _language(written: str) -> str:
+    if code := language_code(written):
+        return code
+    raise ValueError("give a language's code or name, such as de or German")
 
 
 Folded, Listed = BeforeValidator(_folded), BeforeValidator(_listed)
@@ -185,7 +192,17 @@ class ColumnSettings(Settings):
         return choices
 
 
-class CorpusSettings(ColumnSettings):
+class LanguageSettings(Settings):
+    panel = "Corpus"
+
+    language: Annotated[
+        str,
+        AfterValidator(_language),
+        About("NAME", "The language of the speech or text, such as de or German."),
+    ] = ENGLISH
+
+
+class CorpusSettings(ColumnSettings, LanguageSettings):
     panel = "Corpus"
 
     corpus: Annotated[
@@ -208,17 +225,17 @@ class CorpusSettings(ColumnSettings):
 
     def read_options(self, spool: Path | None = None) -> ReadOptions:
         columns = {role: name for role, name in self.chosen_columns.items() if role in CORPUS_ROLES}
-        return ReadOptions(
-            self.subset, self.split, self.text_column, self.tier, spool, columns=columns
-        )
+        parts = self.subset, self.split, self.text_column, self.tier
+        return ReadOptions(*parts, spool, columns=columns, language=self.language)
 
 
-class AnnotationSettings(Settings):
+class AnnotationSettings(LanguageSettings):
     panel = "Tags and times"
 
-    tagger: Annotated[str, About("NAME", "A spaCy pipeline or its folder.", path_unless=())] = (
-        "en_core_web_sm"
-    )
+    tagger: Annotated[
+        str | None,
+        About("NAME", "A spaCy pipeline or its folder. Default: the language's.", path_unless=()),
+    ] = None
     aligner: Annotated[
         str,
         About("NAME", "ctc, whisperx, or a path to TextGrids or a CTM file.", path_unless=ALIGNERS),

@@ -63,7 +63,7 @@ def select(
     *,
     most: int | None = None,
     seed: int = 0,
-    tagger: str = AnnotationSettings().tagger,
+    tagger: str | None = None,
     store: PathName | None = None,
 ) -> pd.DataFrame:
     """The units that match a pattern such as "VERB [up]", or a random sample of `most` of them."""

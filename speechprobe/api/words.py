@@ -56,7 +56,7 @@ def word_vectors(
         is_transcript = audio is not None or written.isupper() or written.islower()
         text = clean_transcript(written) if is_transcript else written
         sound = None if audio is None else AudioSpan(fspath(audio[index]))
-        segment = Segment(str(index), str(index), text, sound)
+        segment = Segment(str(index), str(index), text, sound, language=given.language)
         spans = (s for s in word_spans(text) if word is None or fold(text[slice(*s)]) == fold(word))
         units += [Unit(segment, *span) for span in spans]
     if not units:

@@ -15,6 +15,7 @@ from corpora.io.audio import decode
 from corpora.io.clock import SAMPLE_RATE, to_samples
 from corpora.io.contents import audio_digest
 from corpora.io.files import digest
+from corpora.language.names import ENGLISH
 from corpora.records import Drop, Segment
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.store import RecordStore, Store, VectorStore
@@ -78,12 +79,12 @@ class _Job:
     def _passage(self, request: _Request) -> Passage:
         segment, targets = request.segment, tuple(request.targets.values())
         if not self.model.family.hears:
-            return Passage(segment.text, targets)
+            return Passage(segment.text, targets, language=segment.language)
         if isinstance(audio := decode(segment), UnusableError):
             # It was decoded for alignment, so this is no fault of the segment's to store.
             raise OSError(f"The audio of {segment.id} became unreadable: {audio}")
         words = segment.alignment.words if segment.alignment else ()
-        return Passage(segment.text, targets, audio, tuple(words))
+        return Passage(segment.text, targets, audio, tuple(words), segment.language)
 
 
 def vector_store(store: Store, model: ModelSpec, view: View) -> VectorStore:
@@ -164,6 +165,8 @@ def _context(segment: Segment, hears: bool) -> list[object]:
     if hears:
         assert segment.audio
         context.append(audio_digest(segment.audio))
+        if segment.language != ENGLISH:  # it is in Whisper's prompt
+            context.append(segment.language)
         if segment.alignment and segment.alignment.duration * SAMPLE_RATE > WINDOW_SAMPLES:
             # Where a window's transcript begins depends on the times of all words.
             context.append([to_samples(word.start) for word in segment.alignment.words])

@@ -22,7 +22,7 @@ _MATCHES = TypeAdapter(list[Match])
 def select_units(
     corpus: Corpus,
     pattern: Pattern,
-    tagger_name: str,
+    tagger_name: str | None,
     store: Store,
     most: int | None = None,
     seed: int = 0,
@@ -44,7 +44,7 @@ def select_units(
         segments = without_missing_audio(segments, ledger)
     texts = {segment.text for segment in segments}
     if pattern.needs_tags:
-        tagger = locate_tagger(tagger_name)
+        tagger = locate_tagger(tagger_name, corpus.language)
         stored = RecordStore(store, "tag", tagger.version, pattern)
         matches = tag_each(
             texts, partial(find_matches, pattern=pattern, tagger=tagger), _MATCHES, stored

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from corpora.alignment import Timed
 from corpora.errors import InputError
+from corpora.language.names import ENGLISH
 from corpora.records import Drop
 
 ORDINARY = "none"
@@ -51,6 +52,7 @@ class Passage:
     targets: tuple[Target, ...]
     samples: NDArray[np.float32] | None = None
     words: tuple[Timed, ...] = ()
+    language: str = ENGLISH
 
     @property
     def audio(self) -> NDArray[np.float32]:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,9 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from corpora.errors import InputError
 from corpora.io.clock import SAMPLE_RATE
+from corpora.language.names import ENGLISH, language_name
 from corpora.language.words import WORD
 from corpora.records import Drop
 from speechprobe.models.frames import (
@@ -37,6 +39,7 @@ from speechprobe.models.protocol import (
 COMPONENTS = ("encoder", "decoder")
 OPTIONS = ("dtype", "window", "decoder_input")
 
+_WHISPER_CODES = {"jv": "jw"}
 _TRIM_MARGIN = SAMPLE_RATE // 10
 
 
@@ -57,7 +60,8 @@ class WhisperBase(Model[Clip]):
     decoder: nn.Module
     encoder_blocks: list[nn.Module]
     decoder_blocks: list[nn.Module]
-    prompt: list[int]  # start, language and task if multilingual, no timestamps
+    special_tokens: Mapping[str, int]  # by name, such as <|transcribe|>
+    is_multilingual: bool
     max_tokens: int
 
     def __init__(self, path: Path, options: Options, hardware: Hardware) -> None:
@@ -91,6 +95,22 @@ class WhisperBase(Model[Clip]):
     def size(self) -> Size:
         weights = (*self.encoder.parameters(), *self.decoder.parameters())
         return Size(sum(weight.numel() for weight in weights), len(self.encoder_blocks))
+
+    def prompt(self, language: str) -> list[int]:
+        """Start; the language and the task, if the model is multilingual; no timestamps."""
+        task = [f"<|{_WHISPER_CODES.get(language, language)}|>", "<|transcribe|>"]
+        if not self.is_multilingual and language != ENGLISH:
+            raise InputError(
+                f"This Whisper knows only English, and --language is {language_name(language)}."
+                " Choose a multilingual one, whose name does not end in .en."
+            )
+        if self.is_multilingual and task[0] not in self.special_tokens:
+            raise InputError(
+                f"This Whisper has no prompt for {language_name(language)}. Choose another model,"
+                " or give the nearest language that it knows."
+            )
+        names = ["<|startoftranscript|>", *task * self.is_multilingual, "<|notimestamps|>"]
+        return [self.special_tokens[name] for name in names]
 
     def prepare(self, passage: Passage, views: Sequence[View]) -> Iterator[Clip | Reading]:
         pooled = [view for view in views if view.component != "decoder"]
@@ -155,7 +175,8 @@ class WhisperBase(Model[Clip]):
         through, whole = (self._tokenize(text[start:end]) for end in (target.char_end, len(text)))
         if whole[: len(through)] != through:
             return None
-        prompt = [self.prompt[0], self.prompt[-1]] if self._is_bare else self.prompt
+        full = self.prompt(window.passage.language)
+        prompt = [full[0], full[-1]] if self._is_bare else full
         return prompt + through[-(self.max_tokens - len(prompt)) :]
 
     def _tokenize(self, text: str) -> list[int]:

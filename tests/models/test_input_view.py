@@ -28,7 +28,7 @@ def test_whisper(small_whisper):
     features = transformers.WhisperFeatureExtractor()(
         SAMPLES, sampling_rate=16_000, return_tensors="pt"
     )
-    tokens = torch.tensor([reader.prompt + reader.tokenize(" Pick it up")])
+    tokens = torch.tensor([reader.prompt("en") + reader.tokenize(" Pick it up")])
     output = transformers.WhisperModel.from_pretrained(small_whisper)(
         features.input_features, decoder_input_ids=tokens, output_hidden_states=True
     )

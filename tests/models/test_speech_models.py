@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from whisper.model import MultiHeadAttention
 
 from corpora.alignment import Timed
+from corpora.errors import InputError
 from corpora.io.audio import load_audio
 from corpora.language.words import word_spans
 from speechprobe.models.cross_attention import CrossAttention
@@ -185,7 +186,10 @@ def test_a_transcript_past_the_decoders_limit_keeps_the_tokens_before_the_word(
 
 def test_sizes_and_the_prompt_come_from_the_model(tiny, tmp_path, passage):
     english = load_model(save_small_whisper(tmp_path / "en", vocab_size=51_864, num_mel_bins=128))
-    assert (tiny.prompt, len(english.prompt)) == ([50258, 50259, 50359, 50363], 2)
+    assert (tiny.prompt("en"), len(english.prompt("en"))) == ([50258, 50259, 50359, 50363], 2)
+    assert tiny.prompt("de") == [50258, 50261, 50359, 50363]
+    with pytest.raises(InputError, match="knows only English"):
+        english.prompt("de")
     assert read(english, [passage])[View("decoder"), "first"].shape == (3, 16)
 
 

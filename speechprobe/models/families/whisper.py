@@ -37,14 +37,14 @@ class Whisper(WhisperBase):
         self._features = WhisperFeatureExtractor(feature_size=config.num_mel_bins)
         self._tokenizer = AutoTokenizer.from_pretrained(path)
 
-        task = ["<|en|>", "<|transcribe|>"] if config.vocab_size >= _MULTILINGUAL_VOCABULARY else []
-        names = ["<|startoftranscript|>", *task, "<|notimestamps|>"]
-        vocabulary = self._tokenizer.get_vocab()
-        if not all(name in vocabulary for name in names):
+        self.is_multilingual = config.vocab_size >= _MULTILINGUAL_VOCABULARY
+        self.special_tokens = {
+            name: token for name, token in self._tokenizer.get_vocab().items() if name[:2] == "<|"
+        }
+        if not {"<|startoftranscript|>", "<|notimestamps|>"} <= self.special_tokens.keys():
             raise InputError(
                 f"{path} has no Whisper tokenizer. Save the tokenizer beside the model."
             )
-        self.prompt = [vocabulary[name] for name in names]
 
     @classmethod
     def recognises(cls, config: Config) -> bool:

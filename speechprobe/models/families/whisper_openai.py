@@ -50,12 +50,10 @@ class OpenAIWhisper(WhisperBase):
         self.max_tokens = model.dims.n_text_ctx
         self._positions = model.encoder.positional_embedding
         self._tokenizer = whisper.tokenizer.get_tokenizer(
-            model.is_multilingual,
-            num_languages=model.num_languages,
-            language="en",
-            task="transcribe",
+            model.is_multilingual, num_languages=model.num_languages
         )
-        self.prompt = list(self._tokenizer.sot_sequence_including_notimestamps)
+        self.is_multilingual = model.is_multilingual
+        self.special_tokens = self._tokenizer.special_tokens
 
     @classmethod
     def recognises(cls, config: Config) -> bool:

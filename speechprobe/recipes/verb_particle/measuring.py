@@ -52,7 +52,8 @@ def draw(
         pick=settings.pick,
         seed=settings.seed,
     )
-    tagger, keep_all = locate_tagger(settings.tagger), settings.all and corpus.is_speech
+    tagger = locate_tagger(settings.tagger, settings.language)
+    keep_all = settings.all and corpus.is_speech
     words = dict.fromkeys([*settings.placebo_words, *sorted(with_placebos)])
     placebos = [word for word in words if word != settings.target]
     return draw_items(corpus, rules, tagger, store, keep_all, placebos)

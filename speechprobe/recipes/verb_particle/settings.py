@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from corpora.language.particles import PLACEBOS
+from corpora.language.tagger import DEFAULT_TAGGERS
 from speechprobe.settings import (
     NAMED_COUNTS,
     About,
@@ -154,6 +155,7 @@ class StudySettings(
         """The settings that items and logits depend on."""
         others = {*StatisticsSettings.model_fields, "phones"}
         values = {k: v for k, v in self.remembered().items() if k not in others}
+        values["tagger"] = self.tagger or DEFAULT_TAGGERS.get(self.language)
         values["column"] = sorted(map("=".join, self.read_options().columns.items()))
         return values | {"model": [{**model, "counts": None} for model in values["model"]]}
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from corpora.language.tagger import tagger_name
 from speechprobe import __version__
 from speechprobe.analyses.probes import REPLICATES
 from speechprobe.recipes.verb_particle.items.kinds import tally
@@ -47,7 +48,7 @@ def _items(settings: StudySettings, sample: KeptSample, commit: str | None) -> I
     yield (
         f"We read {sample.ledgers[0].entered:,} {sample.ledgers[0].unit} of"
         f" {Path(str(settings.corpus)).name}{part}, and tagged those with “{word}” using spaCy's"
-        f" {Path(settings.tagger).name}."
+        f" {Path(tagger_name(settings.tagger, settings.language)).name}."
     )
     order = "at random" if settings.pick == "random" else "in order of id"
     yield (
