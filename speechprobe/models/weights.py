@@ -7,6 +7,7 @@ import torch
 from transformers import AutoConfig, AutoModel
 
 from corpora.errors import InputError
+from speechprobe.models.precision import in_precision, state_type
 from speechprobe.models.protocol import Options
 
 _UNUSED_AT_INFERENCE = "masked_spec_embed"
@@ -16,7 +17,7 @@ def load_weights(folder: Path, device: str, options: Options) -> Any:
     dtype, untrained_seed = options.dtype, options.untrained_seed
     if untrained_seed is None:
         model, report = AutoModel.from_pretrained(
-            folder, dtype=getattr(torch, dtype), output_loading_info=True
+            folder, dtype=state_type(dtype), output_loading_info=True
         )
         if missing := sorted(
             key for key in report["missing_keys"] if _UNUSED_AT_INFERENCE not in key
@@ -28,4 +29,4 @@ def load_weights(folder: Path, device: str, options: Options) -> Any:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(untrained_seed)
             model = AutoModel.from_config(AutoConfig.from_pretrained(folder), dtype=torch.float32)
-    return model.to(device, getattr(torch, dtype)).eval()
+    return in_precision(model, dtype, device)
