@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from speechprobe.api.steps import activations as activations
     from speechprobe.api.steps import add_times as add_times
     from speechprobe.api.steps import open_corpus as open_corpus
+    from speechprobe.api.steps import read_items as read_items
     from speechprobe.api.steps import select as select
     from speechprobe.api.words import WordVectors as WordVectors
     from speechprobe.api.words import word_vectors as word_vectors
@@ -23,7 +24,7 @@ _MODULES = {
     "corpora.errors": ("InputError",),
     "speechprobe.analyses.held_out": ("probe",),
     "speechprobe.api.recipes": ("predict", "run"),
-    "speechprobe.api.steps": ("activations", "add_times", "open_corpus", "select"),
+    "speechprobe.api.steps": ("activations", "add_times", "open_corpus", "read_items", "select"),
     "speechprobe.api.words": ("WordVectors", "word_vectors"),
     "speechprobe.engine.activations": ("Activations",),
     "speechprobe.runs.results": ("Results",),

@@ -45,6 +45,7 @@ COLUMN_ROLES = (
     *("phrase", "phrase_count", "verb_count", "layer", "logit", "item", "repeat"),
     *("model", "revision", "component", "experiment", "control", "seed", "variant"),
     *("position", "word", "response", "measure", "region", "subject", "onset", "time"),
+    *("occurrence", "word_start", "word_end"),
 )
 
 
@@ -246,6 +247,24 @@ class AnnotationSettings(LanguageSettings):
     @classmethod
     def _named_aligner(cls, value: str) -> str:
         return value.lower() if value.lower() in ALIGNERS else value
+
+
+class UnitSettings(Settings):
+    panel = "What to read"
+
+    items: Annotated[
+        str | None,
+        About(
+            "FILE", "Your stimuli: a table of text, word and, for speech, audio.", path_unless=()
+        ),
+    ] = None
+    pattern: Annotated[
+        str | None, About("PATTERN", 'A construction in the corpus, such as "VERB PRON [up]".')
+    ] = None
+
+
+class UnitSourceSettings(UnitSettings, CorpusSettings, AnnotationSettings):
+    """All that says which units are read, and when they are spoken."""
 
 
 class ModelSettings(Settings):

@@ -8,6 +8,7 @@ from corpora.errors import InputError
 from corpora.io.tables import first_line_where
 
 _MISSING = ["", "na", "nan", "n/a", "#n/a", "null", "none", ".", "-", "#num!", "#div/0!"]
+_PLAIN = r"[+-]?(?:(?:0|[1-9]\d{0,14})(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d+)?"
 _SPACED_THOUSANDS = "[ '’\u00a0\u202f](\\d{3})"
 
 
@@ -18,6 +19,15 @@ def is_missing(cells: pd.Series) -> pd.Series:
 def is_numeric(cells: pd.Series) -> bool:
     given = _tidy(cells[~is_missing(cells)])
     return bool(_fits(given, ".", ",").all() or _fits(given, ",", ".").all())
+
+
+def numbers_if_plain(cells: pd.Series) -> pd.Series:
+    """Numbers if each cell is plainly one or is missing, and else the text. 007 stays text."""
+    given = cells[~is_missing(cells)]
+    if given.empty or not given.str.fullmatch(_PLAIN).all():
+        return cells
+    numbers: pd.Series = pd.to_numeric(given.astype(object))
+    return numbers.reindex(cells.index)
 
 
 def read_numbers(cells: pd.Series, path: Path, whole: bool = False) -> pd.Series:

@@ -1,5 +1,6 @@
 """Writing CSV in which users' text can never become a spreadsheet formula."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -7,11 +8,13 @@ import pandas as pd
 from corpora.io.files import replacing
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NUMBER = re.compile(r"[+-](?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?")
 
 
 def as_text(cell: str) -> str:
     """Put an apostrophe before text that a spreadsheet would evaluate."""
-    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
+    is_formula = cell.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -21,4 +24,5 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         if not pd.api.types.is_numeric_dtype(cells)
     }
     with replacing(path) as scratch:
-        table.assign(**guarded).to_csv(scratch, index=False, lineterminator="\n")
+        header = [as_text(str(name)) for name in table.columns]
+        table.assign(**guarded).to_csv(scratch, index=False, header=header, lineterminator="\n")

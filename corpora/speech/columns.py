@@ -20,7 +20,7 @@ ID_COLUMNS = ("segment_id", "id", "utterance_id", "utt_id")
 SPEAKER_COLUMNS = ("speaker", "speaker_id", "client_id", "spk_id", "talker")
 RECORDING_COLUMNS = ("recording", "recording_id", "audio_id", "chapter_id")
 
-_UNITS = (
+UNITS = (
     *("", "_s", "_sec", "_secs", "_seconds", "_ms", "_msec", "_milliseconds"),
     *("_ss.msec", "_hh:mm:ss.ms"),  # as ELAN exports them
 )
@@ -60,7 +60,7 @@ def time_columns(names: Sequence[str], chosen: Chosen) -> dict[str, str]:
     claimed = {find_column(names, [name]) for name in chosen.values()}
     free = [name for name in names if name not in claimed]
     start, end, offset, duration = (
-        chosen.get(role, find_column(free, [name + unit for unit in _UNITS for name in usual]))
+        chosen.get(role, find_column(free, [name + unit for unit in UNITS for name in usual]))
         for role, usual in _TIMES.items()
     )
     if start and end is None:
@@ -75,7 +75,9 @@ def read_times(rows: pd.DataFrame, table: Table) -> tuple[pd.Series, pd.Series]:
     """Starts and ends in seconds, with NaN where a row has none."""
     unknown = pd.Series(float("nan"), rows.index)
     start, end, duration = (
-        _seconds(rows[role].rename(table.taken[role]), table) if role in table.taken else unknown
+        read_seconds(rows[role].rename(table.taken[role]), table)
+        if role in table.taken
+        else unknown
         for role in ("start", "end", "duration")
     )
     if "end" in table.taken and "start" not in table.taken:
@@ -86,7 +88,8 @@ def read_times(rows: pd.DataFrame, table: Table) -> tuple[pd.Series, pd.Series]:
     return start, end.fillna(start + duration)
 
 
-def _seconds(cells: pd.Series, table: Table) -> pd.Series:
+def read_seconds(cells: pd.Series, table: Table) -> pd.Series:
+    """Seconds, clock times, or milliseconds if the column's name says so."""
     is_milliseconds = _IN_MILLISECONDS.search(str(cells.name))
     is_clock = cells.str.fullmatch(_CLOCK)
     parts = cells[is_clock].str.replace(",", ".").str.extract(_CLOCK).replace("", "0").fillna("0")

@@ -20,6 +20,8 @@ TIMING_COLUMNS = [
     *("start", "end", "duration", "speech_rate"),
     *("pause_before", "pause_after", "alignment_score"),
 ]
+GIVEN_TIMES = ["given_start", "given_end"]  # the user's, which come before an aligner's
+RESERVED = {*COLUMNS, *TIMING_COLUMNS, *GIVEN_TIMES, "position", "focus", "source", "dropped"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +53,12 @@ def unit_table(units: Iterable[Unit]) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=COLUMNS).astype({"speaker": "str"})
     table["position"] = [len(word_spans(unit.segment.text[: unit.char_start])) for unit in units]
     others = pd.DataFrame([segment.attributes for segment in segments], index=table.index)
-    taken = {*table.columns, *TIMING_COLUMNS, "focus", "source"}
-    others = others.rename(columns=lambda name: f"corpus_{name}" if name in taken else name)
+    others = others.rename(columns=lambda name: f"corpus_{name}" if name in RESERVED else name)
     return table.join(others).assign(source=pd.Series(segments, dtype=object))
+
+
+def has_given_times(units: pd.DataFrame) -> pd.Series:
+    return units.reindex(columns=GIVEN_TIMES).notna().all(axis=1)
 
 
 def with_times(
@@ -61,14 +66,14 @@ def with_times(
 ) -> tuple[pd.DataFrame, list[Drop]]:
     """The units that have a time, with TIMING_COLUMNS, and the reason that the others have none."""
     rows, sources, is_timed, drops = [], [], [], []
-    for id, segment_id, first, last in zip(
-        units["item"], units["segment"], units["char_start"], units["char_end"], strict=True
-    ):
+    fields = units.reindex(columns=["item", "segment", "char_start", "char_end", *GIVEN_TIMES])
+    for id, segment_id, first, last, start, end in fields.itertuples(index=False):
         segment = aligned[segment_id]
         try:
             if isinstance(segment, Drop):
                 raise UnusableError(segment.reason, segment.detail)
-            rows.append(_timing(segment, first, last))
+            given = (start, end, round(end - start, 6), None, None, None, None)
+            rows.append(_timing(segment, first, last) if pd.isna(start) else given)
             sources.append(segment)
         except UnusableError as error:
             drops.append(Drop.because(id, error))

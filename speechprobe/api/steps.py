@@ -9,7 +9,7 @@ import logging
 import shutil
 import tempfile
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -19,14 +19,14 @@ import pandas as pd
 from corpora import opening
 from corpora.errors import InputError
 from corpora.records import Corpus, Drop
+from corpora.units import items as item_tables
 from corpora.units.patterns import Pattern
-from corpora.units.table import with_times
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.aligners import AlignerSpec
-from speechprobe.engine.aligning import align_segments
 from speechprobe.engine.extracting import extract
 from speechprobe.engine.selecting import select_units
 from speechprobe.engine.store import Store
+from speechprobe.engine.units import time_units
 from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.models.protocol import View
@@ -68,14 +68,17 @@ def select(
 ) -> pd.DataFrame:
     """The units that match a pattern such as "VERB [up]", or a random sample of `most` of them."""
     units, ledger = select_units(corpus, Pattern.parse(pattern), tagger, _store(store), most, seed)
-    if units.empty:
-        raise InputError(
-            f"Nothing matches '{pattern}' ({ledger.summary() or 'the corpus is empty'}). Try a"
-            ' looser pattern, such as "VERB [up]" or "[up]".'
-        )
     del ledger.reasons["no match"]
     _tell_of("segments", ledger.reasons)
     return units
+
+
+def read_items(items: PathName, **settings: Any) -> pd.DataFrame:
+    """The units of your own table of stimuli, with all its columns. It takes `column`."""
+    given = CorpusSettings.checked(gather_settings(CorpusSettings, None, settings).values)
+    found = item_tables.read_items(Path(items).expanduser().resolve(), given.chosen_columns)
+    _tell_of("rows", found.ledger.reasons)
+    return found.units
 
 
 def add_times(
@@ -150,17 +153,9 @@ def read_components(
 def _timed(
     units: pd.DataFrame, settings: StepSettings, store: Store
 ) -> tuple[pd.DataFrame, list[Drop]]:
-    segments = list(dict.fromkeys(units["source"]))
-    if len({segment.id for segment in segments}) < len(segments):
-        raise InputError(
-            "Different segments have the same id. Call `add_times` on each corpus's units before"
-            " you join them."
-        )
-    if not all(segment.audio for segment in segments):
-        raise InputError("These units have no audio. Use a speech corpus, or a language model.")
-    aligner = AlignerSpec.of(settings.aligner, settings.tier, _catalogue, settings.phones)
+    aligner = partial(AlignerSpec.of, settings.aligner, settings.tier, _catalogue, settings.phones)
     with Workers(settings) as workers:
-        return with_times(units, align_segments(segments, aligner, store, workers))
+        return time_units(units, aligner, store, workers)
 
 
 def _store(folder: PathName | None) -> Store:

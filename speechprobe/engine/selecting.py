@@ -5,6 +5,7 @@ from functools import partial
 import pandas as pd
 from pydantic import TypeAdapter
 
+from corpora.errors import InputError
 from corpora.io.files import digest
 from corpora.language.tagger import locate_tagger
 from corpora.ledger import Ledger
@@ -54,6 +55,11 @@ def select_units(
     found = [(Unit(s, *match.read), match.whole) for s in segments for match in matches[s.text]]
     ledger.drop_all((s.id for s in segments if not matches[s.text]), "no match")
     ledger.kept = sum(bool(matches[segment.text]) for segment in segments)
+    if not found:
+        raise InputError(
+            f"Nothing matches the pattern ({ledger.summary() or 'the corpus is empty'}). Try a"
+            ' looser one, such as "VERB [up]" or "[up]".'
+        )
     if most is not None:
         chosen = set(sorted((unit.id for unit, _ in found), key=partial(digest, seed))[:most])
         found = [(unit, whole) for unit, whole in found if unit.id in chosen]

@@ -83,6 +83,20 @@ class Table:
             raise InputError(f"{self.path} has a header but no rows.")
         return pd.concat(chunks)
 
+    def as_written(self, most_rows: int) -> pd.DataFrame:
+        """Every column under its own heading. One with no heading of its own is `column_N`."""
+        rows = next(self.header.chunks(most_rows + 1), None)
+        if rows is None:
+            raise InputError(f"{self.path} has a header but no rows.")
+        if len(rows) > most_rows:
+            raise InputError(f"{self.path} has more than {most_rows:,} rows, the limit. Split it.")
+        named = {}
+        for position, name in enumerate(self.header.names):
+            if name or (rows.iloc[:, position] != "").any():
+                is_free = name and name not in named
+                named[name if is_free else f"column_{position + 1}"] = rows.iloc[:, position]
+        return pd.DataFrame(named)
+
     def announce(self) -> None:
         """Say which column was taken for what, unless their names already do."""
         if any(column_name(name) != role for role, name in self.taken.items()):

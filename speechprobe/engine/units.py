@@ -1,0 +1,113 @@
+"""From a command's settings to its table of units, and from that to their times."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from corpora.alignment import WORDS, Alignment
+from corpora.errors import InputError, UnusableError
+from corpora.io.audio import audio_seconds
+from corpora.io.clock import SAMPLE_RATE
+from corpora.ledger import Ledger
+from corpora.opening import open_corpus
+from corpora.records import Drop, Segment
+from corpora.units.items import read_items
+from corpora.units.patterns import Pattern
+from corpora.units.table import has_given_times, with_times
+from speechprobe.engine.aligners import IMPORTED, AlignerSpec
+from speechprobe.engine.aligning import align_segments
+from speechprobe.engine.selecting import select_units
+from speechprobe.engine.store import Store
+from speechprobe.engine.workers import Workers
+from speechprobe.models.frames import WINDOW_SAMPLES
+from speechprobe.settings import UnitSourceSettings
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """`rows` is the user's table as written, by `item`, if the units came from one."""
+
+    units: pd.DataFrame
+    ledger: Ledger
+    is_speech: bool
+    rows: pd.DataFrame | None = None
+
+
+def gather_units(
+    settings: UnitSourceSettings,
+    store: Store,
+    hears: bool = True,
+    most: int | None = None,
+    seed: int = 0,
+) -> Gathered:
+    """Every row of `items`; or else the matches of `pattern` in `corpus`, or a sample of `most`.
+
+    `hears` says whether any model will listen to them.
+    """
+    if settings.items:
+        if settings.corpus or settings.pattern:
+            raise InputError("Give either --items, or --corpus with --pattern, but not both.")
+        items = read_items(Path(settings.items), settings.chosen_columns, hears)
+        gathered = Gathered(items.units, items.ledger, items.is_speech, items.rows)
+    elif settings.corpus and settings.pattern:
+        pattern = Pattern.parse(settings.pattern)
+        corpus = open_corpus(settings.corpus, settings.read_options(store.spool))
+        corpus = corpus.first(settings.max_documents)
+        found = select_units(corpus, pattern, settings.tagger, store, most, seed)
+        gathered = Gathered(*found, corpus.is_speech)
+    else:
+        raise InputError(
+            'Say what to read: --items FILE, or --corpus PATH with a --pattern such as "VERB [up]".'
+        )
+    if hears and not gathered.is_speech:
+        remedy = "Name the files with --column audio=NAME" if settings.items else "Use speech"
+        raise InputError(f"A speech model needs audio. {remedy}, or choose a language model.")
+    return gathered
+
+
+def time_units(
+    units: pd.DataFrame,
+    aligner: Callable[[], AlignerSpec],
+    store: Store,
+    workers: Workers,
+    every_word: bool = False,
+) -> tuple[pd.DataFrame, list[Drop]]:
+    """The units that have a time, and the reason that the others have none.
+
+    Times that the user gave are kept, and need no aligner unless `every_word` must be timed too.
+    """
+    segments = list(dict.fromkeys(units["source"]))
+    if len({segment.id for segment in segments}) < len(segments):
+        raise InputError(
+            "Different segments have the same id. Call `add_times` on each corpus's units before"
+            " you join them."
+        )
+    if not all(segment.audio for segment in segments):
+        raise InputError("These units have no audio. Use a speech corpus, or a language model.")
+    is_given = has_given_times(units) & (not every_word)
+    unaligned = [*filter(None, map(_without_words, dict.fromkeys(units["source"][is_given])))]
+    # This only decodes them, so that audio which cannot be read costs its own rows alone.
+    found = align_segments(unaligned, AlignerSpec(IMPORTED), store, workers)
+    is_settled = is_given & units["segment"].isin(found.keys())
+    if rest := list(dict.fromkeys(units["source"][~is_settled])):
+        found_by_aligner = align_segments(rest, aligner(), store, workers, segments)
+    else:
+        found_by_aligner = {}
+    parts = [with_times(units[is_settled], found), with_times(units[~is_settled], found_by_aligner)]
+    timed = pd.concat([table for table, _ in parts if not table.empty] or [parts[0][0]])
+    order = pd.Index(units["item"]).get_indexer(pd.Index(timed["item"])).argsort()
+    return timed.iloc[order].reset_index(drop=True), [d for _, drops in parts for d in drops]
+
+
+def _without_words(segment: Segment) -> Segment | None:
+    """None for long audio, where each window's transcript is found by the other words' times."""
+    assert segment.audio
+    try:
+        seconds = (segment.audio.end or audio_seconds(segment.audio.path)) - segment.audio.start
+    except UnusableError:
+        seconds = 0  # decoding it will give the reason
+    if seconds * SAMPLE_RATE > WINDOW_SAMPLES:
+        return None
+    return replace(segment, alignment=Alignment(seconds, {WORDS: []}, is_imported=True))
