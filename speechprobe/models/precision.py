@@ -64,13 +64,15 @@ def linear(
 class Linear(nn.Linear):
     """Stands in for `original`, with its weights, and takes its product in the type `products`."""
 
+    rounded_weight: torch.Tensor
+    rounded_bias: torch.Tensor | None
+
     def __init__(self, original: nn.Linear, products: torch.dtype) -> None:
         super().__init__(original.in_features, original.out_features, device="meta")
         self.weight, self.bias = original.weight, original.bias
-        self.rounded_weight = nn.Buffer(self.weight.detach().to(products), persistent=False)
-        self.rounded_bias = None
-        if self.bias is not None:
-            self.rounded_bias = nn.Buffer(self.bias.detach().to(products), persistent=False)
+        for name, exact in (("rounded_weight", self.weight), ("rounded_bias", self.bias)):
+            rounded = None if exact is None else exact.detach().to(products)
+            self.register_buffer(name, rounded, persistent=False)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         rounded = inputs.to(self.rounded_weight.dtype)
