@@ -73,6 +73,9 @@ class WhisperBase(Model[Clip]):
     def tokenize(self, text: str) -> list[int]: ...
 
     @abstractmethod
+    def detokenize(self, tokens: list[int]) -> str: ...
+
+    @abstractmethod
     def log_mel(self, samples: NDArray[np.float32]) -> torch.Tensor: ...
 
     @abstractmethod

@@ -50,6 +50,9 @@ class Whisper(WhisperBase):
     def recognises(cls, config: Config) -> bool:
         return config.get("model_type") == "whisper"
 
+    def detokenize(self, tokens: list[int]) -> str:
+        return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
+
     def tokenize(self, text: str) -> list[int]:
         encoded = self._tokenizer(
             text, add_special_tokens=False, split_special_tokens=True, verbose=False

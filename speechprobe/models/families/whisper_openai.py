@@ -59,6 +59,9 @@ class OpenAIWhisper(WhisperBase):
     def recognises(cls, config: Config) -> bool:
         return config.get("model_type") == OPENAI_TYPE
 
+    def detokenize(self, tokens: list[int]) -> str:
+        return str(self._tokenizer.decode(tokens))
+
     def tokenize(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, disallowed_special=()))
 
