@@ -16,8 +16,9 @@ from corpora.language.pronunciations import pronounce
 from scripts.degrade import Samples, change_speed, degrade
 from scripts.landmarks import PAUSE, Labelled, fitting_speech
 from speechprobe.align import SOUND_WEIGHTS
-from speechprobe.align.listening import Encoder, SoundNetwork, spectrum
+from speechprobe.align.listening import Listener
 from speechprobe.align.scores import FIRST_SOUND, PARTS, SILENCE, STEP_SAMPLES, STEPS_PER_FRAME
+from speechprobe.align.sounds import SoundNetwork, Spectrum
 from speechprobe.models.sources import ALIGNER_MODEL, locate_model
 
 EPOCHS = 12
@@ -54,8 +55,14 @@ def sounds_at_steps(
     return torch.from_numpy(sounds)
 
 
+def hear(listener: Listener, samples: Samples) -> tuple[torch.Tensor, torch.Tensor]:
+    """What the sound network is given: states and the spectrum."""
+    spectrum = Spectrum()(torch.from_numpy(samples)[None], torch.tensor([len(samples)]))
+    return listener.encode([samples])[1][0].half(), spectrum[0]
+
+
 def short_turns(
-    samples: Samples, sounds: torch.Tensor, encoder: Encoder, rng: np.random.Generator
+    samples: Samples, sounds: torch.Tensor, listener: Listener, rng: np.random.Generator
 ) -> Example:
     """A few words heard alone and degraded, where wav2vec2 often makes out no letter at all."""
     is_speech = (sounds != SILENCE).numpy()
@@ -66,14 +73,14 @@ def short_turns(
         margins = rng.integers(2, _TURN_STEPS[0], 2)
         turn = np.pad(samples[start * STEP_SAMPLES : end * STEP_SAMPLES], margins * STEP_SAMPLES)
         turn = degrade(turn, samples[::-1], rng, noise_db=(0, 20))
-        states = encoder(turn)[1].half()
+        states, spectrum = hear(listener, turn)
         steps = len(states) * STEPS_PER_FRAME
         labels = pad(sounds[start:end], margins.tolist(), value=SILENCE)
-        turns.append((states, spectrum(turn)[:steps], labels[:steps]))
+        turns.append((states, spectrum[:steps], labels[:steps]))
     return tuple(torch.cat(parts) for parts in zip(*turns, strict=True))
 
 
-def make_examples(data: Path, encoder: Encoder) -> Iterator[Example]:
+def make_examples(data: Path, listener: Listener) -> Iterator[Example]:
     """Every other clip is degraded, and the rest give short turns too."""
     references, audio, rows, clips = fitting_speech(data)
     for number, reference in enumerate(track(references, "Listening")):
@@ -84,9 +91,9 @@ def make_examples(data: Path, encoder: Encoder) -> Iterator[Example]:
             samples = degrade(change_speed(samples, rng), audio[rng.integers(len(audio))], rng)
         phones = dictionary_phones(reference, rows[number])
         sounds = sounds_at_steps(clips[number], phones, len(samples))
-        yield encoder(samples)[1].half(), spectrum(samples), sounds
+        yield *hear(listener, samples), sounds
         if not number % 2:
-            yield short_turns(samples, sounds, encoder, rng)
+            yield short_turns(samples, sounds, listener, rng)
 
 
 def fit(examples: list[Example]) -> SoundNetwork:
@@ -109,7 +116,8 @@ def fit(examples: list[Example]) -> SoundNetwork:
                 * torch.randn(4)
                 @ torch.cos(torch.arange(4)[:, None] * torch.linspace(0, torch.pi, steps.shape[1]))
             )
-            scores = network(states[first : first + _STRETCH_FRAMES], steps[part] + colour)
+            heard = states[None, first : first + _STRETCH_FRAMES], steps[None, part] + colour
+            [scores] = network(*heard)
             loss = nll_loss(scores, sounds[part], reduction="sum") / _STRETCH_FRAMES
             optimiser.zero_grad()
             loss.backward()
@@ -120,8 +128,8 @@ def fit(examples: list[Example]) -> SoundNetwork:
 
 def main() -> None:
     data = data_parser(__doc__).parse_args().data
-    encoder = Encoder(locate_model(ALIGNER_MODEL).download())
-    save_file(fit(list(make_examples(data, encoder))).state_dict(), SOUND_WEIGHTS)
+    listener = Listener(locate_model(ALIGNER_MODEL).download())
+    save_file(fit(list(make_examples(data, listener))).state_dict(), SOUND_WEIGHTS)
 
 
 if __name__ == "__main__":

@@ -21,10 +21,10 @@ from corpora.language.spelling import readings
 from scripts.degrade import Samples, change_speed, degrade
 from scripts.landmarks import fitting_speech
 from speechprobe.align import CONFIDENCE_WEIGHTS
+from speechprobe.align.aligner import CtcAligner
 from speechprobe.align.boundaries import place_phones
 from speechprobe.align.confidence import TOLERANCE, evidence
 from speechprobe.align.letters import find_letters
-from speechprobe.align.listening import Encoder, listen, load_sound_network
 from speechprobe.align.scores import STEP_SECONDS, Scores
 from speechprobe.models.sources import ALIGNER_MODEL, locate_model
 
@@ -111,12 +111,12 @@ def main() -> None:
     data = data_parser(__doc__).parse_args().data
     references = [reference for reference in read_references(data) if reference.calibrates]
     running_text = [word for reference in references for word in reference.words]
-    encoder, network = Encoder(locate_model(ALIGNER_MODEL).download()), load_sound_network()
+    aligner = CtcAligner(locate_model(ALIGNER_MODEL).download())
     rng, found = np.random.default_rng(1), []
     for clip in track(list(cut_clips(data, np.random.default_rng(0))), "Listening"):
-        scores = listen(encoder, network, clip.samples)
+        scores = aligner.listen(clip.samples)
         for words, times in transcripts(clip, running_text, rng):
-            found += examples(scores, words, times, encoder.vocabulary)
+            found += examples(scores, words, times, aligner.vocabulary)
     save_file(fit(*map(np.array, zip(*found, strict=True))), CONFIDENCE_WEIGHTS)
 
 

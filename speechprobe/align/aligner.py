@@ -1,32 +1,35 @@
-"""The default aligner."""
+"""The default aligner, whole. The engine runs its two halves apart."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from corpora.alignment import Alignment
-from speechprobe.align.listening import Encoder, listen, load_sound_network
+from speechprobe.align.listening import Listener
 from speechprobe.align.scores import Samples, Scores
-from speechprobe.align.search import check_alignable, read_words, search, to_alignment
+from speechprobe.align.search import align_text, read_words
 from speechprobe.align.sentences import Located, locate_sentences
 
 
 class CtcAligner:
     """wav2vec2 finds which words were said, and a small fitted network finds their phones."""
 
-    def __init__(self, folder: Path, device: str = "cpu") -> None:
-        self._encoder = Encoder(folder, device)
-        self._sounds = load_sound_network(device)
-        self.vocabulary = self._encoder.vocabulary
+    def __init__(
+        self,
+        folder: Path,
+        device: str = "cpu",
+        dtype: str = "float32",
+        batch_size: int | None = None,
+    ) -> None:
+        self.listener = Listener(folder, device, dtype, batch_size)
+        self.vocabulary: dict[str, int] = json.loads((folder / "vocab.json").read_text("utf-8"))
 
     def listen(self, samples: Samples) -> Scores:
-        return listen(self._encoder, self._sounds, samples)
+        return self.listener.listen([samples])[0]
 
     def align(self, text: str, samples: Samples) -> Alignment:
         """Raises UnusableError if the text is not a transcript of the samples."""
-        words = read_words(text)
-        check_alignable(words, len(samples))
-        scores = self.listen(samples)
-        return to_alignment(search(scores, words, self.vocabulary), scores)
+        return align_text(text, self.listen(samples), self.vocabulary)
 
     def align_sentences(self, texts: Sequence[str], samples: Samples) -> list[Located]:
         """Find each sentence of an untimed transcript in its recording, and align it there."""

@@ -1,120 +1,132 @@
 """The aligner's forward passes: from samples to scores for letters and for parts of phones."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file
-from torch import nn
-from torch.nn.utils import parametrize
-from torchaudio.transforms import MelSpectrogram
-from transformers import Wav2Vec2ForCTC
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoModelForCTC
 
+from corpora.errors import InputError
 from corpora.io.clock import SAMPLE_RATE
-from speechprobe.align import SOUND_WEIGHTS
 from speechprobe.align.scores import (
     FRAME_SAMPLES,
     SOUND_COUNT,
     STEP_SAMPLES,
-    STEPS_PER_FRAME,
     Samples,
     Scores,
+    count_frames,
 )
+from speechprobe.align.sounds import STATE_LAYERS, Spectrum, load_sound_network
+from speechprobe.models.batching.padding import (
+    Batcher,
+    batches_by_length,
+    default_batch_size,
+    extract_features,
+    load_extractor,
+)
+from speechprobe.models.precision import in_precision, state_type
+from speechprobe.models.protocol import is_out_of_memory
 
-STATE_LAYERS = (3, 8)  # early enough to know sounds, late enough to know words
 CHUNK_SAMPLES = 24 * SAMPLE_RATE  # attention's cost is quadratic, so long audio goes in chunks
 CONTEXT_SAMPLES = 75 * FRAME_SAMPLES
 
-_STATE_WIDTH, _MEL_BINS, _NARROW, _WIDTH = 1536, 32, 48, 96
-_MEL = MelSpectrogram(SAMPLE_RATE, 512, 256, STEP_SAMPLES, n_mels=_MEL_BINS, pad_mode="constant")
+
+@dataclass(frozen=True)
+class _Chunk:
+    """The samples `heard` of a clip give its scores for the samples `kept`."""
+
+    clip: int
+    heard: range
+    kept: range
+
+    def keep(self, found: NDArray[Any], whole: NDArray[Any], hop: int) -> None:
+        """Copy its rows of scores, one for each `hop` samples, to their place in the clip's."""
+        place = whole[self.kept.start // hop : self.kept.stop // hop]
+        place[:] = found[(self.kept.start - self.heard.start) // hop :][: len(place)]
 
 
-def spectrum(samples: NDArray[np.float32]) -> torch.Tensor:
-    """(step, mel bin), with each window centred on the middle of its step."""
-    power: torch.Tensor = _MEL(torch.from_numpy(samples[STEP_SAMPLES // 2 :])).T
-    power = power[: len(samples) // STEP_SAMPLES]
-    return (power / (power.mean() + 1e-12) + 1e-5).log() / 4 + 1
+class Listener:
+    """wav2vec2 and the sound network. A clip's scores do not depend on the others in its batch."""
 
+    def __init__(
+        self,
+        folder: Path,
+        device: str = "cpu",
+        dtype: str = "float32",
+        batch_size: int | None = None,
+    ) -> None:
+        self._extractor = load_extractor(folder)
+        network = AutoModelForCTC.from_pretrained(folder, dtype=state_type(dtype))
+        self._batcher = Batcher(in_precision(network, dtype, device), dtype)
+        self._spectrum = Spectrum().to(device)
+        self._sounds = in_precision(load_sound_network(), "float32", device)
+        self._device, self._dtype = device, dtype
+        self.batch_size = batch_size or default_batch_size(device)
 
-class SoundNetwork(nn.Module):
-    """Tells which part of which phone each step is. It is not shown the transcript."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.narrow = nn.Sequential(
-            nn.LayerNorm(_STATE_WIDTH, elementwise_affine=False),
-            nn.Linear(_STATE_WIDTH, _NARROW * STEPS_PER_FRAME),
-            nn.Dropout(0.15),
-        )
-        self.join = nn.Conv1d(_NARROW + _MEL_BINS, _WIDTH, 5, padding="same")
-        self.blocks = nn.ModuleList(
-            nn.Sequential(nn.GELU(), nn.Conv1d(_WIDTH, _WIDTH, 3, padding="same", dilation=reach))
-            for reach in (1, 2, 3)
-        )
-        self.head = nn.Sequential(nn.GELU(), nn.Linear(_WIDTH, SOUND_COUNT))
-
-    def forward(self, states: torch.Tensor, spectrum: torch.Tensor) -> torch.Tensor:
-        """(frame, feature) and (step, mel bin) to log-probabilities of (step, sound)."""
-        narrow = self.narrow(states.float()).reshape(-1, _NARROW)
-        narrow = narrow[torch.arange(len(spectrum)).clamp(max=len(narrow) - 1)]
-        track = self.join(torch.cat([narrow, spectrum], dim=1).T)
-        for block in self.blocks:
-            track = track + block(track)
-        scores: torch.Tensor = self.head(track.T)
-        return scores.log_softmax(dim=1)
-
-
-class Encoder:
-    """wav2vec2, one clip at a time, because padding changes its output even with a mask."""
-
-    def __init__(self, folder: Path, device: str = "cpu") -> None:
-        network: nn.Module = Wav2Vec2ForCTC.from_pretrained(folder, dtype=torch.float32)
-        for module in network.modules():
-            if parametrize.is_parametrized(module):  # or each pass would normalise this weight anew
-                parametrize.remove_parametrizations(module, "weight")
-        self.network = network.to(device).eval()
-        self.vocabulary: dict[str, int] = json.loads((folder / "vocab.json").read_text("utf-8"))
-        self.device = device
+    def listen(self, clips: Sequence[Samples]) -> list[Scores]:
+        """Halves the batch for good whenever memory runs out."""
+        while True:
+            try:
+                return self._listen(clips)
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+                if self.batch_size == 1:
+                    raise InputError("The aligner runs out of memory. Use --device cpu.") from error
+            self.batch_size //= 2
 
     @torch.no_grad()
-    def __call__(self, samples: NDArray[np.float32]) -> tuple[torch.Tensor, torch.Tensor]:
-        """Log-probabilities of (frame, token), and the states of `STATE_LAYERS` side by side."""
-        wave = torch.from_numpy((samples - samples.mean()) / np.sqrt(samples.var() + 1e-7))
-        output = self.network(wave[None].to(self.device), output_hidden_states=True)
-        states = torch.cat([output.hidden_states[layer][0] for layer in STATE_LAYERS], dim=1)
-        return output.logits[0].log_softmax(dim=1), states
+    def encode(self, clips: Sequence[NDArray[np.float32]]) -> tuple[torch.Tensor, torch.Tensor]:
+        """Log-probabilities of (clip, frame, token), and `STATE_LAYERS`' states side by side."""
+        blocks, states = self._batcher.network.base_model.encoder.layers, []
+        with ExitStack() as hooks:
+            for layer in STATE_LAYERS:
+                hooks.enter_context(
+                    blocks[layer].register_forward_pre_hook(lambda _, x: states.append(x[0]))
+                )
+            output = self._batcher([extract_features(self._extractor, clip) for clip in clips])
+        return output.logits.float().log_softmax(dim=2), torch.cat(states, dim=2)
+
+    def _listen(self, clips: Sequence[Samples]) -> list[Scores]:
+        """Only one batch of chunks is asked of the clips at a time."""
+        tokens = self._batcher.network.config.vocab_size
+        scores = [
+            Scores(
+                np.empty((count_frames(len(clip)), tokens), np.float32),
+                np.empty((len(clip) // STEP_SAMPLES, SOUND_COUNT), np.float16),
+                len(clip) / SAMPLE_RATE,
+            )
+            for clip in clips
+        ]
+        chunks = [chunk for place, clip in enumerate(clips) for chunk in _chunks(place, len(clip))]
+        for batch in batches_by_length(chunks, lambda chunk: len(chunk.heard), self.batch_size):
+            heard = self._hear([clips[c.clip][c.heard.start : c.heard.stop] for c in batch])
+            for chunk, letters, sounds in zip(batch, *heard, strict=True):
+                chunk.keep(letters, scores[chunk.clip].letters, FRAME_SAMPLES)
+                chunk.keep(sounds, scores[chunk.clip].sounds, STEP_SAMPLES)
+        return scores
+
+    @torch.inference_mode()
+    def _hear(self, clips: Sequence[NDArray[np.float32]]) -> tuple[NDArray[Any], NDArray[Any]]:
+        letters, states = self.encode(clips)
+        if not letters.isfinite().all():
+            raise InputError(f"The aligner overflowed in {self._dtype}. Use --dtype float32.")
+        waves = pad_sequence([*map(torch.from_numpy, clips)], batch_first=True).to(self._device)
+        lengths = torch.tensor([*map(len, clips)], device=self._device)
+        sounds = self._sounds(states, self._spectrum(waves, lengths), lengths)
+        return letters.cpu().numpy(), sounds.half().cpu().numpy()
 
 
-def load_sound_network(device: str = "cpu") -> SoundNetwork:
-    network = SoundNetwork()
-    network.load_state_dict(load_file(SOUND_WEIGHTS))
-    return network.to(device).eval()
-
-
-@torch.no_grad()
-def listen(encoder: Encoder, network: SoundNetwork, samples: Samples) -> Scores:
-    """Only one chunk of the samples is asked for at a time."""
-    steps = len(samples) // STEP_SAMPLES
-    letters = np.empty((steps // STEPS_PER_FRAME, len(encoder.vocabulary)), np.float32)
-    sounds, frames = np.empty((steps, SOUND_COUNT), np.float16), 0
-    for start, stop in _chunks(len(samples)):
-        lead = min(start, CONTEXT_SAMPLES)
-        chunk = samples[start - lead : stop + CONTEXT_SAMPLES]
-        tokens, states = encoder(chunk)
-        parts = network(states, spectrum(chunk).to(states.device))
-        first, end = lead // STEP_SAMPLES, (lead + stop - start) // STEP_SAMPLES
-        sounds[start // STEP_SAMPLES : stop // STEP_SAMPLES] = parts[first:end].cpu().numpy()
-        tokens = tokens[first // STEPS_PER_FRAME : end // STEPS_PER_FRAME]
-        letters[frames : frames + len(tokens)] = tokens.cpu().numpy()
-        frames += len(tokens)
-    return Scores(letters[:frames], sounds, len(samples) / SAMPLE_RATE)
-
-
-def _chunks(length: int) -> Iterator[tuple[int, int]]:
+def _chunks(clip: int, length: int) -> Iterator[_Chunk]:
     """Stretches of about equal length that begin on a frame."""
     size = ceil(length / ceil(length / CHUNK_SAMPLES) / FRAME_SAMPLES) * FRAME_SAMPLES
-    return ((start, min(start + size, length)) for start in range(0, length, size))
+    for start in range(0, length, size):
+        heard = range(max(0, start - CONTEXT_SAMPLES), min(start + size + CONTEXT_SAMPLES, length))
+        yield _Chunk(clip, heard, range(start, min(start + size, length)))

@@ -1,7 +1,7 @@
 """What the networks hand to the search, and the clocks that it runs on."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +9,13 @@ from numpy.typing import NDArray
 from corpora.io.clock import SAMPLE_RATE, to_samples
 from corpora.language.pronunciations import PHONE_SET
 
+if TYPE_CHECKING:
+    import torch
+
 FRAME_SAMPLES, STEP_SAMPLES = 320, 160
 STEPS_PER_FRAME = FRAME_SAMPLES // STEP_SAMPLES
 STEP_SECONDS = STEP_SAMPLES / SAMPLE_RATE
+_FRAME_OVERLAP = 80  # samples that a frame shares with the next
 
 BLANK, SEPARATOR = 0, "|"
 
@@ -19,6 +23,12 @@ BLANK, SEPARATOR = 0, "|"
 SILENCE, PARTS = 0, 3
 FIRST_SOUND = {phone: 1 + PARTS * index for index, phone in enumerate(PHONE_SET)}
 SOUND_COUNT = 1 + PARTS * len(PHONE_SET)
+
+Count = TypeVar("Count", int, "torch.Tensor")
+
+
+def count_frames(samples: Count) -> Count:
+    return (samples - _FRAME_OVERLAP) // FRAME_SAMPLES
 
 
 class Samples(Protocol):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from corpora.alignment import PAUSES, PHONES, WORDS, Alignment, Timed, Untimed
 from corpora.errors import UnusableError
-from corpora.io.clock import SAMPLE_RATE
+from corpora.io.clock import SAMPLE_RATE, to_samples
 from corpora.language.spelling import Reading, readings_in_context
 from corpora.language.words import Span, word_spans
 from speechprobe.align.boundaries import is_filler, place_phones
@@ -51,8 +51,15 @@ def read_words(text: str) -> list[Word]:
     return [Word(*word) for word in zip(spans, readings_in_context(text, spans), strict=True)]
 
 
+def align_text(text: str, scores: Scores, vocabulary: Mapping[str, int]) -> Alignment:
+    """Raises UnusableError if the text is not a transcript of what was heard."""
+    words = read_words(text)
+    check_alignable(words, to_samples(scores.seconds))
+    return to_alignment(search(scores, words, vocabulary), scores)
+
+
 def check_alignable(words: Sequence[Word], sample_count: int) -> None:
-    """Refuse what needs no listening."""
+    """Refuse what needs no search."""
     if not words:
         raise UnusableError("transcript has no words")
     if not any(word.readings for word in words):

@@ -43,9 +43,17 @@ class AlignerSpec:
     # Only looked up if the user's files leave a segment out, so that they need no model.
     default: Callable[[], "AlignerSpec"] | None = field(default=None, compare=False)
     phones: bool = False  # ours are always stored, but take memory only if they are wanted
+    dtype: str = "float32"
 
     @classmethod
-    def of(cls, aligner: str, tier: str | None, catalogue: Catalogue, phones: bool = False) -> Self:
+    def of(
+        cls,
+        aligner: str,
+        tier: str | None,
+        catalogue: Catalogue,
+        phones: bool = False,
+        dtype: str = "float32",
+    ) -> Self:
         """From the setting, which is checked before any long work."""
         if aligner == "whisperx" and phones:
             raise InputError("WhisperX finds no phones. Leave out --phones, or use --aligner ctc.")
@@ -54,18 +62,19 @@ class AlignerSpec:
                 "WhisperX is not installed. Install speechprobe with its `whisperx` extra."
             )
         if aligner in ALIGNERS:
-            return cls(aligner, catalogue.locate(ALIGNER_MODEL), phones=phones)
+            return cls(aligner, catalogue.locate(ALIGNER_MODEL), phones=phones, dtype=dtype)
         if not Path(aligner).exists():
             raise InputError(
                 f"--aligner '{aligner}' is not ctc, whisperx, or a path to TextGrids or a CTM file."
             )
-        default = partial(cls.of, _DEFAULT, tier, catalogue, phones)
+        default = partial(cls.of, _DEFAULT, tier, catalogue, phones, dtype)
         return cls(IMPORTED, None, ImportedTimes(Path(aligner), tier), default, phones)
 
     @property
     def identity(self) -> str:
         fitted = [*map(file_digest, (SOUND_WEIGHTS, CONFIDENCE_WEIGHTS))]
-        return digest(self.name, VERSION, self.source and (self.source.commit, fitted))
+        rounding = [self.dtype] if self.name == _DEFAULT and self.dtype != "float32" else []
+        return digest(self.name, VERSION, self.source and (self.source.commit, fitted), *rounding)
 
     def ours(self) -> "AlignerSpec":
         """The default aligner, whichever this is."""
@@ -91,7 +100,7 @@ class AlignerSpec:
                 return WhisperXAligner(folder, device)
             from speechprobe.align.aligner import CtcAligner
 
-            return CtcAligner(folder, device)
+            return CtcAligner(folder, device, self.dtype, hardware.batch_size)
 
         return hold((self.identity, hardware), load)
 

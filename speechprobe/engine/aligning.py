@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from corpora.alignment import PHONES
 from corpora.errors import InputError, UnusableError
@@ -17,6 +17,7 @@ from corpora.io.tiers import Interval
 from corpora.language.transcripts import matching
 from corpora.records import Drop, Segment
 from speechprobe.align.imported import ImportedTimes
+from speechprobe.align.scores import Scores
 from speechprobe.engine.aligners import IMPORTED, AlignerSpec, to_record
 from speechprobe.engine.locating import locate
 from speechprobe.engine.store import RecordStore, Store
@@ -24,6 +25,12 @@ from speechprobe.engine.workers import Workers, check_delivered
 from speechprobe.models.protocol import Hardware
 
 log = logging.getLogger(__name__)
+
+
+class _Heard(NamedTuple):
+    scores: dict[str, Scores]
+    vocabulary: dict[str, int]
+    undecoded: dict[str, Any]  # records
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class _Job:
     def prepare(self) -> dict[str, Decoded]:
         return {key: decode(segment) for key, segment in self.segments.items()}
 
-    def forward(self, prepared: dict[str, Decoded]) -> dict[str, Any]:
+    def forward(self, prepared: dict[str, Decoded]) -> Any:
         return {key: self._record(key, audio) for key, audio in prepared.items()}
 
     def write(self, output: dict[str, Any]) -> None:
@@ -65,6 +72,36 @@ class _Job:
         except UnusableError as error:
             return to_record(error)
         return to_record(alignment)
+
+
+class _CtcJob(_Job):
+    """Only the networks run on the device's thread. The search follows, and needs no torch."""
+
+    def forward(self, prepared: dict[str, Decoded]) -> _Heard:
+        from speechprobe.align.aligner import CtcAligner
+
+        aligner = self.aligner.load(self.hardware, self.path)
+        assert isinstance(aligner, CtcAligner)
+        clips = {key: clip for key, clip in prepared.items() if not isinstance(clip, UnusableError)}
+        lost = {key: to_record(e) for key, e in prepared.items() if isinstance(e, UnusableError)}
+        scores = dict(zip(clips, aligner.listener.listen([*clips.values()]), strict=True))
+        return _Heard(scores, aligner.vocabulary, lost)
+
+    def write(self, output: Any) -> None:
+        self.store.write(self._finish(output))
+
+    def _finish(self, heard: _Heard) -> dict[str, Any]:
+        from speechprobe.align.search import align_text
+
+        records = dict(heard.undecoded)
+        for key, scores in heard.scores.items():
+            try:
+                records[key] = to_record(
+                    align_text(self.segments[key].text, scores, heard.vocabulary)
+                )
+            except UnusableError as error:
+                records[key] = to_record(error)
+        return records
 
 
 def align_segments(
@@ -148,8 +185,9 @@ def _align(
         path, size = aligner.source.download() if aligner.source else None, workers.segments_per_job
         shards = [missing[first : first + size] for first in range(0, len(missing), size)]
         parts = [({k: keyed[k] for k in keys}, {k: imported[k] for k in keys}) for keys in shards]
+        job = _CtcJob if aligner.name == "ctc" else _Job
         workers.run(
-            [_Job(stored, *part, aligner, path, workers.hardware) for part in parts], "Aligning"
+            [job(stored, *part, aligner, path, workers.hardware) for part in parts], "Aligning"
         )
         stored.refresh()
         check_delivered(all(key in stored for key in missing))

@@ -4,13 +4,17 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
-from transformers import AutoFeatureExtractor
 
-from corpora.errors import InputError, first_line
-from corpora.io.clock import SAMPLE_RATE
+from speechprobe.models.batching.padding import (
+    Batcher,
+    Features,
+    batches_by_length,
+    default_batch_size,
+    extract_features,
+    load_extractor,
+)
 from speechprobe.models.frames import split_into_windows
 from speechprobe.models.hooks import pooling
 from speechprobe.models.protocol import Hardware, Model, Options, Passage, Reading, Size, View
@@ -19,54 +23,41 @@ from speechprobe.models.weights import load_weights
 
 @dataclass(frozen=True)
 class Clip:
-    features: dict[str, torch.Tensor]
+    features: Features
+    sample_count: int
     frames: dict[tuple[View, str], range]  # by view and target
 
 
 class FrameEncoder(Model[Clip]):
-    """Takes one clip at a time, because padding changes these models' output even with a mask."""
-
     def __init__(self, path: Path, options: Options, hardware: Hardware) -> None:
-        try:
-            self.extractor: Any = AutoFeatureExtractor.from_pretrained(path)
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"The model at {path} has no feature extractor ({first_line(error)}). Save one"
-                " beside it."
-            ) from error
-        if self.extractor.sampling_rate != SAMPLE_RATE:
-            raise InputError(
-                f"The model at {path} does not take {SAMPLE_RATE} Hz audio. Choose another."
-            )
-        self.network = load_weights(path, hardware.device, options)
+        self.extractor = load_extractor(path)
+        self.network = network = load_weights(path, hardware.device, options)
+        self._size = Size(network.num_parameters(), len(network.encoder.layers))
+        self.batcher = Batcher(network, options.dtype)
+        self.batch_size = hardware.batch_size or default_batch_size(hardware.device)
 
     @property
     @abstractmethod
     def hop(self) -> int:
         """The samples from one frame to the next."""
 
-    @abstractmethod
-    def count_frames(self, features: dict[str, torch.Tensor]) -> int: ...
-
     @property
     def size(self) -> Size:
-        return Size(self.network.num_parameters(), len(self.network.encoder.layers))
+        return self._size
 
     def prepare(self, passage: Passage, views: Sequence[View]) -> Iterator[Clip]:
         for window in split_into_windows(passage, self.hop):
-            features = dict(
-                self.extractor(window.samples, sampling_rate=SAMPLE_RATE, return_tensors="pt")
-            )
-            yield Clip(features, window.frames(views, self.hop, self.count_frames(features)))
+            features = extract_features(self.extractor, window.samples)
+            frames = window.frames(views, self.hop, self.batcher.count_frames(features))
+            yield Clip(features, len(window.samples), frames)
+
+    def batches(self, inputs: Sequence[Clip]) -> Iterator[Sequence[Clip]]:
+        return batches_by_length(inputs, lambda clip: clip.sample_count, self.batch_size)
 
     @torch.inference_mode()
     def forward(self, batch: Sequence[Clip]) -> list[Reading]:
-        [clip], network = batch, self.network
-        inputs = {
-            name: values.to(network.device, network.dtype if values.is_floating_point() else None)
-            for name, values in clip.features.items()
-        }
-        places = [(0, frames) for frames in clip.frames.values()]
-        with pooling(network.encoder, list(network.encoder.layers), places) as pool:
-            network(**inputs)
-        return pool.readings(clip.frames)
+        encoder = self.network.encoder
+        places = [(row, span) for row, clip in enumerate(batch) for span in clip.frames.values()]
+        with pooling(encoder, list(encoder.layers), places) as pool:
+            self.batcher([clip.features for clip in batch])
+        return pool.readings(read for clip in batch for read in clip.frames)

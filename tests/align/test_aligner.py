@@ -173,6 +173,15 @@ def test_sentences_are_found_among_unwritten_and_unspoken_ones(aligner, monkeypa
     assert [outcome.reason for outcome in others] == [MISMATCH] * 2
 
 
+def test_a_clip_is_heard_in_a_batch_as_it_is_alone(aligner, monkeypatch):
+    clips = [clip(SUN), 1e-2 * clip(BONE)[:9_123], clip(FENCE)[:400]]
+    monkeypatch.setattr(aligner.listener, "batch_size", 3)
+    for together, samples in zip(aligner.listener.listen(clips), clips, strict=True):
+        alone = aligner.listen(samples)
+        np.testing.assert_allclose(together.letters, alone.letters, atol=0.02)
+        np.testing.assert_allclose(together.sounds, alone.sounds, atol=0.02)
+
+
 def test_a_stereo_copy_at_another_rate_gets_the_same_times(aligner, tmp_path):
     copy = librosa.resample(clip(SUN), orig_sr=16_000, target_sr=44_100)
     soundfile.write(tmp_path / "copy.wav", np.column_stack([copy, 0.5 * copy]), 44_100)

@@ -9,7 +9,7 @@ from corpora.errors import UnusableError
 from corpora.io.audio import load_audio
 from corpora.io.recording import Recording
 from corpora.records import AudioSpan, Segment
-from speechprobe.align.aligner import CtcAligner
+from speechprobe.align.listening import Listener
 from speechprobe.engine.locating import with_their_passages
 from tests.support.planting import join, spoken
 
@@ -56,7 +56,7 @@ def test_an_interview_gives_items_and_takes_a_corrected_sentence_back(tmp_path, 
     spans = words.groupby("segment").agg({"start": "min", "end": "max"}).to_numpy()
     np.testing.assert_allclose(spans + segments[["start"]].to_numpy(), planted, atol=0.06)
 
-    monkeypatch.setattr(CtcAligner, "listen", lambda *_: pytest.fail("it was aligned again"))
+    monkeypatch.setattr(Listener, "listen", lambda *_: pytest.fail("it was aligned again"))
     (tmp_path / "fixed").mkdir()
     grid, end = (tmp_path / "run/textgrids/talk-s0000.TextGrid").read_text(), words["end"][2]
     (tmp_path / "fixed/talk-s0000.TextGrid").write_text(grid.replace(f"= {end}", f"= {end - 0.03}"))

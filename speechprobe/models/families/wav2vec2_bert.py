@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-import torch
-
+from speechprobe.models.batching.padding import FILTER_BANK_TYPE
 from speechprobe.models.frame_encoder import FrameEncoder
 from speechprobe.models.frames import FRAMES_PER_SECOND
 from speechprobe.models.protocol import Config, Family, Options, Shape, View
@@ -16,7 +15,7 @@ class Wav2Vec2Bert(FrameEncoder):
 
     @classmethod
     def recognises(cls, config: Config) -> bool:
-        return config.get("model_type") == "wav2vec2-bert"
+        return config.get("model_type") == FILTER_BANK_TYPE
 
     @classmethod
     def flops(
@@ -29,10 +28,6 @@ class Wav2Vec2Bert(FrameEncoder):
     @property
     def hop(self) -> int:
         return int(_FILTER_BANK_HOP * self.extractor.stride)
-
-    def count_frames(self, features: dict[str, torch.Tensor]) -> int:
-        # The last frame may be half padding, which the mask leaves out.
-        return max(1, int(features["attention_mask"].sum()))
 
 
 MODEL = Wav2Vec2Bert
