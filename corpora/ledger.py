@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Self
 
 import pandas as pd
 
@@ -21,6 +22,13 @@ class Ledger:
     kept: int = 0
     listed: list[Drop] = field(default_factory=list)
     reasons: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, step: str, unit: str, kept: int, drops: Iterable[Drop]) -> Self:
+        ledger = cls(step, unit, kept)
+        for drop in drops:
+            ledger.drop(drop)
+        return ledger
 
     def drop(self, drop: Drop) -> None:
         self.reasons[drop.reason] += 1

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from corpora.errors import InputError as InputError
     from speechprobe.analyses.held_out import probe as probe
+    from speechprobe.api.recipes import apply as apply
     from speechprobe.api.recipes import predict as predict
     from speechprobe.api.recipes import run as run
     from speechprobe.api.steps import activations as activations
@@ -23,7 +24,7 @@ __version__ = "0.2.0"
 _MODULES = {
     "corpora.errors": ("InputError",),
     "speechprobe.analyses.held_out": ("probe",),
-    "speechprobe.api.recipes": ("predict", "run"),
+    "speechprobe.api.recipes": ("apply", "predict", "run"),
     "speechprobe.api.steps": ("activations", "add_times", "open_corpus", "read_items", "select"),
     "speechprobe.api.words": ("WordVectors", "word_vectors"),
     "speechprobe.engine.activations": ("Activations",),

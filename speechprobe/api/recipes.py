@@ -7,7 +7,8 @@ from corpora.errors import InputError
 from speechprobe.api.steps import PathName
 from speechprobe.recipes.prediction.predicting import predict_responses
 from speechprobe.recipes.prediction.settings import PredictionSettings
-from speechprobe.recipes.verb_particle.settings import StudySettings
+from speechprobe.recipes.verb_particle.applying.applying import apply_probes_to_items
+from speechprobe.recipes.verb_particle.settings import ApplySettings, StudySettings
 from speechprobe.recipes.verb_particle.study import Step, perform
 from speechprobe.runs.results import Results
 from speechprobe.runs.study_file import gather_settings
@@ -31,3 +32,9 @@ def predict(study: PathName | None = None, **settings: Any) -> Results:
     file, others = Path(study) if study else None, StudySettings.model_fields
     given = gather_settings(PredictionSettings, file, settings, others)
     return Results(predict_responses(given).folder)
+
+
+def apply(probe: PathName, items: PathName | None = None, **settings: Any) -> Results:
+    """Score items with a finished run's probes, as the `apply` command does. See `scored`."""
+    given = gather_settings(ApplySettings, None, {"probe": probe, "items": items, **settings})
+    return Results(apply_probes_to_items(given).folder)

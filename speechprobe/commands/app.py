@@ -12,6 +12,7 @@ import typer
 
 from corpora.errors import InputError
 from speechprobe import __version__
+from speechprobe.commands import applying
 from speechprobe.commands.encoding import print_in_any_encoding
 from speechprobe.commands.options import flag_values, switch, with_flags
 from speechprobe.recipes.prediction.settings import PredictionSettings
@@ -84,7 +85,18 @@ def run(dry_run: bool | None, **flags: Any) -> None:
 @with_flags(StudySettings, leave_out=("logits",))
 def align(**flags: Any) -> None:
     """Read, tag, sample and align."""
-    _perform("align", _given(StudySettings, flags))
+    from speechprobe.runs.folder import read_record
+
+    given = _given(StudySettings, flags)
+    record = read_record(Path(given.values["out"])) if "out" in given.values else None
+    is_study = "corpus" in given.values or (record and record.kind == "study")
+    if "items" in given.values and not is_study:
+        from speechprobe.recipes.verb_particle.applying.applying import align_items
+
+        aligned = align_items(given)
+        print(f"{aligned.summary}\nResults: {aligned.folder}")
+    else:
+        _perform("align", given)
 
 
 @app.command()
@@ -116,6 +128,9 @@ def report(**flags: Any) -> None:
         print_prediction(redraw_prediction(Path(given.values["out"]).resolve()))
     else:
         _perform("report", given)
+
+
+app.command()(applying.apply)
 
 
 @app.command()

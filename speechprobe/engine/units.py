@@ -22,7 +22,7 @@ from speechprobe.engine.selecting import select_units
 from speechprobe.engine.store import Store
 from speechprobe.engine.workers import Workers
 from speechprobe.models.frames import WINDOW_SAMPLES
-from speechprobe.settings import UnitSourceSettings
+from speechprobe.settings import CorpusSettings, UnitSourceSettings
 
 
 @dataclass(frozen=True)
@@ -49,22 +49,28 @@ def gather_units(
     if settings.items:
         if settings.corpus or settings.pattern:
             raise InputError("Give either --items, or --corpus with --pattern, but not both.")
-        items = read_items(Path(settings.items), settings.chosen_columns, hears)
-        gathered = Gathered(items.units, items.ledger, items.is_speech, items.rows)
-    elif settings.corpus and settings.pattern:
-        pattern = Pattern.parse(settings.pattern)
-        corpus = open_corpus(settings.corpus, settings.read_options(store.spool))
-        corpus = corpus.first(settings.max_documents)
-        found = select_units(corpus, pattern, settings.tagger, store, most, seed)
-        gathered = Gathered(*found, corpus.is_speech)
-    else:
+        return gather_items(settings.items, settings, hears)
+    if not settings.corpus or not settings.pattern:
         raise InputError(
             'Say what to read: --items FILE, or --corpus PATH with a --pattern such as "VERB [up]".'
         )
-    if hears and not gathered.is_speech:
-        remedy = "Name the files with --column audio=NAME" if settings.items else "Use speech"
-        raise InputError(f"A speech model needs audio. {remedy}, or choose a language model.")
-    return gathered
+    pattern = Pattern.parse(settings.pattern)
+    corpus = open_corpus(settings.corpus, settings.read_options(store.spool))
+    if hears and not corpus.is_speech:
+        raise InputError("A speech model needs audio. Use speech, or choose a language model.")
+    corpus = corpus.first(settings.max_documents)
+    found = select_units(corpus, pattern, settings.tagger, store, most, seed)
+    return Gathered(*found, corpus.is_speech)
+
+
+def gather_items(path: str, settings: CorpusSettings, hears: bool) -> Gathered:
+    items = read_items(Path(path), settings.chosen_columns, hears)
+    if hears and not items.is_speech:
+        raise InputError(
+            f"A speech model needs audio, and {Path(path).name} names no files. Choose their"
+            " column with --column audio=NAME."
+        )
+    return Gathered(items.units, items.ledger, items.is_speech, items.rows)
 
 
 def time_units(

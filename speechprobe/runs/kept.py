@@ -84,10 +84,11 @@ class Kept:
         return ledgers
 
     def prune(self) -> None:
-        """Delete the tables that no slot names."""
-        named = {self._path(key) for keys in self.slots.values() for key in keys}
-        for path in set(self.folder.glob("[!.]*.parquet")) - named:
-            path.unlink()
+        """Delete the tables that no slot names. One named KEY.NAME goes with the table KEY."""
+        named = {key for keys in self.slots.values() for key in keys}
+        for path in list(self.folder.glob("[!.]*.parquet")):
+            if path.name.partition(".")[0] not in named:
+                path.unlink()
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{Path(key).name}.parquet"

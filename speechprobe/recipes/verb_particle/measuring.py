@@ -40,8 +40,9 @@ def draw(
     store: Store,
     with_subwords: bool = False,
     with_placebos: Collection[str] = (),
+    held_out: frozenset[str] = frozenset(),
 ) -> Draw:
-    """Read, tag and sample. The last two arguments keep items that earlier results rest on."""
+    """Read, tag and sample. The `with_` arguments keep items that earlier results rest on."""
     rules = SamplingRules(
         target=settings.target,
         standalone=settings.standalone,
@@ -56,7 +57,7 @@ def draw(
     keep_all = settings.all and corpus.is_speech
     words = dict.fromkeys([*settings.placebo_words, *sorted(with_placebos)])
     placebos = [word for word in words if word != settings.target]
-    return draw_items(corpus, rules, tagger, store, keep_all, placebos)
+    return draw_items(corpus, rules, tagger, store, keep_all, placebos, held_out)
 
 
 def problem_with(items: pd.DataFrame, drawn: Draw, settings: StudySettings) -> str | None:

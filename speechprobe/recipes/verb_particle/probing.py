@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -13,6 +13,7 @@ from corpora.errors import InputError, UnusableError
 from speechprobe.analyses.probes import (
     REPLICATES,
     Examples,
+    Probe,
     apply_probes,
     replicate_probe,
     train_probes,
@@ -35,6 +36,7 @@ class Scored:
 
     probes: list[dict[str, Any]]
     logits: pd.DataFrame
+    layers: list[Probe] = field(default_factory=list)  # the probes of the key itself
 
 
 def score_items(
@@ -60,7 +62,7 @@ def score_items(
             f"{key.model} leaves too few words to probe ({cause}). Use another model or more data."
         )
 
-    ids, records, tables = pd.Categorical(test.units["item"]), [], []
+    ids, records, tables, layers = pd.Categorical(test.units["item"]), [], [], []
     for layer in range(last if is_placebo else 0, last + 1):
         examples = (
             Examples(train.layer(layer), labels[0]),
@@ -69,6 +71,7 @@ def score_items(
         in_full = controls if key.is_main else ()
         with threadpool_limits(1):  # faster at this size, and the same on every machine
             trained = list(train_probes(*examples, in_full, seed, projection_width, layer == last))
+        layers.append(trained[0].probe)
         logits = apply_probes([fit.probe for fit in trained], test, layer)
         for fit, values in zip(trained, logits, strict=True):
             control, number = (fit.control, fit.seed) if fit.control else (key.control, key.seed)
@@ -78,7 +81,7 @@ def score_items(
             tables.append(pd.DataFrame({**names, "item": ids, "logit": values}))
     tables += _replicates(examples[0], test, controls, seed, projection_width)
     whole = pd.concat(tables, ignore_index=True).astype({"control": "category", "item": "category"})
-    return Scored(records, whole)
+    return Scored(records, whole, layers)
 
 
 def _replicates(

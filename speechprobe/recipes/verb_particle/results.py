@@ -18,6 +18,7 @@ from speechprobe.engine.progress import tracked
 from speechprobe.engine.store import Store
 from speechprobe.engine.workers import Workers
 from speechprobe.models.protocol import View
+from speechprobe.recipes.verb_particle.applying.saved import keep_probes, keep_training_marks
 from speechprobe.recipes.verb_particle.items.aligning import Sample
 from speechprobe.recipes.verb_particle.items.kinds import of_experiment, together
 from speechprobe.recipes.verb_particle.planning import Pass
@@ -30,7 +31,7 @@ from speechprobe.runs.places import without_folders
 
 LOGITS_SLOT = "logits "  # and a hash of the model's name, component and experiment
 
-_PROBING_VERSION = 2  # raise it when the same vectors would give other results
+_PROBING_VERSION = 3  # raise it when the same vectors would give other results
 _KEPT_COLUMNS = [*COLUMNS, "split", "role", "phrase", "experiment", "position"]
 
 
@@ -123,6 +124,7 @@ def keep_sample(sample: Sample, kept: Kept, inputs: Sequence[Path]) -> KeptSampl
     imported = sum(s.alignment.is_imported for s in sample.items["source"] if s.alignment)
     facts = {"corpus_words": sample.corpus_words, "imported_items": imported}
     kept.put("items", items, facts | {"placebos": [*sample.placebos]})
+    keep_training_marks(kept, sample.items, hears=bool(sample.aligned))
     for word, table in sample.placebos.items():
         kept.put(f"placebo {word}", _signed(table, hears=bool(sample.aligned)), {})
     kept.put_ledgers("drops", without_folders(sample.ledgers, inputs))
@@ -224,6 +226,8 @@ def probe_pass(
         )
         dropped = {drop.id: drop.reason for drop in read.dropped if drop.id in ids}
         result = Result(key, method, read.size.parameters, scored.probes, dropped)
+        if key.is_main and scored.layers:
+            keep_probes(kept, task.inputs, plan.model, scored.layers)
         kept.write(task.inputs, scored.logits, result.facts())
 
 

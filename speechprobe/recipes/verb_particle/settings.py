@@ -14,6 +14,7 @@ from speechprobe.settings import (
     Folded,
     Listed,
     MachineSettings,
+    ModelChoice,
     ModelSettings,
     Names,
     Positive,
@@ -22,6 +23,7 @@ from speechprobe.settings import (
     Settings,
     ShardSettings,
     TwinSettings,
+    UnitSourceSettings,
 )
 
 Experiment = Literal["standalone", "subword"]
@@ -62,6 +64,10 @@ class ItemSettings(Settings):
     pick: Annotated[
         Literal["random", "first"], Folded, About("RULE", "A phrase's items: random or first.")
     ] = "random"
+    items: Annotated[
+        str | None,
+        About("FILE", "Your stimuli, to keep out of training and to score.", path_unless=()),
+    ] = None
     all: Annotated[bool, About("", "Align every segment, not only the sample's.")] = False
 
     def experiments(self, is_speech: bool) -> list[Experiment]:
@@ -156,7 +162,8 @@ class StudySettings(
         others = {*StatisticsSettings.model_fields, "phones"}
         values = {k: v for k, v in self.remembered().items() if k not in others}
         values["tagger"] = self.tagger or DEFAULT_TAGGERS.get(self.language)
-        values["column"] = sorted(map("=".join, self.read_options().columns.items()))
+        columns = self.chosen_columns if self.items else self.read_options().columns
+        values["column"] = sorted(map("=".join, columns.items()))
         return values | {"model": [{**model, "counts": None} for model in values["model"]]}
 
 
@@ -169,3 +176,25 @@ class CountSettings(CorpusSettings):
         Listed,
         About("WORD", "The word that follows the verb. Default: up.", advice=_ONE_WORD),
     ] = ["up"]
+
+
+class ProbeChoice(Settings):
+    panel = "Probes"
+
+    probe: Annotated[
+        str | None, About("RUN", "A study's run folder, or its probes.json.", path_unless=())
+    ] = None
+    out: Annotated[str | None, About("DIR", "The folder to write. Default: one under runs/.")] = (
+        None
+    )
+    component: Annotated[
+        list[Annotated[str, Folded]], Listed, About("NAME", "Default: all that were probed.")
+    ] = []
+    model: Annotated[
+        list[ModelChoice], Listed, About("PATH", "Where a local model of the probes lies now.")
+    ] = []
+    trust_remote_code: Annotated[bool, ModelSettings.about()["trust_remote_code"]] = False
+
+
+class ApplySettings(ProbeChoice, UnitSourceSettings, MachineSettings):
+    """How the model is read is no choice here: it is read as the probes were trained."""

@@ -16,8 +16,10 @@ from corpora.records import Corpus
 from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.extracting import extract
 from speechprobe.engine.sharding import Shard, refuse_gaps
+from speechprobe.engine.units import Gathered
 from speechprobe.engine.workers import Workers
 from speechprobe.recipes.verb_particle import measuring
+from speechprobe.recipes.verb_particle.applying import in_study
 from speechprobe.recipes.verb_particle.counts import check_source, load_counts, second_source
 from speechprobe.recipes.verb_particle.folder.notes import Load
 from speechprobe.recipes.verb_particle.folder.opening import Study, open_study
@@ -67,6 +69,7 @@ class Prepared:
     models: Models
     passes: list[Pass]
     drawn: Draw
+    stimuli: Gathered | None
 
 
 def perform(step: Step, given: Given) -> Outcome:
@@ -99,7 +102,8 @@ def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Pre
     for source in filter(None, sources):
         check_source(source, settings, store)
     earlier = "subword" in study.experiments_shown(), study.placebos_shown()
-    drawn = measuring.draw(corpus, settings, store, *earlier)
+    stimuli = in_study.read_stimuli(settings, any(model.family.hears for model in models))
+    drawn = measuring.draw(corpus, settings, store, *earlier, in_study.marks_of(stimuli))
     study.notes.note_corpus(str(settings.corpus), drawn.segments, study.folder.path)
     study.notes.note_models(models)
     study.note_chosen_counts()
@@ -108,7 +112,7 @@ def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Pre
             check_source(
                 study.notes.source_of_counts(model, settings, drawn.corpus_words), settings, store
             )
-    return Prepared(corpus, aligner, models, passes, drawn)
+    return Prepared(corpus, aligner, models, passes, drawn, stimuli)
 
 
 def _open_corpus(study: Study) -> Corpus:
@@ -144,10 +148,11 @@ def _measure(step: Step, study: Study) -> tuple[Sample, KeptSample]:
         slots = measuring.probe(
             ready.passes, heard, digests, settings, folder.kept, folder.store, workers
         )
-    every_component = plan_passes(
-        ready.models, settings, folder.record.models, study.stated_components()
-    )
-    study.note_probing(slots, measuring.slots_of(every_component, digests, settings))
+        every_component = plan_passes(
+            ready.models, settings, folder.record.models, study.stated_components()
+        )
+        study.note_probing(slots, measuring.slots_of(every_component, digests, settings))
+        in_study.score_stimuli(study, sample, ready.stimuli, workers)
     return heard, sample
 
 
@@ -175,6 +180,7 @@ def _analyze(step: Step, study: Study, sample: KeptSample, heard: Sample | None)
     commit = study.notes.corpus_commits.get(str(settings.corpus))
     evidence = gather_evidence(settings, tables, logits, outdated, commit)
     write_analysis(analysis, logits, Outputs(folder.path))
+    in_study.publish(study, results)
     if heard and sample.is_speech:
         items = heard.items.assign(signature=sample.items["signature"])
         clips = cut_clips(items, set(evidence.typical_items().values()), folder.path)
@@ -228,7 +234,8 @@ def _publish_items(
         folder.kept.put_ledgers("later drops", analysis.ledgers)
     study.save(is_measured=bool(heard))
     write_items(sample, folder.path)
-    write_ledgers(folder.path, [*sample.ledgers, *folder.kept.get_ledgers("later drops")])
+    later = [*folder.kept.get_ledgers("later drops"), *folder.kept.get_ledgers(in_study.DROPS)]
+    write_ledgers(folder.path, [*sample.ledgers, *later])
     if heard and heard.aligned:
         write_times(folder.path, heard.aligned, study.settings.aligner)
 

@@ -16,6 +16,7 @@ from corpora.language.words import fold, occurrences
 from corpora.ledger import Ledger
 from corpora.records import Corpus, Segment
 from corpora.segments import without_missing_audio
+from corpora.units.overlap import without_overlap
 from corpora.units.quotas import Quota, choose_units
 from speechprobe.engine.progress import tracked
 from speechprobe.engine.store import RecordStore, Store
@@ -61,8 +62,12 @@ def draw_items(
     store: Store,
     keep_all: bool = False,
     placebos: Sequence[str] = (),
+    held_out: frozenset[str] = frozenset(),
 ) -> Draw:
-    """`keep_all` also keeps the segments that give no item, so that they can be aligned."""
+    """`keep_all` also keeps the segments that give no item, so that they can be aligned.
+
+    A segment with any of the marks `held_out` gives no item.
+    """
     target, options = rules.target, (corpus.is_speech, rules.target, rules.seed, keep_all)
 
     def read() -> object:
@@ -89,6 +94,7 @@ def draw_items(
         RecordStore(store, "tag", tagger.version, uses.VERSION, target, others),
     )
     usable = [segment for segment in segments if segment.id not in scan.spare]
+    usable, held = without_overlap(usable, held_out)
     sample = draw_sample(usable, uses.uses_of(target, found), rules)
     log.info("Found %s tokens of verb + %s.", f"{sample.phrase_tokens:,}", target)
     read_anyway = [i for i in choose_units(sample.quotas, {}) if i.experiment == "standalone"]
@@ -96,7 +102,9 @@ def draw_items(
         word: draw_placebo(word, usable, uses.uses_of(word, found), read_anyway, rules)
         for word in placebos
     }
-    return Draw(rules, segments, sample.quotas, [ledger, *sample.ledgers], scan.words, beside)
+    return Draw(
+        rules, segments, sample.quotas, [ledger, *held, *sample.ledgers], scan.words, beside
+    )
 
 
 def shortfall(items: pd.DataFrame, rules: SamplingRules, only_subwords: bool = False) -> str | None:

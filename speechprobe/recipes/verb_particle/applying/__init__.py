@@ -1,0 +1,1 @@
+"""Scoring the user's own items with a study's probes."""

@@ -1,0 +1,125 @@
+"""The steps of `apply`, in a run folder of its own."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from corpora.errors import InputError
+from corpora.ledger import Ledger
+from speechprobe.engine.aligners import AlignerSpec
+from speechprobe.engine.units import gather_units
+from speechprobe.engine.workers import Workers
+from speechprobe.models.catalogue import Catalogue
+from speechprobe.models.sources import Source
+from speechprobe.recipes.verb_particle.applying.saved import SavedProbes, read_probes
+from speechprobe.recipes.verb_particle.applying.scoring import (
+    Timing,
+    describe_scores,
+    models_of,
+    score_units,
+)
+from speechprobe.recipes.verb_particle.settings import ApplySettings
+from speechprobe.runs import scored
+from speechprobe.runs.choosing import choose_folder
+from speechprobe.runs.folder import RunFolder, open_run, read_record
+from speechprobe.runs.kept import table_digest
+from speechprobe.runs.outputs import Outputs, write_ledgers
+from speechprobe.runs.places import without_folders
+from speechprobe.runs.study_file import Given
+from speechprobe.runs.times import write_times
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Applied:
+    folder: Path
+    summary: str
+
+
+def apply_probes_to_items(given: Given) -> Applied:
+    settings = ApplySettings.checked(given.values)
+    if not settings.probe:
+        raise InputError("Name the probes with --probe: a study's run folder, or its probes.json.")
+    saved = _chosen(read_probes(Path(settings.probe)), settings.component)
+    settings = ApplySettings.checked({"language": saved.language} | given.values)
+    if saved.is_synthetic:
+        log.warning("These probes learned from the sample's synthetic speech, and are no evidence.")
+    source = settings.items or settings.corpus or settings.probe
+    path, lenders = choose_folder(settings.out, scored.KIND, source, ["scored"])
+    with open_run(path, scored.KIND, lenders) as folder:
+        catalogue = folder.record.models
+        known = _local_models(saved, settings, catalogue)
+        models = models_of(saved, known, catalogue, settings.trust_remote_code)
+        hears = any(model.family.hears for model in models.values())
+        gathered, aligner = gather_units(settings, folder.store, hears), _aligner(settings, folder)
+        with Workers(settings, settings.trust_remote_code) as workers:
+            timing = Timing.of(gathered, aligner, folder.store, workers) if hears else None
+            table, ledgers = score_units(saved, models, gathered, timing, folder.store, workers)
+        Outputs(path).renew("tables", table_digest(table))
+        _publish(folder, settings, timing, ledgers)
+        Outputs(path).write_tables({"scored": table})
+        return Applied(path, describe_scores(table))
+
+
+def align_items(given: Given) -> Applied:
+    """Only the word times, which a later `apply` in the same folder reuses."""
+    known = {name: v for name, v in given.values.items() if name in ApplySettings.model_fields}
+    settings = ApplySettings.checked(known)
+    path, lenders = choose_folder(settings.out, scored.KIND, settings.items, ["scored"])
+    with open_run(path, scored.KIND, lenders) as folder:
+        gathered = gather_units(settings, folder.store)
+        with Workers(settings) as workers:
+            timing = Timing.of(gathered, _aligner(settings, folder), folder.store, workers, True)
+        Outputs(path).renew("tables", "")
+        _publish(folder, settings, timing, [gathered.ledger, timing.ledger])
+        return Applied(path, f"Timed {len(timing.units):,} of {gathered.ledger.entered:,} rows.")
+
+
+def _aligner(settings: ApplySettings, folder: RunFolder) -> Callable[[], AlignerSpec]:
+    choice = settings.aligner, settings.tier, folder.record.models, settings.phones
+    return partial(AlignerSpec.of, *choice)
+
+
+def _chosen(saved: SavedProbes, components: list[str]) -> SavedProbes:
+    known = list(dict.fromkeys(probe.component for probe in saved.probes))
+    if lacking := [name for name in components if name not in known]:
+        raise InputError(f"There is no probe of a {lacking[0]}. There are: {', '.join(known)}.")
+    probes = [probe for probe in saved.probes if probe.component in (components or known)]
+    return saved.model_copy(update={"probes": probes})
+
+
+def _local_models(
+    saved: SavedProbes, settings: ApplySettings, catalogue: Catalogue
+) -> list[Source]:
+    """Those that the probes' own run folder knows of, and those that the user names."""
+    study = read_record(Path(str(settings.probe))) if Path(str(settings.probe)).is_dir() else None
+    sources = [one for one in study.models.sources.values() if not one.is_gone] if study else []
+    for choice in settings.model:
+        models = catalogue.find(choice, (), settings.trust_remote_code)
+        named = [model.source for model in models if model.source]
+        if {source.commit for source in named}.isdisjoint(p.commit for p in saved.probes):
+            raise InputError(
+                f"The probes were not trained on {choice.name}, and mean nothing for another"
+                " model. --model only says where a local model lies now."
+            )
+        sources += named
+    return sources
+
+
+def _publish(
+    folder: RunFolder,
+    settings: ApplySettings,
+    timing: Timing | None,
+    ledgers: list[Ledger],
+) -> None:
+    inputs = [Path(place) for place in (settings.items, settings.corpus) if place]
+    ledgers = without_folders(ledgers, inputs)
+    folder.kept.put_ledgers("drops", ledgers)
+    folder.save(settings)
+    folder.kept.prune()
+    write_ledgers(folder.path, ledgers)
+    if timing:
+        write_times(folder.path, timing.aligned, settings.aligner)

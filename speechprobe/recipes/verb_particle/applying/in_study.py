@@ -1,0 +1,89 @@
+"""A study's own part in scoring: saving its probes, and the stimuli that `--items` names."""
+
+import logging
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
+
+from corpora.errors import InputError
+from corpora.opening import SAMPLE
+from corpora.units.overlap import unit_marks
+from speechprobe.engine.aligners import AlignerSpec
+from speechprobe.engine.units import Gathered, gather_items
+from speechprobe.engine.workers import Workers
+from speechprobe.recipes.verb_particle.applying.saved import (
+    FILE,
+    SavedProbes,
+    kept_probes,
+    write_probes,
+)
+from speechprobe.recipes.verb_particle.applying.scoring import (
+    Timing,
+    describe_scores,
+    models_of,
+    score_units,
+)
+from speechprobe.recipes.verb_particle.folder.opening import Study
+from speechprobe.recipes.verb_particle.results import KeptSample, Result
+from speechprobe.recipes.verb_particle.settings import StudySettings
+from speechprobe.runs.outputs import Outputs
+from speechprobe.runs.places import without_folders
+
+SCORES, DROPS = "scored", "scored drops"  # slots
+
+log = logging.getLogger(__name__)
+
+
+def read_stimuli(settings: StudySettings, hears: bool) -> Gathered | None:
+    return gather_items(settings.items, settings, hears) if settings.items else None
+
+
+def marks_of(stimuli: Gathered | None) -> frozenset[str]:
+    return frozenset().union(*(unit_marks(stimuli.units, hears=False) if stimuli else ()))
+
+
+def score_stimuli(
+    study: Study, sample: KeptSample, stimuli: Gathered | None, workers: Workers
+) -> None:
+    """Keep their scores under all the run's probes, in place of any earlier ones."""
+    folder, settings = study.folder, study.settings
+    for slot in (SCORES, DROPS):
+        folder.kept.slots.pop(slot, None)
+    if not stimuli:
+        return
+    if not (saved := _saved(study, study.results(sample)[0])):
+        raise InputError("This study trains no probe to score --items with. Leave them out.")
+    catalogue = deepcopy(folder.record.models)  # so that the run's models keep their names
+    models = models_of(saved, [*catalogue.sources.values()], catalogue, settings.trust_remote_code)
+
+    def aligner() -> AlignerSpec:
+        chosen = AlignerSpec.of(settings.aligner, settings.tier, catalogue)
+        return chosen.ours() if chosen.imported else chosen  # imported times are the corpus's
+
+    hears = any(model.family.hears for model in models.values())
+    timing = Timing.of(stimuli, aligner, folder.store, workers) if hears else None
+    table, ledgers = score_units(saved, models, stimuli, timing, folder.store, workers)
+    ledgers = [replace(ledger, step=f"--items, {ledger.step}") for ledger in ledgers]
+    folder.kept.put(SCORES, table, {})
+    folder.kept.put_ledgers(DROPS, without_folders(ledgers, [Path(str(study.settings.items))]))
+    log.info(describe_scores(table))
+
+
+def publish(study: Study, results: Mapping[str, Result]) -> None:
+    outputs, scores = Outputs(study.folder.path), study.folder.kept.get(SCORES)
+    outputs.write_tables({"scored": scores[0] if scores else None})
+    # The file is withdrawn whenever the results change, so one that is there is current.
+    if not (outputs.folder / FILE).exists() and (saved := _saved(study, results)):
+        outputs.add("tables", [write_probes(saved, outputs.folder)])
+
+
+def _saved(study: Study, results: Mapping[str, Result]) -> SavedProbes | None:
+    settings = study.settings
+    return kept_probes(
+        study.folder.kept,
+        [(inputs, result.key) for inputs, result in results.items() if result.key.is_main],
+        target=settings.target,
+        language=settings.language,
+        is_synthetic=settings.corpus == SAMPLE,
+    )

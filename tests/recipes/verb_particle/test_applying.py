@@ -1,0 +1,108 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+import speechprobe
+from corpora.io.audio import load_audio
+from speechprobe.runs.scored import read_scored
+from tests.support.builders import cli, forbid_models, sample_segments
+
+pytestmark = pytest.mark.slow
+
+SMALL = {"standalone": "any", "min_per_phrase": 2, "control": "none", "until": "probe"}
+
+
+def as_stimuli(items):
+    """A study's own items, as a spreadsheet of the user's."""
+    before = [
+        text[:at].lower() for text, at in zip(items["text"], items["char_start"], strict=True)
+    ]
+    nth = [1 + text.replace(",", "").split().count("up") for text in before]
+    return pd.DataFrame({"Sentence": items["text"], "Target": "up", "Occurrence": nth}).assign(
+        was=items["item"], split=items["split"]
+    )
+
+
+@pytest.fixture(scope="module")
+def text_run(text_corpus, small_lm, tmp_path_factory):
+    out = tmp_path_factory.mktemp("applying") / "run"
+    return speechprobe.run(corpus=text_corpus, model=small_lm, out=out, **SMALL)
+
+
+def test_applied_probes_give_the_studys_own_logits_and_flag_its_training(text_run):
+    items = text_run.table("items").query("role in ['phrase', 'standalone']")
+    stimuli = as_stimuli(items).assign(experiment="mine", SNR="-6.10")
+    stimuli.loc[stimuli.index[0], "Target"] = "zebra"
+    stimuli.to_csv("mine.csv", sep=";", index=False)
+    scored = read_scored(speechprobe.apply(text_run.folder, "mine.csv", out="scores").folder)
+
+    assert scored.groupby(["experiment"])["was"].nunique().tolist() == [len(stimuli)] * 2
+    assert {*scored["items_experiment"], *scored["SNR"]} == {"mine", "-6.10"}
+    assert set(scored["dropped"][scored["logit"].isna()]) == {"word is not in its text"}
+    scored = scored.dropna(subset="logit")
+    assert scored["in_training"].equals(scored["split"] == "train")
+    logits = text_run.table("logits").rename(columns={"item": "was"})
+    both = scored.merge(logits, on=["was", "experiment", "layer"])
+    assert len(both) == (scored["split"] == "test").sum() > 100
+    np.testing.assert_allclose(both["logit_x"], both["logit_y"], atol=1e-3)
+
+
+def test_a_shared_file_needs_only_the_very_same_model(text_run, small_lm, monkeypatch):
+    shared = Path(shutil.copy(text_run.folder / "probes.json", "theirs.json"))
+    assert str(small_lm.parent) not in shared.read_text("utf-8")
+    Path("mine.csv").write_text("text,word\nWe gave up.,up\n", "utf-8")
+    with pytest.raises(speechprobe.InputError, match="Give its folder with --model"):
+        speechprobe.apply(shared, "mine.csv", out="scores")
+    mine = shutil.copytree(small_lm, "copy")
+    first = speechprobe.apply(shared, "mine.csv", model=mine, out="scores").table("scored")
+    assert first["logit"].notna().sum() == 6
+
+    forbid_models(monkeypatch)
+    assert (
+        speechprobe.apply(text_run.folder, "mine.csv", out="scores").table("scored").equals(first)
+    )
+    Path(mine, "notes.txt").write_text("another model", "utf-8")
+    with pytest.raises(speechprobe.InputError, match="not trained on"):
+        speechprobe.apply(shared, "mine.csv", model=mine, out="scores")
+    shared.write_text(json.dumps(json.loads(shared.read_text("utf-8")) | {"training": {}}), "utf-8")
+    with pytest.raises(speechprobe.InputError, match="is damaged"):
+        speechprobe.apply(shared, "mine.csv", out="scores")
+
+
+def test_a_study_keeps_stimuli_out_of_training_and_scores_them(text_run, text_corpus, small_lm):
+    trained_on = text_run.table("items").query("role == 'standalone' and split == 'train'").head(3)
+    stimuli = as_stimuli(trained_on)
+    stimuli.assign(Sentence="Yes. " + stimuli["Sentence"].str.upper()).to_csv("mine.csv")
+    run = speechprobe.run(corpus=text_corpus, model=small_lm, items="mine.csv", out="run", **SMALL)
+    assert not run.table("items")["text"].isin(trained_on["text"]).any()
+    assert (run.table("dropped")["reason"] == "shares a sentence with your items").sum() == 3
+    scored = read_scored(run.folder)
+    assert (scored["logit"].notna().sum(), scored["in_training"].sum()) == (18, 0)
+
+    speechprobe.run(out="run", forget="items", until="probe")
+    assert not Path("run/scored.csv").exists()
+
+
+def test_spoken_items_get_the_studys_logits_at_their_own_times(speech_corpus, small_whisper):
+    times = speech_corpus / "times.ctm"
+    run = speechprobe.run(
+        corpus=speech_corpus, model=small_whisper, aligner=times, out="r", **SMALL
+    )
+    items = run.table("items").query("split == 'test'").head(4)
+    stimuli = as_stimuli(items).assign(File=[f"{n}.wav" for n in range(4)])
+    for file, text in zip(stimuli["File"], items["text"], strict=True):
+        soundfile.write(file, load_audio(sample_segments()[text].audio), 16_000, "FLOAT")
+    stimuli.assign(From=items["start"], To=items["end"]).to_csv("mine.csv", index=False)
+    columns = ["--column", "word_start=From", "--column", "word_end=To"]
+    done = cli("apply", "--probe", "r", "--items", "mine.csv", "--out", "scores", *columns)
+    assert "scored 4 of 4" in done.stdout, done.stderr
+
+    logits = run.table("logits").rename(columns={"item": "was"})
+    both = read_scored(Path("scores")).merge(logits, on=["was", "component", "layer"])
+    assert len(both) == 4 * 2 * 3
+    np.testing.assert_allclose(both["logit_x"], both["logit_y"], atol=0.05)
