@@ -1,46 +1,31 @@
 """Running jobs: in this process, on a worker for each GPU, or on a Dask cluster.
 
-A job writes its own shard to the run folder and returns nothing, so that where it runs
-cannot change a result.
+Each of those runs the same pipeline. A job writes its own shard to the run folder and returns
+nothing, so that where it runs cannot change a result.
 """
 
 import os
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
-from functools import partial
-from typing import Any, Protocol
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import ExitStack, closing
+from math import ceil
+from typing import TypeVar
 
-from corpora.errors import InputError, first_line
-from corpora.parallel import follow_parent
+import loky
+
+from corpora.errors import InputError
+from corpora.parallel import Cores
+from speechprobe.engine.devices import DevicePool, run_on_accelerator
+from speechprobe.engine.pipeline import Job, Pipeline
 from speechprobe.engine.progress import progress_bar
 from speechprobe.models.loading import release, resolve_device
 from speechprobe.models.protocol import Hardware
 from speechprobe.settings import MachineSettings
 
-_model_in_use = threading.Lock()  # a Dask worker has threads, and hooks on one model would mix
+Element = TypeVar("Element")
+Execute = Callable[[Sequence[Job]], Generator[Job]]
 
-
-class Job(Protocol):
-    """A piece of work in three stages. Only `forward` needs the device."""
-
-    @property
-    def size(self) -> int: ...
-
-    def prepare(self) -> Any:
-        """Decode and tokenize. This may run while the device is busy with another job."""
-
-    def forward(self, prepared: Any) -> Any: ...
-
-    def write(self, output: Any) -> None: ...
-
-
-def run_job(job: Job) -> None:
-    prepared = job.prepare()
-    with _model_in_use:
-        output = job.forward(prepared)
-    job.write(output)
+_MOST_LANES = 8  # more would wait for Python's lock, and each holds a batch's states
+_MEAN_SECONDS = 20  # of a full job's segments, at most
 
 
 class Workers(ExitStack):
@@ -56,28 +41,66 @@ class Workers(ExitStack):
         self._settings = settings = settings or MachineSettings()
         if settings.device not in ("auto", "cpu") and not settings.uses_cluster:
             resolve_device(settings.device)  # refuses one that is not here, before any long work
-        self._execute: Callable[[Sequence[Job]], Iterator[Job]] | None = None
+        self._elsewhere: Execute | None = None
         self.hardware = Hardware(
             settings.device, settings.device_map, settings.batch_size, trust_remote_code
         )
+        self.cores = self.enter_context(Cores())
         if not keep_model:  # a notebook may well ask for it again
             self.callback(release)
 
     @property
+    def is_local(self) -> bool:
+        return not self._settings.uses_cluster
+
+    @property
     def segments_per_job(self) -> int:
         """Enough to fill a GPU's batches, and on a CPU few enough that a kill loses little."""
-        device = self.hardware.device
-        if not self._settings.uses_cluster:
-            device = resolve_device(device)
+        device = resolve_device(self.hardware.device) if self.is_local else self.hardware.device
         return 16 if device in ("auto", "cpu") else 128
 
-    def run(self, jobs: Sequence[Job], description: str) -> None:
-        self._execute = self._execute or self._start()
-        with progress_bar(description, sum(job.size for job in jobs)) as advance:
-            for job in self._execute(jobs):
+    def cut(
+        self, clips: Iterable[Element], seconds: Callable[[Element], float]
+    ) -> list[list[Element]]:
+        """The clips of each job. They are sorted by length, so that a batch needs little padding."""
+        jobs: list[list[Element]] = []
+        most, load = self.segments_per_job, 0.0
+        for clip in sorted(clips, key=seconds):
+            if not jobs or len(jobs[-1]) == most or load >= most * _MEAN_SECONDS:
+                jobs.append([])
+                load = 0
+            jobs[-1].append(clip)
+            load += seconds(clip)
+        return jobs
+
+    def run(self, jobs: Sequence[Job], description: str, device: str | None = None) -> None:
+        """`device` is the one that these jobs use, if it is not the one that was set."""
+        self._elsewhere = self._elsewhere or self._start_elsewhere()
+        if self._elsewhere:
+            written = self._elsewhere(jobs)
+        elif resolve_device(device or self.hardware.device) == "cpu":
+            written = self._run_on_cpu(jobs)
+        else:
+            written = run_on_accelerator(jobs, self.cores)
+        with progress_bar(description, sum(job.size for job in jobs)) as advance, closing(written):
+            for job in written:
                 advance(job.size)
 
-    def _start(self) -> Callable[[Sequence[Job]], Iterator[Job]]:
+    def _run_on_cpu(self, jobs: Sequence[Job]) -> Generator[Job]:
+        """A forward pass for each core is faster than one on all, whose threads must often meet."""
+        import torch
+
+        cores = min(torch.get_num_threads(), loky.cpu_count())  # loky knows a container's limit
+        # Neither a model that is spread out nor a stranger's code is sure to bear copying.
+        is_single = self.hardware.device_map or self.hardware.trust_remote_code
+        lanes = 1 if is_single else cores // ceil(cores / _MOST_LANES)
+        whole = len(jobs) - len(jobs) % lanes  # the last few jobs share all the cores
+        for part in filter(None, (jobs[:whole], jobs[whole:])):
+            lanes = min(lanes, len(part))
+            with Pipeline(self.cores, lanes, cores // lanes) as pipeline:
+                yield from pipeline.run(part)
+
+    def _start_elsewhere(self) -> Execute | None:
         if self._settings.uses_cluster:
             return self._start_dask()
         if self.hardware.device in ("auto", "cuda") and not self.hardware.device_map:
@@ -86,59 +109,16 @@ class Workers(ExitStack):
             if (count := torch.cuda.device_count()) > 1:
                 visible = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(count)))
                 return self.enter_context(DevicePool(visible.split(",")[:count])).run
-        return _in_this_process
+        return None
 
-    def _start_dask(self) -> Callable[[Sequence[Job]], Iterator[Job]]:
+    def _start_dask(self) -> Execute:
         try:
             from speechprobe.engine.cluster import Cluster
         except ModuleNotFoundError as error:
             raise InputError(
                 "Dask is not installed. Install speechprobe with its `cluster` extra."
             ) from error
-        cluster = self.enter_context(Cluster(self._settings.scheduler, self._settings.slurm))
-        return partial(cluster.run, run_job)
-
-
-def _in_this_process(jobs: Sequence[Job]) -> Iterator[Job]:
-    with ThreadPoolExecutor(1) as preparer:
-        upcoming = preparer.submit(jobs[0].prepare)
-        for index, job in enumerate(jobs, 1):
-            prepared = upcoming.result()
-            if index < len(jobs):
-                upcoming = preparer.submit(jobs[index].prepare)
-            job.write(job.forward(prepared))
-            yield job
-
-
-class DevicePool(ExitStack):
-    """One process for each GPU, which sees that GPU alone."""
-
-    def __init__(self, devices: Sequence[str]) -> None:
-        import loky
-
-        super().__init__()
-        self._pools = [
-            loky.ProcessPoolExecutor(
-                1, initializer=follow_parent, env={"CUDA_VISIBLE_DEVICES": device}
-            )
-            for device in devices
-        ]
-        for pool in self._pools:
-            self.callback(pool.shutdown, kill_workers=True)
-
-    def run(self, jobs: Sequence[Job]) -> Iterator[Job]:
-        try:
-            futures = {
-                self._pools[i % len(self._pools)].submit(run_job, job): job
-                for i, job in enumerate(jobs)
-            }
-            for future in as_completed(futures):
-                future.result()
-                yield futures[future]
-        except BrokenExecutor as error:
-            raise InputError(
-                f"A worker died ({first_line(error)}). Run the command again to go on."
-            ) from error
+        return self.enter_context(Cluster(self._settings.scheduler, self._settings.slurm)).run
 
 
 def check_delivered(is_complete: bool) -> None:

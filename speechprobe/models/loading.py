@@ -10,6 +10,7 @@ from safetensors import SafetensorError
 
 from corpora.errors import InputError, first_line
 from speechprobe.models.protocol import MEMORY_ADVICE, is_out_of_memory
+from speechprobe.models.replicas import for_this_thread
 
 Network = TypeVar("Network")
 
@@ -33,7 +34,7 @@ def hold(key: Hashable, load: Callable[[], Network]) -> Network:
                 if not is_out_of_memory(error):
                     raise
                 raise InputError(f"The model does not fit in memory. {MEMORY_ADVICE}") from error
-        return cast(Network, _held[key])
+        return for_this_thread(cast(Network, _held[key]))
 
 
 def release() -> None:
