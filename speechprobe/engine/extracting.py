@@ -20,13 +20,24 @@ from corpora.records import Drop, Segment
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.store import RecordStore, Store, VectorStore
 from speechprobe.engine.workers import Workers, check_delivered
-from speechprobe.models.catalogue import ModelSpec
+from speechprobe.models import apple
+from speechprobe.models.catalogue import LOG_MEL, ModelSpec, model_class
 from speechprobe.models.frames import WINDOW_SAMPLES
-from speechprobe.models.protocol import INPUT, Hardware, Passage, Reading, Size, Target, View
+from speechprobe.models.protocol import (
+    INPUT,
+    LOG_MEL_SIZE,
+    Hardware,
+    Passage,
+    Reading,
+    Size,
+    Target,
+    View,
+)
 
 _TEXT_CHARACTERS_PER_JOB = 40_000
+_ACOUSTIC = View(*LOG_MEL.family.components)
 
-_tokenizer_in_use = threading.Lock()  # a Dask worker prepares several jobs at once
+_tokenizer_in_use = threading.Lock()  # several jobs are prepared at once
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,11 @@ class _Request:
     def length(self) -> int:
         return max(target.char_end for target in self.targets.values())
 
+    @property
+    def seconds(self) -> float:
+        alignment = self.segment.alignment
+        return alignment.duration if alignment else max(t.end for t in self.targets.values())
+
 
 @dataclass(frozen=True)
 class _Job:
@@ -49,16 +65,21 @@ class _Job:
     hardware: Hardware
     views: tuple[View, ...]
     requests: list[_Request]
+    with_log_mel: bool
 
     @property
     def size(self) -> int:
         return sum(1 if self.model.family.hears else request.length for request in self.requests)
 
     def prepare(self) -> list[Any]:
-        passages = [self._passage(request) for request in self.requests]
+        passages = [self.passage(request) for request in self.requests]
         model = self.model.load(self.hardware, self.path)
         with _tokenizer_in_use:
-            return [entry for passage in passages for entry in model.prepare(passage, self.views)]
+            prepared = [entry for one in passages for entry in model.prepare(one, self.views)]
+        if self.with_log_mel:  # finished readings, which pass through any model untouched
+            log_mel = model_class(LOG_MEL.family)(Path(), LOG_MEL.options, self.hardware)
+            prepared += log_mel.read(passages, [_ACOUSTIC])
+        return prepared
 
     def forward(self, prepared: list[Any]) -> tuple[list[Reading], Size]:
         model = self.model.load(self.hardware, self.path)
@@ -68,15 +89,19 @@ class _Job:
         readings, size = output
         key_of = {t.id: key for request in self.requests for key, t in request.targets.items()}
         rows: dict[View, dict[str, Any]] = {view: {} for view in self.views}
+        if self.with_log_mel:
+            rows = {_ACOUSTIC: {}, **rows}
         for view, id, vectors in readings:
             is_usable = isinstance(vectors, Drop) or np.isfinite(vectors).all()
             overflow = Drop(id, "vector overflowed; try --dtype float32")
             rows[view][key_of[id]] = vectors if is_usable else overflow
-        RecordStore(self.store, "sizes").write({self.model.identity: size})
+        sizes = {LOG_MEL.identity: LOG_MEL_SIZE, self.model.identity: size}
+        RecordStore(self.store, "sizes").write(sizes)
         for view, vectors_by_key in rows.items():
-            vector_store(self.store, self.model, view).write(vectors_by_key)
+            model = LOG_MEL if view == _ACOUSTIC else self.model
+            vector_store(self.store, model, view).write(vectors_by_key)
 
-    def _passage(self, request: _Request) -> Passage:
+    def passage(self, request: _Request) -> Passage:
         segment, targets = request.segment, tuple(request.targets.values())
         if not self.model.family.hears:
             return Passage(segment.text, targets, language=segment.language)
@@ -97,9 +122,17 @@ def vector_keys(units: pd.DataFrame, hears: bool) -> list[str]:
 
 
 def extract(
-    model: ModelSpec, views: Sequence[View], units: pd.DataFrame, store: Store, workers: Workers
+    model: ModelSpec,
+    views: Sequence[View],
+    units: pd.DataFrame,
+    store: Store,
+    workers: Workers,
+    with_log_mel: bool = False,
 ) -> dict[View, Activations]:
-    """Read all the views in one forward pass. No model is loaded if the store has them all."""
+    """Read all the views in one forward pass. No model is loaded if the store has them all.
+
+    `with_log_mel` also stores the acoustic control of any audio that is decoded, for a later call.
+    """
     if (repeated := units["item"].duplicated()).any():
         raise InputError(
             f"The units have '{units['item'][repeated].iloc[0]}' twice. Keep or rename one."
@@ -116,13 +149,23 @@ def extract(
         for request in lacking.values():
             needed = [v for v in views if not all(key in stores[v] for key in request.targets)]
             by_views[tuple(needed or views)].append(request)
-        job = _Job(store, model, model.download(), workers.hardware, (), [])
+        job = _Job(
+            store,
+            model,
+            model.download(),
+            workers.hardware,
+            (),
+            [],
+            with_log_mel and model.family.hears,
+        )
         jobs = [
             replace(job, views=needed, requests=batch)
             for needed, requests in by_views.items()
             for batch in _batches(requests, model.family.hears, workers)
         ]
-        workers.run(jobs, f"Reading {model.label}")
+        hardware = _hardware_for(jobs, workers)
+        jobs = [replace(job, hardware=hardware) for job in jobs]
+        workers.run(jobs, f"Reading {model.label}", hardware.device)
         for stored in (sizes, *stores.values()):
             stored.refresh()
         check_delivered(all(key in stored for key, _, _ in keyed for stored in stores.values()))
@@ -175,17 +218,24 @@ def _context(segment: Segment, hears: bool) -> list[object]:
 
 def _batches(requests: list[_Request], hears: bool, workers: Workers) -> list[list[_Request]]:
     """Sorted by length, so that inputs which share a batch need little padding."""
-
-    def length(request: _Request) -> float:
-        alignment = request.segment.alignment
-        return alignment.duration if hears and alignment else request.length
-
+    if hears:
+        return workers.cut(requests, lambda request: request.seconds)
     batches: list[list[_Request]] = [[]]
-    load, most = 0, workers.segments_per_job if hears else _TEXT_CHARACTERS_PER_JOB
-    for request in sorted(requests, key=length):
-        if load >= most:
+    load = 0
+    for request in sorted(requests, key=lambda request: request.length):
+        if load >= _TEXT_CHARACTERS_PER_JOB:
             batches.append([])
             load = 0
         batches[-1].append(request)
-        load += 1 if hears else request.length
+        load += request.length
     return batches
+
+
+def _hardware_for(jobs: Sequence[_Job], workers: Workers) -> Hardware:
+    """Apple's GPU is tried on the shortest and the longest passages."""
+    job, last = jobs[0], jobs[-1]
+    if not (workers.is_local and job.model.source and apple.is_on_offer(job.hardware)):
+        return job.hardware
+    requests = {r.segment: r for r in (*job.requests[:2], *last.requests[-2:])}
+    passages, views = [*map(job.passage, requests.values())], sorted({*job.views, *last.views})
+    return apple.choose_hardware(job.model, job.path, job.hardware, passages, views)

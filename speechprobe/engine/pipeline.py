@@ -57,9 +57,13 @@ class Pipeline(ExitStack):
     def run(self, jobs: Iterable[Job]) -> Iterator[Job]:
         """Each job once it is written. After a fault, those past the device are still written."""
         try:
-            for job in jobs:
+            for number, job in enumerate(jobs):
                 yield from self._write_until(self._places - 1)
-                self._under_way[self._carriers.submit(self.compute, job)] = job
+                if number:
+                    future = self._carriers.submit(self.compute, job)
+                else:  # it loads the model, which may fail or be interrupted, so it goes alone
+                    future = self._carriers.submit(self._go_on, job, [job.prepare()])
+                self._under_way[future] = job
             yield from self._write_until(0)
         finally:
             if self._under_way:
@@ -67,7 +71,11 @@ class Pipeline(ExitStack):
 
     def compute(self, job: Job) -> Any:
         """All but the writing. Any number of threads may call this at once."""
-        output = self._device.submit(self._forward, job, [job.prepare()]).result()
+        return self._go_on(job, [job.prepare()])
+
+    def _go_on(self, job: Job, prepared: list[Any]) -> Any:
+        """The input comes in a list, which the forward pass empties so that it is freed early."""
+        output = self._device.submit(self._forward, job, prepared).result()
         finish: Callable[[Any], Any] | None = getattr(job, "finish", None)
         return self._cores.submit(finish, output).result() if finish else output
 
@@ -112,7 +120,7 @@ class Pipeline(ExitStack):
 
 @contextmanager
 def _keeping_torch_threads() -> Iterator[None]:
-    """A lane's number of threads also becomes that of every thread made later, so it is put back."""
+    """A lane's number of threads also becomes that of all later threads, so it is put back."""
     import torch
 
     before = torch.get_num_threads()

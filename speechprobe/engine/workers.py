@@ -62,7 +62,7 @@ class Workers(ExitStack):
     def cut(
         self, clips: Iterable[Element], seconds: Callable[[Element], float]
     ) -> list[list[Element]]:
-        """The clips of each job. They are sorted by length, so that a batch needs little padding."""
+        """The clips of each job, sorted by length so that a batch needs little padding."""
         jobs: list[list[Element]] = []
         most, load = self.segments_per_job, 0.0
         for clip in sorted(clips, key=seconds):

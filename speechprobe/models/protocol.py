@@ -94,6 +94,7 @@ class Family:
 
 # It is described here so that planning a study need not import its module, and so torch.
 LOG_MEL_FAMILY = Family("log-mel", ("acoustic",), hears=True, options=())
+LOG_MEL_SIZE = Size(parameters=0, layers=1)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from corpora.io.clock import SAMPLE_RATE, to_samples
 from corpora.io.spectra import decibels, power_spectra
 from speechprobe.models.protocol import (
     LOG_MEL_FAMILY,
+    LOG_MEL_SIZE,
     Config,
     Hardware,
     Model,
@@ -48,7 +49,7 @@ class LogMel(Model[Reading]):
 
     @property
     def size(self) -> Size:
-        return Size(parameters=0, layers=1)
+        return LOG_MEL_SIZE
 
     def prepare(self, passage: Passage, views: Sequence[View]) -> Iterator[Reading]:
         """All the work is on the CPU, so it is all done here."""

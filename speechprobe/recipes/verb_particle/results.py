@@ -215,7 +215,9 @@ def probe_pass(
     if not (due := [task for task in tasks if kept.facts(task.inputs) is None]):
         return
     units = together(_items_of(task.key, sample) for task in due)
-    activations = extract(plan.model, plan.views, units, store, workers)
+    activations = extract(
+        plan.model, plan.views, units, store, workers, "acoustic" in plan.controls
+    )
     for task in tracked(due, f"Probing {plan.model.label}", len(due)):
         key, method, read = task.key, task.method, activations[task.view]
         items = _items_of(key, sample)

@@ -280,7 +280,7 @@ def _perform_shard(step: Step, given: Given) -> Outcome:
         for plan in ready.passes if name == "probe" else ():
             words = settings.placebo_words if "placebo" in plan.controls else []
             units = together([items, *(heard.placebos[word] for word in words)])
-            extract(plan.model, plan.views, units, store, workers)
+            extract(plan.model, plan.views, units, store, workers, "acoustic" in plan.controls)
     shard.mark(store.root, name, "finished")
     advice = f"When all are, run `{step}` without --shard."
     return Outcome(study.folder.path, f"Shard {settings.shard} is finished. {advice}")
