@@ -91,6 +91,11 @@ Folded, Listed = BeforeValidator(_folded), BeforeValidator(_listed)
 Positive = Annotated[int, Field(ge=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Names = Annotated[list[str], Listed]
+FamilyChoice = Annotated[
+    Literal["gaussian", "binomial"] | None,
+    Folded,
+    About("NAME", "gaussian or binomial. Default: binomial for right and wrong answers."),
+]
 
 
 class Settings(BaseModel):

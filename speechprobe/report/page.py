@@ -60,7 +60,8 @@ def _escape_latex(cell: str) -> str:
 def interval(
     rows: pd.DataFrame, low: str = "q2.5", high: str = "q97.5", digits: int = 2
 ) -> list[str]:
-    return [f"[{a:.{digits}f}, {b:.{digits}f}]" for a, b in zip(rows[low], rows[high], strict=True)]
+    ends = zip(rows[low], rows[high], strict=True)
+    return ["" if pd.isna(a) else f"[{a:.{digits}f}, {b:.{digits}f}]" for a, b in ends]
 
 
 def fixed(values: pd.Series, digits: int = 2) -> list[str]:

@@ -17,9 +17,11 @@ from corpora.errors import UnusableError
 from speechprobe.stats.formula import Design
 from speechprobe.stats.intercepts import Floats, RandomIntercepts
 
+METHOD = "Bayesian"
 CHAINS = 4
 MAX_RHAT = 1.01
 MIN_ESS = 400
+MAX_CROSSED_LEVELS = 2_000
 
 _DRAWS, _WARMUP, _PILOT = 3_000, 50, 500
 _COSTLY_LEVELS, _COSTLY_DRAWS = 300, 500
@@ -40,7 +42,9 @@ class Posterior:
 
     def summary(self) -> pd.DataFrame:
         flat = self.draws.reshape(-1, len(self.terms))
-        return summarise(self.terms, flat).assign(ess=self.ess.round(), rhat=self.rhat)
+        return summarise(self.terms, flat).assign(
+            ess=self.ess.round(), rhat=self.rhat, method=METHOD
+        )
 
 
 def summarise(terms: list[str], draws: Floats) -> pd.DataFrame:
@@ -54,8 +58,19 @@ def summarise(terms: list[str], draws: Floats) -> pd.DataFrame:
     return pd.DataFrame({"term": terms, **columns, "p_gt_0": (draws > 0).mean(axis=0)})
 
 
+def can_sample(design: Design) -> bool:
+    levels = [effects.levels for effects in design.random]
+    is_simple = design.family == "gaussian" and design.has_only_intercepts
+    return is_simple and sum(levels) - max(levels) <= MAX_CROSSED_LEVELS
+
+
 def fit_mixed_model(design: Design, seed: int = 0, slope_sd: float | None = None) -> Posterior:
     """Slopes have Normal(0, `slope_sd`) priors. By default that is the outcome's own SD."""
+    if not can_sample(design):
+        limit = f"{MAX_CROSSED_LEVELS:,} levels outside the largest group"
+        raise UnusableError(
+            f"the sampler takes a Gaussian outcome and random intercepts of {limit}"
+        )
     model = _Model(design, slope_sd or float(design.outcome.std(ddof=1)))
     rng = np.random.default_rng(seed)
     terms = [*design.terms, *(f"{group}_sd" for group in design.factors), "residual_sd"]

@@ -90,10 +90,10 @@ def test_a_fit_that_has_not_converged_is_not_a_result(monkeypatch):
 @pytest.mark.parametrize(
     ("formula", "change", "cause"),
     [
-        ("logit ~ freq + (freq|phrase)", {}, "random slopes"),
-        ("logit ~ freq + (1|phrase/item)", {}, "nested"),
+        ("logit ~ freq + (freq|phrase)", {}, "does not vary within phrase"),
+        ("logit ~ (x|phrase)", {"x": np.cos(np.arange(200))}, "the sampler takes"),
         ("logit ~ freq", {}, "needs a random intercept"),
-        ("rt ~ freq + (1|phrase)", {}, "must begin with"),
+        ("~ freq + (1|phrase)", {}, "must begin with"),
         ("logit ~ s(freq) + (1|phrase)", {}, "not supported"),
         ("logit ~ freq - 1 + (1|phrase)", {}, "not supported"),
         ("logit ~ {open('x', 'w')} + (1|phrase)", {}, "not supported"),

@@ -11,6 +11,7 @@ from speechprobe.settings import (
     About,
     AnnotationSettings,
     CorpusSettings,
+    FamilyChoice,
     Folded,
     Listed,
     MachineSettings,
@@ -132,6 +133,7 @@ class StatisticsSettings(Settings):
         "https://api.infini-gram.io/"
     )
     formula: Annotated[Names, About("FORMULA", "Fitted beside the paper's.")] = []
+    family: FamilyChoice = None
     prior: Annotated[
         Prior, Folded, About("NAME", "On slopes: scaled to the logit's SD, or the paper's SD of 1.")
     ] = "scaled"

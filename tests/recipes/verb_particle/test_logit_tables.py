@@ -88,16 +88,36 @@ def test_what_cannot_be_fitted_leaves_the_other_results(tmp_path):
         "logit ~ loudness + (1|phrase)",
         "logit ~ pitch + (1|phrase)",
     ]
-    with pytest.raises(InputError, match="not remembered: random slopes"):
+    with pytest.raises(InputError, match="not remembered: 'freq' does not vary within phrase"):
         analyze("t.csv", formula=formulas, save_draws=True)
     results = speechprobe.Results("t.csv-run")
     causes = " ".join(results.table("problems")["cause"])
     assert all(
-        cause in causes for cause in ("random slopes", "no column 'loudness'", "too few layers")
+        cause in causes for cause in ("can have no slope", "no column 'loudness'", "too few layers")
     )
     assert {"freq", "pitch"} <= set(results.table("effects")["term"])
     assert results.table("smooths").empty
     assert len(list(results.folder.glob("draws/*.nc"))) == 2
+
+
+def test_a_study_takes_random_slopes_and_other_outcomes():
+    rng = np.random.default_rng(0)
+    rows = planted_logits(phrases=60, items=10).assign(pitch=rng.normal(size=600))
+    rows["logit"] += 0.5 * rows["pitch"]
+    rows["heard"] = np.where(rows["pitch"] + rng.logistic(size=600) > 0, "yes", "no")
+    rows.to_csv("t.csv")
+    sloped, heard = "logit ~ freq + pitch + (1 + pitch|phrase)", "heard ~ pitch + (1|phrase)"
+    results = speechprobe.run(logits="t.csv", formula=[sloped, heard], out="run")
+    effects = results.table("effects").set_index(["formula", "term"])
+    for formula, planted, method in ((sloped, 0.5, "REML"), (heard, 1, "Laplace")):
+        slope = effects.loc[formula, "pitch"]
+        assert slope["method"] == method
+        assert abs(slope["mean"] - planted) < 3 * slope["sd"] < 0.4
+    assert set(results.table("checks").query("check == 'formula'")["name"]) == {sloped}
+    page = (results.folder / "report.html").read_text("utf-8")
+    assert "maximum likelihood" in page
+    assert "nan]" not in page
+    assert ("singular" in page) == effects["cautions"].str.contains("singular").any()
 
 
 def test_a_missing_column_is_named():

@@ -132,8 +132,14 @@ def _statistics(
         "Frequency is the log count of the phrase, and predictability the log odds that the verb is"
         " followed by the target."
     )
-    if "effects" in tables:
-        effects = tables["effects"]
+    fitted = tables.get("effects", pd.DataFrame(columns=["method"]))
+    if len(others := fitted[fitted["method"] != "Bayesian"]):
+        yield (
+            f"We fitted {_joined(others['formula'])} by maximum likelihood, with z-scored numeric"
+            " predictors: REML with Satterthwaite's degrees of freedom for a Gaussian outcome, and"
+            " the Laplace approximation with Wald intervals for a binomial one."
+        )
+    if len(effects := fitted[fitted["method"] == "Bayesian"]):
         yield (
             f"We fitted {_joined(effects['formula'])} as Bayesian mixed models, with z-scored"
             f" numeric predictors, {_PRIORS[settings.prior]} on slopes and brms's default priors"

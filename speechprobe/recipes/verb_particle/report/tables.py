@@ -31,7 +31,7 @@ def effects_table(evidence: Evidence, slopes_only: bool = False) -> Table | None
     if rows.empty:
         return None
     rows = rows[~rows["exploratory"]]
-    is_slope = (rows["term"] != "Intercept") & ~rows["term"].str.endswith("_sd")
+    is_slope = (rows["term"] != "Intercept") & ~rows["term"].str.endswith(("_sd", "_cor"))
     cells = {
         "Model": rows["view"],
         "Formula": rows["formula"].map(formula_names(evidence)),
@@ -100,6 +100,16 @@ def _plain_tables(evidence: Evidence) -> Iterator[Table]:
         yield funnel_table(rows, caption)
 
 
+def fit_cautions(evidence: Evidence) -> list[str]:
+    """What is doubtful about the last layer's fits of the user's formulas."""
+    rows = evidence.of_featured("effects")
+    if "cautions" not in rows:
+        return []
+    rows = rows[~rows["exploratory"] & (rows["cautions"].fillna("") != "")]
+    doubts = rows[["view", "formula", "cautions"]].drop_duplicates().itertuples(index=False)
+    return [f"{view}: under {formula}, {cautions}." for view, formula, cautions in doubts]
+
+
 def build_tables(evidence: Evidence) -> list[Table]:
     tables = [
         verdict_table(evidence),
@@ -112,11 +122,11 @@ def build_tables(evidence: Evidence) -> list[Table]:
 
 
 def list_problems(evidence: Evidence) -> list[str]:
-    """One line for each fit that was not made, with layers that share a cause together."""
+    """One line for each fit that is doubtful or was not made; layers may share a line."""
     problems = evidence.table("problems")
+    lines = fit_cautions(evidence)
     if problems.empty:
-        return []
-    lines = []
+        return lines
     problems = problems[
         (problems["control"] == "none") & (problems["variant"] == "none")
         | ~problems.duplicated("cause")

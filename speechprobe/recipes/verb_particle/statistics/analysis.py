@@ -113,7 +113,9 @@ def analyze_table(
         raise InputError(f"No row of {settings.logits} can be used ({ledgers[0].summary()}).")
     for key, rows in tracked(usable.items(), "Fitting", len(usable)):
         permute = key.is_main and "permuted" in settings.controls
-        plan = Plan(formulas, "with smooths", permute, settings.seed, settings.prior)
+        plan = Plan(
+            formulas, "with smooths", permute, settings.seed, settings.prior, settings.family
+        )
         found = fitter.fit(key, rows, plan)
         ledgers += _incomplete(found, key.model, len(last_layer(rows)))
         if key.is_main or not any(other.is_main for other in usable):
@@ -177,7 +179,9 @@ def _plan(
     formulas = [PAPER_FORMULA, *[DURATION_FORMULA] * logits.sample.is_speech, *settings.formula]
     depth: Depth = "with smooths" if key.is_main else "last layer"
     permute = "permuted" in result.method.controls
-    return replace(plan, formulas=distinct(formulas), depth=depth, permute=permute)
+    return replace(
+        plan, formulas=distinct(formulas), depth=depth, permute=permute, family=settings.family
+    )
 
 
 def _ledgers_of(result: Result, logits: Logits, tables: Tables) -> list[Ledger]:
@@ -196,5 +200,6 @@ def _incomplete(tables: Tables, name: str, entered: int) -> Iterator[Ledger]:
     if "incomplete" in tables:
         for formula, rows in tables["incomplete"].groupby("formula"):
             ledger = Ledger(f"{formula}: {name}", "test items", entered - len(rows))
-            ledger.drop_all(rows["item"], "a covariate of the formula is missing")
+            for reason, items in rows.groupby("reason")["item"]:
+                ledger.drop_all(items, str(reason))
             yield ledger

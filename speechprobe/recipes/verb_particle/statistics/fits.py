@@ -16,14 +16,16 @@ from speechprobe.recipes.verb_particle.settings import Prior
 from speechprobe.recipes.verb_particle.statistics.formulas import (
     PAPER_FORMULA,
     design_of,
+    explains_logit,
     require_phrases,
 )
 from speechprobe.recipes.verb_particle.statistics.predictors import PREDICTORS
 from speechprobe.stats.clustered import ClusteredRegression
-from speechprobe.stats.formula import Design
+from speechprobe.stats.formula import Design, Family
 from speechprobe.stats.gam import fit_gam
-from speechprobe.stats.mixed import Posterior, fit_mixed_model
+from speechprobe.stats.mixed import Posterior, can_sample, fit_mixed_model
 from speechprobe.stats.permutation import flip_clusters
+from speechprobe.stats.regression import fit_design
 
 Tables = dict[str, pd.DataFrame]
 Depth = Literal["last layer", "every layer", "with smooths"]
@@ -38,6 +40,7 @@ class Plan:
     permute: bool = False
     seed: int = 0
     prior: Prior = "scaled"
+    family: Family | None = None
 
     def fit(self, design: Design) -> Posterior:
         return fit_mixed_model(design, self.seed, 1.0 if self.prior == "paper" else None)
@@ -86,10 +89,11 @@ def analyze_logits(rows: pd.DataFrame, plan: Plan) -> Tables:
             continue
         for formula in plan.formulas:
             with found.attempt(formula, layer):
-                design = design_of(formula, at_layer)
-                posterior = plan.fit(design)
-                effects = posterior.summary().assign(
-                    logit_sd=design.outcome.std(ddof=1),
+                design = design_of(formula, at_layer, plan.family)
+                posterior = plan.fit(design) if can_sample(design) else None
+                effects = (posterior or fit_design(design)).summary()
+                effects = effects.assign(
+                    logit_sd=design.outcome.std(ddof=1) if explains_logit(formula) else np.nan,
                     items=len(design.outcome),
                     phrases=at_layer["phrase"].drop(design.incomplete).nunique(),
                     exploratory=layer != last,
@@ -111,7 +115,7 @@ def _describe_last_layer(
     formula: str,
     rows: pd.DataFrame,
     design: Design,
-    posterior: Posterior,
+    posterior: Posterior | None,
     plan: Plan,
 ) -> None:
     if len(design.terms) > 1:
@@ -122,8 +126,9 @@ def _describe_last_layer(
         )
     if len(design.incomplete):
         ids = rows["item"][design.incomplete] if "item" in rows else design.incomplete
-        found.add("incomplete", pd.DataFrame({"item": list(map(str, ids))}), formula=formula)
-    if formula != PAPER_FORMULA:
+        lost = pd.DataFrame({"item": list(map(str, ids)), "reason": design.lost.tolist()})
+        found.add("incomplete", lost, formula=formula)
+    if formula != PAPER_FORMULA or posterior is None:
         return
     for predictor in PREDICTORS:
         x = np.linspace(rows[predictor].min(), rows[predictor].max(), _GRID_POINTS)

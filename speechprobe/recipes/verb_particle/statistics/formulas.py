@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from corpora.errors import UnusableError
-from speechprobe.stats.formula import Design, Formula, build_design, parse_formula
+from speechprobe.stats.formula import Design, Family, Formula, build_design, parse_formula
 
 PAPER_FORMULA = "logit ~ freq * predic + (1|phrase)"
 DURATION_FORMULA = "logit ~ freq * predic + duration + (1|phrase)"
@@ -13,16 +13,22 @@ DURATION_FORMULA = "logit ~ freq * predic + duration + (1|phrase)"
 MIN_PHRASES = 8
 
 
-def parse_logit_formula(text: str) -> Formula:
-    if text.partition("~")[0].strip() != "logit":
-        raise UnusableError("the formula must begin with 'logit ~'", text)
-    return parse_formula(text)
+def parse_study_formula(text: str) -> Formula:
+    formula = parse_formula(text)
+    if not formula.random:
+        raise UnusableError("the formula needs a random intercept, such as (1|phrase)", text)
+    return formula
 
 
-def design_of(text: str, rows: pd.DataFrame) -> Design:
-    formula = parse_logit_formula(text)
+def explains_logit(text: str) -> bool:
+    return parse_formula(text).outcome.name == "logit"
+
+
+def design_of(text: str, rows: pd.DataFrame, family: Family | None = None) -> Design:
+    """`family` is for outcomes other than the logit."""
+    formula = parse_study_formula(text)
     require_phrases(rows)
-    design = build_design(formula, rows)
+    design = build_design(formula, rows, None if explains_logit(text) else family)
     require_phrases(rows.drop(design.incomplete))
     return design
 
@@ -49,7 +55,7 @@ def columns_of(formulas: Iterable[str]) -> list[str]:
 
 def fault_of(text: str) -> str | None:
     try:
-        parse_logit_formula(text)
+        parse_study_formula(text)
     except UnusableError as error:
         return str(error)
     return None

@@ -7,7 +7,11 @@ from typing import Any
 import pandas as pd
 
 from speechprobe.recipes.verb_particle.statistics.fits import Plan, Tables, last_layer
-from speechprobe.recipes.verb_particle.statistics.formulas import PAPER_FORMULA, design_of
+from speechprobe.recipes.verb_particle.statistics.formulas import (
+    PAPER_FORMULA,
+    design_of,
+    explains_logit,
+)
 from speechprobe.recipes.verb_particle.statistics.predictors import PREDICTORS, with_counts
 from speechprobe.recipes.verb_particle.verdict import Case, Measurement, Refit, judge
 from speechprobe.recipes.verb_particle.verdict.case import phrase_means
@@ -100,7 +104,7 @@ class LastLayers:
         effects = claim.fits["effects"].query("not exploratory")
         rows = with_counts(self.measured[claim.key].items)
         for formula, posterior in effects.groupby("formula", sort=False):
-            if formula != PAPER_FORMULA:
+            if formula != PAPER_FORMULA and explains_logit(str(formula)):
                 yield (
                     str(formula),
                     Refit(design_of(str(formula), rows), posterior.set_index("term")),
