@@ -20,7 +20,7 @@ def read_segments(entries: Iterable[Segment | Drop], ledger: Ledger) -> Iterator
         elif entry.audio:
             yield entry
         else:
-            for number, sentence in enumerate(split_sentences(entry.text)):
+            for number, sentence in enumerate(split_sentences(entry.text, entry.language)):
                 id, known = f"{entry.id}/{number}", (entry.language, entry.attributes)
                 yield Segment(id, entry.id, sentence, None, entry.speaker, *known)
 

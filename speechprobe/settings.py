@@ -6,11 +6,13 @@ a run folder remembers it all come from that declaration.
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
+import regex
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -87,9 +89,17 @@ def _language(written: str) -> str:
     raise ValueError("give a language's code or name, such as de or German")
 
 
+def _one_word(written: str) -> str:
+    word = unicodedata.normalize("NFC", written.strip())
+    if not regex.fullmatch(r"\p{L}[\p{L}\p{M}]*", word):
+        raise ValueError("give one word, in letters")
+    return word.replace("İ", "i").lower()
+
+
 Folded, Listed = BeforeValidator(_folded), BeforeValidator(_listed)
 Positive = Annotated[int, Field(ge=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Word = Annotated[str, AfterValidator(_one_word)]
 Names = Annotated[list[str], Listed]
 FamilyChoice = Annotated[
     Literal["gaussian", "binomial"] | None,

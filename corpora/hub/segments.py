@@ -38,7 +38,7 @@ def corpus_of(rows: Rows, name: str, identity: str, options: ReadOptions) -> Cor
         return Corpus("text data set", False, digest(identity, roles), read)
     home = options.spool or user_cache_path("speechprobe") / "audio"
     folder, is_id_chosen = home / identity / digest(roles["audio"]), "id" in options.chosen
-    speech = _Speech(rows, name, roles, columns, is_id_chosen, folder)
+    speech = _Speech(rows, name, roles, columns, is_id_chosen, folder, options.language)
     return Corpus(
         "audio data set",
         True,
@@ -81,6 +81,7 @@ class _Speech:
     columns: list[str]
     is_id_chosen: bool
     folder: Path
+    language: str
 
     def entries(self) -> Entries:
         roles, batches = self._read()
@@ -94,7 +95,9 @@ class _Speech:
                 recording, speaker = row.get(roles.get("recording")), row.get(roles.get("speaker"))
                 attributes = {new: row[column] for column, new in others.items()}
                 text = row[roles["text"]]
-                for entry in row_utterances(id, recording or id, text, span, speaker):
+                for entry in row_utterances(
+                    id, recording or id, text, span, speaker, language=self.language
+                ):
                     if isinstance(entry, Segment):
                         entry = replace(entry, attributes=attributes)
                     yield entry

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from corpora.language.names import ENGLISH
 from corpora.language.wrapping import unwrap
 
 LONGEST_SENTENCE = 1_000  # characters
@@ -13,17 +14,32 @@ _ABBREVIATION = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_ABBREVIATION = 8
+_OTHER_END = re.compile(r"[。！？]+[」』”’）]*|[.?!][«“](?= \W?[A-ZÄÖÜ])")  # noqa: RUF001
 
 
-def split_sentences(text: str) -> Iterator[str]:
-    text, start = unwrap(text), 0
+def split_sentences(text: str, language: str = ENGLISH) -> Iterator[str]:
+    text = unwrap(text)
+    for sentence in _english(text) if language == ENGLISH else _by_simplemma(text, language):
+        yield from _bounded(sentence)
+
+
+def _by_simplemma(text: str, language: str) -> Iterator[str]:
+    """simplemma knows ordinals and abbreviations, but not Chinese marks or German quotes."""
+    import simplemma
+
+    for line in _OTHER_END.sub("\\g<0>\n", text).split("\n"):
+        yield from simplemma.split_sentences(line, language)
+
+
+def _english(text: str) -> Iterator[str]:
+    start = 0
     for mark in _END.finditer(text):
         end = mark.end()
         if "\n" not in mark[0] and _continues(text, mark):
             continue
-        yield from _bounded(text[start:end])
+        yield text[start:end]
         start = end
-    yield from _bounded(text[start:])
+    yield text[start:]
 
 
 def _continues(text: str, mark: re.Match[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Words as a speaker would say them, in the letters that an English CTC model knows."""
+"""Words as a speaker would say them, in English with the letters A to Z alone."""
 
 import re
 import unicodedata
@@ -7,6 +7,8 @@ from itertools import islice, pairwise, product
 
 from num2words import num2words
 
+from corpora.language.conventions.numerals import spoken_ways
+from corpora.language.names import ENGLISH
 from corpora.language.words import Span
 
 Reading = tuple[str, ...]
@@ -52,17 +54,21 @@ _PAIRS = {
 }  # fmt: skip
 
 
-def spoken_form(word: str) -> list[str]:
-    """The upper-case words that `word` is read as; empty if it has no Latin letter or digit."""
-    return list(next(iter(readings(word)), ()))
+def spoken_form(word: str, language: str = ENGLISH) -> list[str]:
+    """The words that `word` is read as; in English, none if it has no Latin letter or digit."""
+    return list(next(iter(readings(word, language)), ()))
 
 
-def readings(word: str) -> list[Reading]:
+def readings(word: str, language: str = ENGLISH) -> list[Reading]:
     """The ways to read a word aloud, the plainest first.
+
+    English comes in capitals from A to Z, and any other language in its own letters, folded.
 
     >>> readings("Dr")[:3]
     [('DR',), ('DOCTOR',), ('DRIVE',)]
     """
+    if language != ENGLISH:
+        return spoken_ways(word, language)
     text = unicodedata.normalize("NFKD", word.lower()).translate(_PLAIN)
     text = "".join(letter for letter in text if not unicodedata.combining(letter))
     for symbol, name in _SYMBOLS.items():
@@ -84,9 +90,13 @@ def readings(word: str) -> list[Reading]:
     return _distinct([spelled for form in forms for spelled in _spell_numbers(form)])
 
 
-def readings_in_context(text: str, spans: Sequence[Span]) -> list[list[Reading]]:
+def readings_in_context(
+    text: str, spans: Sequence[Span], language: str = ENGLISH
+) -> list[list[Reading]]:
     """Each word's readings, with those that its neighbours allow, as in "5 km" and "e.g."."""
-    found = [readings(text[start:end]) for start, end in spans]
+    found = [readings(text[start:end], language) for start, end in spans]
+    if language != ENGLISH:
+        return found
     for index, (first, second) in enumerate(pairwise(spans)):
         before, after = text[slice(*first)].lower(), text[slice(*second)].lower()
         ways = _PAIRS.get(text[first[0] : second[1]].lower(), ("", ""))

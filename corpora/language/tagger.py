@@ -1,6 +1,8 @@
 """Getting spaCy's pipeline for a language, which pip cannot install, on first use."""
 
 import asyncio
+import json
+import logging
 import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -14,13 +16,20 @@ from platformdirs import user_cache_path
 from corpora.errors import InputError, first_line
 from corpora.io.contents import folder_digest
 from corpora.io.files import digest, files_under
-from corpora.language.names import ENGLISH, language_name
+from corpora.language.names import ENGLISH, language_code, language_name
 
+_TRAINED_ON_NEWS = (
+    *("ca", "da", "de", "el", "es", "fi", "fr", "hr", "it", "ja", "ko"),
+    *("lt", "mk", "nl", "pl", "pt", "ro", "ru", "sl", "sv", "uk"),
+)
 DEFAULT_TAGGERS = {
     **{code: f"{code}_core_web_sm" for code in ("en", "zh")},
-    **{code: f"{code}_core_news_sm" for code in ("de", "es", "fr", "it", "nl", "pt")},
+    **{code: f"{code}_core_news_sm" for code in _TRAINED_ON_NEWS},
+    "no": "nb_core_news_sm",
 }
 _VERSION = "3.8.0"
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -29,14 +38,22 @@ class Tagger:
 
     folder: Path
     version: str
+    language: str = ENGLISH
 
 
 def locate_tagger(name: str | None = None, language: str = ENGLISH) -> Tagger:
     """The pipeline in a folder, or an installed one. A language's default is fetched."""
-    folder = _folder_of(tagger_name(name, language))
-    return Tagger(
-        folder, digest(metadata.version("spacy"), folder_digest(folder, files_under(folder)))
-    )
+    name = tagger_name(name, language)
+    folder = _folder_of(name)
+    trained_on = language_code(_about(folder).get("lang", "xx"))  # xx is spaCy's for several
+    if trained_on not in (language, None):
+        raise InputError(
+            f"The tagger {Path(name).name} is for {language_name(trained_on)}, and --language is"
+            f" {language_name(language)}. Change one of them, or add --forget tagger."
+        )
+    files = folder_digest(folder, files_under(folder))
+    version = digest(metadata.version("spacy"), files)
+    return Tagger(folder, version if language == ENGLISH else digest(version, language), language)
 
 
 def tagger_name(name: str | None, language: str) -> str:
@@ -63,7 +80,14 @@ def _folder_of(name: str) -> Path:
     folder = user_cache_path("speechprobe") / f"{name}-{_VERSION}"
     if not folder.exists():
         _install(name, folder)
+        log.info("Fetched spaCy's %s. Its licence is %s.", name, _about(folder).get("license"))
     return folder
+
+
+def _about(folder: Path) -> dict[str, str]:
+    if not (path := folder / "meta.json").is_file():
+        raise InputError(f"{folder} is no whole spaCy pipeline: it lacks meta.json.")
+    return dict(json.loads(path.read_text("utf-8")))
 
 
 def _install(name: str, folder: Path) -> None:
@@ -75,7 +99,8 @@ def _install(name: str, folder: Path) -> None:
         except Exception as error:  # rattler's errors have no common base class
             raise InputError(
                 f"Could not fetch spaCy's {name} from conda-forge ({first_line(error)}). "
-                "Check the network, or give a pipeline's folder with --tagger."
+                f"Check the network, install it with `python -m spacy download {name}`, or give a"
+                " pipeline's folder with --tagger."
             ) from error
         if not folder.exists():  # another process may have been quicker
             shutil.move(next(Path(scratch).rglob("config.cfg")).parent, folder)
@@ -87,5 +112,7 @@ async def _download(name: str, destination: Path) -> None:
 
     spec = f"spacy-model-{name} =={_VERSION}"
     found = await Gateway().query(["conda-forge"], ["noarch"], [spec], recursive=False)
-    package = max((record for records in found for record in records), key=lambda r: r.build_number)
+    if not (builds := [record for records in found for record in records]):
+        raise LookupError("the channel does not have it")
+    package = max(builds, key=lambda build: build.build_number)
     await download_and_extract(Client(), package.url, destination, package.sha256)

@@ -7,7 +7,7 @@ are joined only when they are filled to one width and sentences plainly run on a
 import re
 from typing import NamedTuple
 
-_MARK = r"""[.?!…]["'”’»)\]_*]{0,6}"""
+_MARK = r"""[.?!…。！？؟।]["'”’»」)\]_*]{0,6}"""  # noqa: RUF001
 _ENDS_SENTENCE = re.compile(rf"{_MARK}\Z")
 _SENTENCES_MEET = re.compile(rf"(?<!\b\w)(?<!\b(?:mr|ms|dr|st))(?<!\bmrs){_MARK}\s", re.IGNORECASE)
 _PARAGRAPH_BREAK = re.compile(r"(\n\s*\n)")

@@ -28,7 +28,8 @@ def open_common_voice(location: Location, options: ReadOptions) -> Corpus | None
     if not {"client_id", *(only or ())} <= set(columns_of(path, NEEDED)):
         return None
     # The column `segment` names a sub-corpus.
-    read = partial(read_manifest, path, {"id": "", **options.chosen}, clips=clips, only=only)
+    chosen = {"id": "", **options.chosen}
+    read = partial(read_manifest, path, chosen, options.language, clips=clips, only=only)
     return indexed_corpus("Common Voice", location, [path], options, read, ("split",))
 
 

@@ -31,7 +31,7 @@ _LOSSLESS_SUFFIXES = (".wav", ".flac", ".aif", ".aiff", ".sph")
 _LONG_TRANSCRIPT_BYTES = 1_000  # about a minute of speech
 _LARGEST_TRANSCRIPT_BYTES = 100_000_000  # ten hours of phones in a TextGrid take about 40 MB
 # yt-dlp, Zoom and whisper.cpp name a transcript talk.en.vtt, talk.transcript.vtt and talk.wav.txt.
-_ADDITION = re.compile(r"\.(?:en(?:-\w+)?|transcript|cc)", re.IGNORECASE)
+_ADDITION = r"(?i)\.(?:{language}(?:-\w+)?|transcript|cc)"
 
 
 @dataclass
@@ -44,14 +44,17 @@ class _Recording:
 
 
 def open_folder(location: Location, options: ReadOptions) -> Corpus | None:
-    recordings = _group(location.path, location.files) if location.path.is_dir() else {}
+    if not location.path.is_dir():
+        return None
+    recordings = _group(location.path, location.files, options.language)
     if not any(files.audio and files.transcripts for files in recordings.values()):
         return None
-    read = partial(_read_folder, location.path, recordings, options.tier)
+    read = partial(_read_folder, location.path, recordings, options.tier, options.language)
     return speech_corpus("audio folder", location.files, options, read)
 
 
-def _group(folder: Path, files: Sequence[Path]) -> dict[str, _Recording]:
+def _group(folder: Path, files: Sequence[Path], language: str) -> dict[str, _Recording]:
+    addition = re.compile(_ADDITION.format(language=language))
     recordings: dict[str, _Recording] = defaultdict(_Recording)
     stems = {file: file.relative_to(folder).with_suffix("") for file in files}
     heard = {stem for file, stem in stems.items() if file.suffix.lower() in AUDIO_SUFFIXES}
@@ -59,7 +62,7 @@ def _group(folder: Path, files: Sequence[Path]) -> dict[str, _Recording]:
         if file.suffix.lower() in AUDIO_SUFFIXES:
             recordings[stem.as_posix()].audio.append(file)
         elif file.suffix.lower() in _TRANSCRIPT_SUFFIXES:
-            has_addition = _ADDITION.fullmatch(stem.suffix) or stem.suffix.lower() in AUDIO_SUFFIXES
+            has_addition = addition.fullmatch(stem.suffix) or stem.suffix.lower() in AUDIO_SUFFIXES
             name = stem.with_suffix("") if has_addition and stem not in heard else stem
             recordings[name.as_posix()].transcripts.append(file)
         else:
@@ -67,7 +70,9 @@ def _group(folder: Path, files: Sequence[Path]) -> dict[str, _Recording]:
     return dict(recordings)
 
 
-def _read_folder(folder: Path, recordings: dict[str, _Recording], tier: str | None) -> Entries:
+def _read_folder(
+    folder: Path, recordings: dict[str, _Recording], tier: str | None, language: str
+) -> Entries:
     """A tier that some files lack costs those files; one that all lack is a mistake.
 
     Files that are passed over come last, so that they do not count among the first documents.
@@ -80,7 +85,7 @@ def _read_folder(folder: Path, recordings: dict[str, _Recording], tier: str | No
             audio = min(files.audio, key=lambda file: file.suffix.lower() not in _LOSSLESS_SUFFIXES)
             used = [audio, *_choose_transcripts(files.transcripts, tier)]
             try:
-                yield from list(_read_recording(name, tier, *used))
+                yield from list(_read_recording(name, tier, language, *used))
                 has_tier |= used[1].suffix.lower() in TIERED_SUFFIXES
             except TierMissingError as error:
                 lacking = lacking or error
@@ -115,7 +120,12 @@ def _choose_transcripts(files: Sequence[Path], tier: str | None) -> list[Path]:
 
 
 def _read_recording(
-    name: str, tier: str | None, audio: Path, transcript: Path, grid: Path | None = None
+    name: str,
+    tier: str | None,
+    language: str,
+    audio: Path,
+    transcript: Path,
+    grid: Path | None = None,
 ) -> Entries:
     suffix = transcript.suffix.lower()
     if transcript.stat().st_size > _LARGEST_TRANSCRIPT_BYTES:
@@ -123,10 +133,12 @@ def _read_recording(
         raise UnusableError(reason, transcript.name)
     if suffix in PLAIN_SUFFIXES:
         with open_text(transcript) as stream:
-            entries = list(utterances(name, name, stream.read(), AudioSpan(str(audio))))
+            entries = list(
+                utterances(name, name, stream.read(), AudioSpan(str(audio)), language=language)
+            )
         yield from _with_word_times(entries, grid) if grid else entries
     elif suffix == ".cha":
-        yield from read_chat(transcript, name, str(audio))
+        yield from read_chat(transcript, name, str(audio), language)
     else:
         if suffix in TIERED_SUFFIXES:
             tiers = (
@@ -137,7 +149,7 @@ def _read_recording(
             cues = subtitle_cues(transcript)
         if not cues:
             raise UnusableError("no transcript", transcript.name)
-        yield from cut_recording(name, str(audio), cues)
+        yield from cut_recording(name, str(audio), cues, language)
 
 
 def _with_word_times(entries: Sequence[Segment | Drop], grid: Path) -> Entries:
@@ -150,7 +162,8 @@ def _with_word_times(entries: Sequence[Segment | Drop], grid: Path) -> Entries:
             raise UnusableError("another transcript of the recording was read")
         assert clip.audio
         intervals, duration = with_phones(words[0], tiers).intervals, audio_seconds(clip.audio.path)
-        yield replace(clip, alignment=match_to_transcript(clip.text, intervals, duration))
+        alignment = match_to_transcript(clip.text, intervals, duration, clip.language)
+        yield replace(clip, alignment=alignment)
     except UnusableError as error:
         yield from entries
         yield Drop.because(id + grid.suffix, error)

@@ -29,7 +29,7 @@ def open_gigaspeech(location: Location, options: ReadOptions) -> Corpus | None:
     name = subset.strip("{}").upper() if subset else None
     if name and name not in SUBSETS:
         raise InputError(f"GigaSpeech has no subset '{subset}'. Choose from {', '.join(SUBSETS)}.")
-    read = partial(_entries, manifest, name)
+    read = partial(_entries, manifest, name, options.language)
     return indexed_corpus("GigaSpeech", location, [manifest], options, read, ("subset",))
 
 
@@ -56,7 +56,7 @@ class _Shallow:
         return block
 
 
-def _entries(manifest: Path, subset: str | None, files: AudioFiles) -> Entries:
+def _entries(manifest: Path, subset: str | None, language: str, files: AudioFiles) -> Entries:
     try:
         with manifest.open("rb") as stream:
             if stream.read(len(BOM_UTF8)) != BOM_UTF8:
@@ -64,7 +64,7 @@ def _entries(manifest: Path, subset: str | None, files: AudioFiles) -> Entries:
             for recording in ijson.items(_Shallow(stream), "audios.item", use_float=True):
                 path = files.at(manifest.parent, recording["path"])
                 for row in recording.get("segments", ()):
-                    yield _segment(row, str(recording["aid"]), path, subset)
+                    yield _segment(row, str(recording["aid"]), path, subset, language)
     except (ijson.JSONError, KeyError, TypeError, AttributeError, UnicodeError) as error:
         raise InputError(
             f"{manifest} is not a whole GigaSpeech manifest ({first_line(error)}). "
@@ -72,7 +72,9 @@ def _entries(manifest: Path, subset: str | None, files: AudioFiles) -> Entries:
         ) from error
 
 
-def _segment(row: dict[str, Any], recording: str, path: str, subset: str | None) -> Segment | Drop:
+def _segment(
+    row: dict[str, Any], recording: str, path: str, subset: str | None, language: str
+) -> Segment | Drop:
     id = str(row["sid"])
     if subset and f"{{{subset}}}" not in row.get("subsets", ()):
         return Drop(id, f"not in subset {subset}")
@@ -80,7 +82,9 @@ def _segment(row: dict[str, Any], recording: str, path: str, subset: str | None)
         audio = AudioSpan(path, float(row["begin_time"]), float(row["end_time"]))
     except (KeyError, TypeError, ValueError):
         return Drop(id, "segment's times are missing or not numbers")
-    return utterance(id, recording, row.get("text_tn"), audio, row.get("speaker"))
+    return utterance(
+        id, recording, row.get("text_tn"), audio, row.get("speaker"), language=language
+    )
 
 
 LAYOUT = Layout("GigaSpeech", 10, open_gigaspeech)

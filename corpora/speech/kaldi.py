@@ -20,10 +20,11 @@ def open_kaldi(location: Location, options: ReadOptions) -> Corpus | None:
     if not (location.path / "wav.scp").exists():
         return None
     indexes = [file for file in location.top_files if file.name in _FILES]
-    return indexed_corpus("Kaldi", location, indexes, options, partial(read_kaldi, location.path))
+    read = partial(read_kaldi, location.path, options.language)
+    return indexed_corpus("Kaldi", location, indexes, options, read)
 
 
-def read_kaldi(folder: Path, files: AudioFiles) -> Entries:
+def read_kaldi(folder: Path, language: str, files: AudioFiles) -> Entries:
     sources = {
         recording: _source(line, folder, files)
         for recording, line in _mapping(folder / "wav.scp").items()
@@ -47,7 +48,8 @@ def read_kaldi(folder: Path, files: AudioFiles) -> Entries:
         # A command that picks a channel leaves only that one for `segments` to name.
         channel = channel if source.channel is None else source.channel
         audio = AudioSpan(source.file, start, end, channel, origin=_ORIGIN)
-        yield utterance(id, recordings[recording], texts.get(name), audio, speakers.get(name))
+        text, speaker = texts.get(name), speakers.get(name)
+        yield utterance(id, recordings[recording], text, audio, speaker, language=language)
     for recording, id in recordings.items():
         if recording not in used:
             yield Drop(id, "recording has no line in segments")

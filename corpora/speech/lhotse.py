@@ -30,10 +30,11 @@ def open_lhotse(location: Location, options: ReadOptions) -> Corpus | None:
     if supervisions := _manifests(location.top_files, *_SUPERVISIONS):
         beside = sorted(f for f in supervisions[0].parent.iterdir() if is_visible(f.name))
         recordings = _manifests(beside, *_RECORDINGS)
-        read = partial(read_supervisions, supervisions, recordings)
+        read = partial(read_supervisions, supervisions, recordings, options.language)
         return indexed_corpus("lhotse", location, supervisions + recordings, options, read)
     if cuts := _manifests(location.top_files, *_CUTS):
-        return indexed_corpus("lhotse", location, cuts, options, partial(read_cuts, cuts))
+        read = partial(read_cuts, cuts, options.language)
+        return indexed_corpus("lhotse", location, cuts, options, read)
     return None
 
 
@@ -54,7 +55,7 @@ def _first_fields(path: Path) -> set[str]:
         return next((set(line[1]) for line in records if not isinstance(line, Drop)), set())
 
 
-def read_cuts(manifests: list[Path], files: AudioFiles) -> Entries:
+def read_cuts(manifests: list[Path], language: str, files: AudioFiles) -> Entries:
     for manifest, place, cut in _records(manifests):
         if isinstance(cut, Drop):
             yield cut
@@ -62,11 +63,12 @@ def read_cuts(manifests: list[Path], files: AudioFiles) -> Entries:
             yield Drop(_name(cut.get("id", place)), "cut is mixed, or has no transcript")
         else:
             for row in cut["supervisions"]:
-                yield _entry(row, cut.get("recording"), cut.get("start"), manifest, place, files)
+                recording, start = cut.get("recording"), cut.get("start")
+                yield _entry(row, recording, start, manifest, place, files, language)
 
 
 def read_supervisions(
-    manifests: list[Path], recording_manifests: list[Path], files: AudioFiles
+    manifests: list[Path], recording_manifests: list[Path], language: str, files: AudioFiles
 ) -> Entries:
     if not recording_manifests:
         raise InputError(f"{manifests[0]} needs its lhotse recordings manifest in the same folder.")
@@ -81,7 +83,7 @@ def read_supervisions(
             yield row
         else:
             recording = recordings.get(str(row.get("recording_id")))
-            yield _entry(row, recording, 0.0, manifest, place, files)
+            yield _entry(row, recording, 0.0, manifest, place, files, language)
 
 
 def _entry(
@@ -91,6 +93,7 @@ def _entry(
     manifest: Path,
     place: str,
     files: AudioFiles,
+    language: str,
 ) -> Segment | Drop:
     try:
         id = _name(row["id"])
@@ -100,7 +103,8 @@ def _entry(
         start = float(offset) + float(row["start"])
         path, end = files.find(source.file, manifest), start + float(row["duration"])
         audio = AudioSpan(path, start, end, source.channel, origin=manifest.name)
-        entry = utterance(id, _name(recording["id"]), row.get("text"), audio, row.get("speaker"))
+        text, speaker = row.get("text"), row.get("speaker")
+        entry = utterance(id, _name(recording["id"]), text, audio, speaker, language=language)
         others = {name: row.get(name) for name in ("language", "gender")} | (
             row.get("custom") or {}
         )

@@ -60,7 +60,7 @@ def open_manifest(location: Location, options: ReadOptions) -> Corpus | None:
     if not found:
         return None
     [(path, column)] = found.items()
-    read = partial(read_manifest, path, {**options.chosen, "audio": column})
+    read = partial(read_manifest, path, {**options.chosen, "audio": column}, options.language)
     return indexed_corpus("manifest", location, [path], options, read)
 
 
@@ -99,6 +99,7 @@ def audio_column(path: Path, chosen: Chosen = NO_CHOICE) -> str | None:
 def read_manifest(
     path: Path,
     chosen: Chosen,
+    language: str,
     files: AudioFiles,
     clips: str = "",
     only: Mapping[str, str] | None = None,
@@ -137,7 +138,7 @@ def read_manifest(
             continue
         times = 0.0 if math.isnan(start) else start, None if math.isnan(end) else end
         span = AudioSpan(file, *times, None if math.isnan(channel) else int(channel), origin=origin)
-        for entry in row_utterances(id, recording, text, span, speaker):
+        for entry in row_utterances(id, recording, text, span, speaker, language=language):
             if others and isinstance(entry, Segment):
                 entry = replace(entry, attributes=dict(zip(others, values, strict=True)))
             yield entry

@@ -13,6 +13,7 @@ from corpora.io.files import digest
 from corpora.io.numbers import is_missing, numbers_if_plain
 from corpora.io.spreadsheets import as_text
 from corpora.io.tables import NO_CHOICE, Chosen, Table, describe_roles, find_column, open_table
+from corpora.language.names import ENGLISH
 from corpora.language.transcripts import clean_transcript, utterance
 from corpora.ledger import Ledger
 from corpora.records import AudioSpan, Drop, Segment
@@ -50,7 +51,9 @@ class Items:
     is_speech: bool
 
 
-def read_items(path: Path, chosen: Chosen = NO_CHOICE, hears: bool = True) -> Items:
+def read_items(
+    path: Path, chosen: Chosen = NO_CHOICE, hears: bool = True, language: str = ENGLISH
+) -> Items:
     """`hears` is false if no model will listen, so that no row is lost for its audio."""
     if not path.is_file():
         raise InputError(f"There is no table of items at {path}. Check --items.")
@@ -75,7 +78,8 @@ def read_items(path: Path, chosen: Chosen = NO_CHOICE, hears: bool = True) -> It
         try:
             if hears and isinstance(fault, UnusableError):
                 raise fault
-            segment = _segment(text, span if is_speech else None, file, recording, speaker)
+            audio = span if is_speech else None
+            segment = _segment(text, audio, file, recording, speaker, language)
             units[line] = _unit(segment, text, word, nth)
         except UnusableError as error:
             ledger.drop(Drop.because(as_text(ids[line]), error))
@@ -121,7 +125,9 @@ def _names_each_row(cells: pd.Series) -> bool:
     return cells.is_unique and bool((cells != "").all())
 
 
-def _segment(text: str, span: AudioSpan | None, file: str, recording: str, speaker: str) -> Segment:
+def _segment(
+    text: str, span: AudioSpan | None, file: str, recording: str, speaker: str, language: str
+) -> Segment:
     """Rows with the same text and audio get the same segment, and so share a forward pass."""
     if not text:
         raise UnusableError("row has no text")
@@ -129,10 +135,10 @@ def _segment(text: str, span: AudioSpan | None, file: str, recording: str, speak
     if span is None:
         text = unicodedata.normalize("NFC", text)
         id = f"text-{digest(*known)[:10]}"
-        return Segment(id, recording or id, text, None, speaker or None)
+        return Segment(id, recording or id, text, None, speaker or None, language)
     stem = posixpath.splitext(file.replace("\\", "/"))[0]
     id = f"{stem}-{digest(*known, file, span.start, span.end, span.channel)[:6]}"
-    segment = utterance(id, recording or stem, text, span, speaker)
+    segment = utterance(id, recording or stem, text, span, speaker, language=language)
     if isinstance(segment, Drop):
         raise UnusableError(segment.reason, segment.detail)
     return segment
@@ -141,11 +147,14 @@ def _segment(text: str, span: AudioSpan | None, file: str, recording: str, speak
 def _unit(segment: Segment, written: str, word: str, occurrence: str) -> Unit:
     if not word:
         raise UnusableError("row names no word")
-    spoken = clean_transcript(word) if segment.audio else word
-    if segment.audio and len(spans_of(word, written)) > len(spans_of(spoken, segment.text)):
+    language = segment.language
+    spoken = clean_transcript(word, language) if segment.audio else word
+    if segment.audio and len(spans_of(word, written, language)) > len(
+        spans_of(spoken, segment.text, language)
+    ):
         raise UnusableError("word stands in brackets or another mark, which is not speech", word)
     nth = read_occurrence(occurrence) if occurrence else None
-    return Unit(segment, *choose_span(spoken, segment.text, nth))
+    return Unit(segment, *choose_span(spoken, segment.text, nth, language))
 
 
 def _other_columns(written: pd.DataFrame, table: Table) -> pd.DataFrame:

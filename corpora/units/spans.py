@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from corpora.errors import UnusableError
+from corpora.language.names import ENGLISH
 from corpora.language.words import Span, fold, word_spans
 
 LAST = -1
@@ -11,14 +12,14 @@ _ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "last": LAST}
 _NUMBER = re.compile(r"(\d{1,6})(?:[.,]0*|st|nd|rd|th)?")
 
 
-def spans_of(word: str, text: str) -> list[Span]:
+def spans_of(word: str, text: str, language: str = ENGLISH) -> list[Span]:
     """Each use of a word, or of several in a row. Case and punctuation do not count.
 
     >>> spans_of("give up", "Give up, or give it up.")
     [(0, 7)]
     """
-    wanted, spans = _words(word, word_spans(word)), word_spans(text)
-    words, count = _words(text, spans), len(wanted)
+    wanted, spans = _words(word, word_spans(word), language), word_spans(text)
+    words, count = _words(text, spans, language), len(wanted)
     return [
         (spans[first][0], spans[first + count - 1][1])
         for first in range(len(words) - count + 1 if count else 0)
@@ -36,9 +37,9 @@ def read_occurrence(cell: str) -> int:
     return _ORDINALS[cell]
 
 
-def choose_span(word: str, text: str, occurrence: int | None) -> Span:
+def choose_span(word: str, text: str, occurrence: int | None, language: str = ENGLISH) -> Span:
     """Raises UnusableError unless exactly one use of the word is meant."""
-    spans = spans_of(word, text)
+    spans = spans_of(word, text, language)
     if not spans:
         raise UnusableError("word is not in its text", word)
     if occurrence is None and len(spans) > 1:
@@ -48,5 +49,5 @@ def choose_span(word: str, text: str, occurrence: int | None) -> Span:
     return spans[LAST if occurrence == LAST else (occurrence or 1) - 1]
 
 
-def _words(text: str, spans: list[Span]) -> list[str]:
-    return [unicodedata.normalize("NFC", fold(text[first:last])) for first, last in spans]
+def _words(text: str, spans: list[Span], language: str) -> list[str]:
+    return [unicodedata.normalize("NFC", fold(text[first:last], language)) for first, last in spans]

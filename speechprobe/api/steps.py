@@ -74,9 +74,10 @@ def select(
 
 
 def read_items(items: PathName, **settings: Any) -> pd.DataFrame:
-    """The units of your own table of stimuli, with all its columns. It takes `column`."""
+    """The units of your own table of stimuli, with all its columns. Takes `column`, `language`."""
     given = CorpusSettings.checked(gather_settings(CorpusSettings, None, settings).values)
-    found = item_tables.read_items(Path(items).expanduser().resolve(), given.chosen_columns)
+    path = Path(items).expanduser().resolve()
+    found = item_tables.read_items(path, given.chosen_columns, language=given.language)
     _tell_of("rows", found.ledger.reasons)
     return found.units
 

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from corpora.errors import InputError
+from corpora.language.conventions.casing import is_in_one_case
 from corpora.language.transcripts import clean_transcript
 from corpora.language.words import fold, word_spans
 from corpora.records import AudioSpan, Drop, Segment
@@ -53,11 +54,12 @@ def word_vectors(
         )
     units = []
     for index, written in enumerate(texts):
-        is_transcript = audio is not None or written.isupper() or written.islower()
-        text = clean_transcript(written) if is_transcript else written
+        is_transcript = audio is not None or is_in_one_case(written)
+        text = clean_transcript(written, given.language) if is_transcript else written
         sound = None if audio is None else AudioSpan(fspath(audio[index]))
         segment = Segment(str(index), str(index), text, sound, language=given.language)
-        spans = (s for s in word_spans(text) if word is None or fold(text[slice(*s)]) == fold(word))
+        folded, wanted = fold(text, given.language), word and fold(word, given.language)
+        spans = (s for s in word_spans(text) if wanted in (None, folded[slice(*s)]))
         units += [Unit(segment, *span) for span in spans]
     if not units:
         raise InputError("No word could be read: the texts do not have it.")

@@ -64,7 +64,7 @@ def gather_units(
 
 
 def gather_items(path: str, settings: CorpusSettings, hears: bool) -> Gathered:
-    items = read_items(Path(path), settings.chosen_columns, hears)
+    items = read_items(Path(path), settings.chosen_columns, hears, settings.language)
     if hears and not items.is_speech:
         raise InputError(
             f"A speech model needs audio, and {Path(path).name} names no files. Choose their"

@@ -3,17 +3,18 @@
 No style of bracket settles it. Square ones hold comments in one convention and overlapping speech
 in the next, and round ones hold pauses, doubtful hearings or a writer's aside. So the words decide,
 and in doubt they are a note: speech that is left out forms no phrase, but a note that is left in
-could.
+could. Outside English only their number decides.
 """
 
 import re
 from itertools import takewhile
 
+from corpora.language.conventions.small_words import hesitation
+from corpora.language.names import ENGLISH
 from corpora.language.transcripts.vocabulary import (
     DETERMINERS,
     FORMS_OF_BE,
     FUNCTION_WORDS,
-    HESITATION,
     OBJECTS,
     PREPOSITIONS,
     SUBJECTS,
@@ -46,7 +47,6 @@ _UNCLOSED = re.compile(r"[(\[{<]\w+[]})>]?(?![^(\[{<]{0,999}[]})>])")
 _QUOTED_WORD = re.compile(r"«\w+»|\|\w+\|")
 _SPEECH = re.compile(rf"[\w\s'’\"“”.,;?!…–—{GAP}-]+")
 _WORD = re.compile(r"[\w']+")
-_HESITATIONS = re.compile(rf"(?:(?:{HESITATION})\b\W*)+")
 
 _LONGEST_PIECE = 4  # letters of a word that lie in a bracket, as in (be)cause
 _SHORTEST_ASIDE = 3  # words
@@ -54,7 +54,7 @@ _LONGEST_DIRECTION = 6  # words, as in "to the man at the door"
 _CONTEXT = 30  # characters
 
 
-def resolve_brackets(text: str) -> str:
+def resolve_brackets(text: str, language: str) -> str:
     """The text with GAP for each note, and without the brackets that only mark speech."""
     text = text.translate(_PLAIN_STYLES)
     text = _FAST_TALK.sub(r"\1", text)
@@ -65,7 +65,7 @@ def resolve_brackets(text: str) -> str:
     text = _SPOKEN_THROUGH.sub(lambda m: GAP if has_note_word(m[1]) else m[1], text)
     is_upper = text.isupper()
     for _ in range(_DEEPEST):
-        text = _BRACKETED.sub(lambda bracket: _resolve(bracket, is_upper), text)
+        text = _BRACKETED.sub(lambda bracket: _resolve(bracket, is_upper, language), text)
     for doubtful in (_UNCLOSED, _QUOTED_WORD):
         text = doubtful.sub(lambda found: GAP if has_note_word(found[0]) else found[0], text)
     return re.sub(r"[][{}<>]", "", text)  # where an overlap starts is often all that is marked
@@ -78,7 +78,7 @@ def _spoken_part(word: re.Match[str]) -> str:
     return GAP if fold(word[2]) in FUNCTION_WORDS else f"{word[2]}-"
 
 
-def _resolve(bracket: re.Match[str], is_upper: bool) -> str:
+def _resolve(bracket: re.Match[str], is_upper: bool, language: str) -> str:
     inside = bracket[0].strip(_SIGNS)
     before = bracket.string[max(0, bracket.start() - _CONTEXT) : bracket.start()]
     after = bracket.string[bracket.end() : bracket.end() + _CONTEXT]
@@ -90,7 +90,14 @@ def _resolve(bracket: re.Match[str], is_upper: bool) -> str:
         if joined and max(map(len, joined)) <= _LONGEST_PIECE and words[0] not in ("uh", "um"):
             return inside
     is_code = inside.isupper() and not is_upper and inside != "I"
-    if is_code or _HESITATIONS.fullmatch(fold(inside)) or not _is_speech(words, before, after):
+    is_speech = (
+        _is_speech(words, before, after) if language == ENGLISH else len(words) > _LONGEST_DIRECTION
+    )
+    if (
+        is_code
+        or not is_speech
+        or re.fullmatch(rf"(?:(?:{hesitation(language)})\b\W*)+", fold(inside))
+    ):
         return GAP
     is_aside = bracket[0][0] == "(" and bracket[0][1] != "(" and len(words) >= _SHORTEST_ASIDE
     return bracket[0] if is_aside else f"{' ' * before[-1:].isalnum()}{inside} "

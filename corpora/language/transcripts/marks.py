@@ -5,6 +5,9 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+from corpora.language.conventions.casing import is_in_one_case, sentence_case
+from corpora.language.conventions.german import with_sharp_s
+from corpora.language.names import ENGLISH
 from corpora.language.particles import PARTICLES
 from corpora.language.transcripts.brackets import GAP, resolve_brackets
 from corpora.language.transcripts.vocabulary import ENDS_IN_IN
@@ -60,7 +63,6 @@ _OPENING_QUOTE = re.compile(r"(?<!\w)['\u2018](?!(?:em|im|cause|cos|till?|bout|r
 _LONGEST_QUOTATION = 300  # characters
 
 _GAPS = re.compile(rf" ?{GAP}[ {GAP}]*")
-_NEEDS_CAPITAL = re.compile(r"(?:^\W*|[.?!]\s+\W*)[^\W\d_]|\bi\b")
 
 
 class Cleaned(NamedTuple):
@@ -70,13 +72,13 @@ class Cleaned(NamedTuple):
     interruptions: tuple[int, ...]
 
 
-def clean_transcript(raw: str) -> str:
+def clean_transcript(raw: str, language: str = ENGLISH) -> str:
     """The spoken words of a transcript, as ordinary sentences.
 
     >>> clean_transcript("she was makin' u:p (0.4) a story [laughs]")
     'She was making up, a story'
     """
-    return close_gaps(remove_marks(raw)).text
+    return close_gaps(remove_marks(raw, language), language).text
 
 
 def plain_lines(raw: str) -> list[str]:
@@ -85,7 +87,7 @@ def plain_lines(raw: str) -> list[str]:
     return [" ".join(line.split()) for line in text.splitlines()]
 
 
-def remove_marks(raw: str) -> str:
+def remove_marks(raw: str, language: str = ENGLISH) -> str:
     """The transcript with GAP where a mark parts two words. Line breaks are kept."""
     text = "\n".join(plain_lines(raw))
     text = _PUNCTUATION_TAG.sub(lambda tag: _PUNCTUATION[tag[1].upper()], text)
@@ -96,10 +98,10 @@ def remove_marks(raw: str) -> str:
         text = pattern.sub(replacement, text)
     if _LENGTHENING.search(text):  # elsewhere a colon is punctuation
         text = _LENGTH_SIGNS.sub("", text)
-    text = resolve_brackets(text)
+    text = resolve_brackets(text, language)
     for pattern, replacement in _AFTER_BRACKETS:
         text = pattern.sub(replacement, text)
-    return _DROPPED_G.sub(_with_g, text)
+    return _DROPPED_G.sub(_with_g, text) if language == ENGLISH else text
 
 
 def _with_g(word: re.Match[str]) -> str:
@@ -111,8 +113,10 @@ def _with_g(word: re.Match[str]) -> str:
     return word[1] + ("G" if word[1].isupper() else "g")
 
 
-def close_gaps(marked: str) -> Cleaned:
+def close_gaps(marked: str, language: str = ENGLISH) -> Cleaned:
     """A mark between two words becomes a comma, and text in one case gets sentence case."""
+    if language == "de" and marked.isupper():
+        marked = with_sharp_s(marked)
     text, interruptions = "", []
     for number, piece in enumerate(_GAPS.split(" ".join(marked.split()))):
         piece = re.sub(r" (?=[,.?!]+(?!\S))", "", piece)
@@ -126,7 +130,6 @@ def close_gaps(marked: str) -> Cleaned:
             if word := re.search(r"\w", piece):
                 interruptions.append(len(text) + word.start())
         text += piece
-    if text.isupper() or text.islower():
-        lower = text.replace("İ", "I").lower()  # `lower` makes two of a dotted I
-        text = _NEEDS_CAPITAL.sub(lambda start: start[0].upper(), lower)
+    if is_in_one_case(text):
+        text = sentence_case(text, language)
     return Cleaned(text, tuple(interruptions))

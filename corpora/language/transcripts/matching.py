@@ -8,6 +8,7 @@ from typing import NamedTuple
 from corpora.alignment import PHONES, WORDS, Alignment, Timed, Untimed
 from corpora.errors import UnusableError
 from corpora.io.tiers import Interval
+from corpora.language.names import ENGLISH
 from corpora.language.spelling import Reading, readings_in_context
 from corpora.language.transcripts.marks import remove_marks
 from corpora.language.words import Span, fold, word_spans
@@ -35,6 +36,7 @@ def match_to_transcript(
     text: str,
     intervals: Sequence[Interval],
     duration: float,
+    language: str = ENGLISH,
 ) -> Alignment:
     """A word may take several intervals. One that shares its interval, or has none, is untimed.
 
@@ -43,9 +45,13 @@ def match_to_transcript(
     (0.1, 0.5)
     """
     spans = word_spans(text)
-    labelled = [(i, label) for i in intervals if (label := _spellings(remove_marks(i.text)))]
+    labelled = [
+        (i, label)
+        for i in intervals
+        if (label := _spellings(remove_marks(i.text, language), language))
+    ]
     intervals = [interval for interval, _ in labelled]
-    matches = _matches(_spellings(text), [label for _, label in labelled])
+    matches = _matches(_spellings(text, language), [label for _, label in labelled])
     # A tier may leave words out, as our own TextGrids do those that cannot be trusted.
     if len(matches) < MIN_MATCHED_SHARE * min(len(spans), len(intervals)):
         detail = f"{len(matches)} of {len(spans)} match"
@@ -113,12 +119,12 @@ def _longest_chain(possible: Iterable[list[_Match]]) -> list[_Match]:
     return chain[::-1]
 
 
-def _spellings(text: str) -> list[Spellings]:
+def _spellings(text: str, language: str) -> list[Spellings]:
     spans = word_spans(text)
-    ways = zip(spans, readings_in_context(text, spans), strict=True)
+    ways = zip(spans, readings_in_context(text, spans, language), strict=True)
     return [_letters(readings) or [fold(text[slice(*span)])] for span, readings in ways]
 
 
 def _letters(readings: Sequence[Reading]) -> Spellings:
-    letters = ["".join(reading).replace("'", "") for reading in readings]
+    letters = ["".join(reading).replace("'", "").replace("ß", "ss") for reading in readings]
     return letters + [way[:-1] for way in letters if way.endswith("ING") and len(way) > 4]

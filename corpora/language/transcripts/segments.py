@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from corpora.language.names import ENGLISH
 from corpora.language.sentences import split_sentences
 from corpora.language.transcripts.brackets import GAP
 from corpora.language.transcripts.marks import close_gaps, remove_marks
 from corpora.language.transcripts.turns import Turn, split_turns
-from corpora.language.words import WORD
+from corpora.language.words import WORD, count_words
 from corpora.language.wrapping import unwrap
 from corpora.records import AudioSpan, Drop, Entries, Segment
 
@@ -17,20 +18,32 @@ LONGEST_ROW = 200  # a table lists utterances already, so only a whole recording
 
 _UNKNOWN_SPEAKERS = {"", "n/a"}
 _RUNS_ON = re.compile(r"(?<!\n)\n(?=[a-z])")
-_SENTENCE_END = re.compile(rf"(?<!\.\.)[.?!][\s\"'”’){GAP}]*$")
+_SENTENCE_END = re.compile(rf"(?<!\.\.)[.?!。！？؟।][\s\"'”’」){GAP}]*$")  # noqa: RUF001
 
 
 def utterance(
-    id: str, recording: str, transcript: str | None, audio: AudioSpan, speaker: object = None
+    id: str,
+    recording: str,
+    transcript: str | None,
+    audio: AudioSpan,
+    speaker: object = None,
+    *,
+    language: str = ENGLISH,
 ) -> Segment | Drop:
     """The segment for one row of any speech corpus. Without a `speaker`, a label gives one."""
     if not transcript or transcript.isspace():
         return Drop(id, "no transcript")
-    return _whole(id, recording, split_turns(transcript), audio, speaker)
+    return _whole(id, recording, split_turns(transcript), audio, speaker, language)
 
 
 def utterances(
-    id: str, recording: str, transcript: str | None, audio: AudioSpan, speaker: object = None
+    id: str,
+    recording: str,
+    transcript: str | None,
+    audio: AudioSpan,
+    speaker: object = None,
+    *,
+    language: str = ENGLISH,
 ) -> Entries:
     """As `utterance`, but a long transcript, or one of several speakers, is cut into sentences.
 
@@ -39,17 +52,25 @@ def utterances(
     if not transcript or transcript.isspace():
         yield Drop(id, "no transcript")
     else:
-        yield from segments_of(id, recording, split_turns(transcript), audio, speaker)
+        yield from segments_of(
+            id, recording, split_turns(transcript), audio, speaker, language=language
+        )
 
 
 def row_utterances(
-    id: str, recording: str, transcript: str, audio: AudioSpan, speaker: object = None
+    id: str,
+    recording: str,
+    transcript: str,
+    audio: AudioSpan,
+    speaker: object = None,
+    *,
+    language: str = ENGLISH,
 ) -> Entries:
     """The segment for a table's row, which keeps its id; or its sentences, if it is very long."""
-    if len(transcript.split()) > LONGEST_ROW:
-        yield from utterances(id, recording, transcript, audio, speaker)
+    if count_words(transcript) > LONGEST_ROW:
+        yield from utterances(id, recording, transcript, audio, speaker, language=language)
     else:
-        yield utterance(id, recording, transcript, audio, speaker)
+        yield utterance(id, recording, transcript, audio, speaker, language=language)
 
 
 def segments_of(
@@ -59,16 +80,22 @@ def segments_of(
     audio: AudioSpan,
     speaker: object = None,
     keep_whole: bool = False,
+    *,
+    language: str = ENGLISH,
 ) -> Entries:
     """`utterances` for a transcript whose turns are known."""
-    is_long = sum(len(turn.text.split()) for turn in turns) > LONGEST_CLIP
+    is_long = sum(count_words(turn.text) for turn in turns) > LONGEST_CLIP
     is_shared = len({turn.speaker for turn in turns} - {None}) > 1
-    sentences = list(_sentences(turns)) if (is_long or is_shared) and not keep_whole else []
+    sentences = (
+        list(_sentences(turns, language)) if (is_long or is_shared) and not keep_whole else []
+    )
     if len(sentences) <= 1:
-        yield _whole(id, recording, turns, audio, speaker)
+        yield _whole(id, recording, turns, audio, speaker, language)
         return
     parts = [
-        _segment(f"{id}-s{number:04d}", recording, turn.text, audio, turn.speaker or speaker)
+        _segment(
+            f"{id}-s{number:04d}", recording, turn.text, audio, turn.speaker or speaker, language
+        )
         for number, turn in enumerate(sentences)
     ]
     passage = tuple(part.text for part in parts)
@@ -90,22 +117,22 @@ def note_broken_sentences(entries: Iterable[Segment | Drop]) -> Entries:
         yield entry
 
 
-def _sentences(turns: Sequence[Turn]) -> Iterator[Turn]:
+def _sentences(turns: Sequence[Turn], language: str) -> Iterator[Turn]:
     for turn in turns:
         marks = ""  # between sentences, they go with the next
-        text = remove_marks(unwrap(turn.text))
+        text = remove_marks(unwrap(turn.text), language)
         if not text.islower() and _SENTENCE_END.search(text[-20:]):
             text = _RUNS_ON.sub(" ", text)  # a turn can be too short to show its width
-        for sentence in split_sentences(text):
+        for sentence in split_sentences(text, language):
             if WORD.search(sentence):
                 yield Turn(turn.speaker, marks + sentence)
             marks = GAP if GAP in sentence and not WORD.search(sentence) else ""
 
 
 def _whole(
-    id: str, recording: str, turns: Sequence[Turn], audio: AudioSpan, speaker: object
+    id: str, recording: str, turns: Sequence[Turn], audio: AudioSpan, speaker: object, language: str
 ) -> Segment | Drop:
-    marked = [(turn.speaker, remove_marks(turn.text)) for turn in turns]
+    marked = [(turn.speaker, remove_marks(turn.text, language)) for turn in turns]
     spoken = [(name, text.strip()) for name, text in marked if WORD.search(text)]
     if not spoken:
         return Drop(id, "not speech", " ".join(turn.text for turn in turns))
@@ -113,12 +140,18 @@ def _whole(
     ended = [text if _SENTENCE_END.search(text[-20:]) else f"{text}.{GAP}" for text in earlier]
     labels = {name for name, _ in spoken}
     label = labels.pop() if len(labels) == 1 else None
-    return _segment(id, recording, " ".join([*ended, last]), audio, _known(speaker) or label)
+    return _segment(
+        id, recording, " ".join([*ended, last]), audio, _known(speaker) or label, language
+    )
 
 
-def _segment(id: str, recording: str, marked: str, audio: AudioSpan, speaker: object) -> Segment:
-    text, interruptions = close_gaps(marked)
-    return Segment(id, recording, text, audio, _known(speaker), interruptions=interruptions)
+def _segment(
+    id: str, recording: str, marked: str, audio: AudioSpan, speaker: object, language: str
+) -> Segment:
+    text, interruptions = close_gaps(marked, language)
+    return Segment(
+        id, recording, text, audio, _known(speaker), language, interruptions=interruptions
+    )
 
 
 def _known(speaker: object) -> str | None:

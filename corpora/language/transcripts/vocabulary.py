@@ -1,7 +1,9 @@
-"""The English words by which a transcriber's note is told from speech."""
+"""The words by which a transcriber's note is told from speech. The grammar is English."""
 
 import re
 
+from corpora.language.conventions.small_words import hesitation
+from corpora.language.names import ENGLISH
 from corpora.language.particles import PARTICLES
 
 
@@ -9,7 +11,7 @@ def _words(listed: str) -> frozenset[str]:
     return frozenset(listed.split())
 
 
-HESITATION = r"u+[hm]+|e+r+m*|e+h+m*|a+h+|h+m+|m+h*m+|huh|oh"
+HESITATION = hesitation(ENGLISH)
 # A word such as "makin", which may be one in -ing without its g.
 ENDS_IN_IN = (
     r"(?!(?:begin|within|cabin|cousin|basin|origin|margin|ruin|join|coin|robin|violin)\b)"
@@ -30,6 +32,9 @@ _NOTE_WORDS = """
     sil sp spn unk unknown other gap sic ph tsk nod nods nodding cry cries crying sings singing
     hums humming ring rings ringing phone telephone tape recording audio microphone mic camera
     voice tone aside speech speaks speaking name blank cut fade fades trails response audible
+    lacht lachen gelächter hustet husten seufzt räuspern räuspert musik beifall geräusch
+    unverständlich gelach hoest kucht zucht muziek stilte onverstaanbaar rire rires toux soupir
+    musique bruit risa risas música aplausos ruido ininteligible risos ruído risate musica rumore
 """
 _NOTE = re.compile(
     rf"\b(?:(?:{'|'.join(_NOTE_STEMS.split())})|(?:{'|'.join(_NOTE_WORDS.split())})\b)",

@@ -20,7 +20,7 @@ _INDENT = re.compile(r"^[ \t]+(?=\*\w+:)", re.MULTILINE)  # would continue the l
 _COMPOUND = re.compile(r"(?<=\w)\+(?=\w)")
 
 
-def read_chat(path: Path, name: str, audio: str) -> Entries:
+def read_chat(path: Path, name: str, audio: str, language: str) -> Entries:
     """A segment for each utterance that has a time. A file with none is an untimed transcript."""
     with open_text(path) as stream:
         content = _INDENT.sub("", stream.read())
@@ -39,10 +39,12 @@ def read_chat(path: Path, name: str, audio: str) -> Entries:
         else:
             untimed[f"{name}-s{number:04d}"] = turn
     if cues:
-        yield from cut_recording(name, audio, cues)
+        yield from cut_recording(name, audio, cues, language)
         yield from (Drop(id, "utterance has no time", turn.text) for id, turn in untimed.items())
     elif untimed:
-        yield from segments_of(name, name, list(untimed.values()), AudioSpan(audio))
+        yield from segments_of(
+            name, name, list(untimed.values()), AudioSpan(audio), language=language
+        )
     else:
         raise UnusableError("no transcript", path.name)
 

@@ -30,26 +30,31 @@ class Cue:
     channel: int | None = None
 
 
-def cut_recording(name: str, audio: str, cues: Iterable[Cue]) -> Entries:
+def cut_recording(name: str, audio: str, cues: Iterable[Cue], language: str) -> Entries:
     """A segment for each cue, with the millisecond at which it starts in its id."""
-    return note_broken_sentences(_entries(name, audio, sorted(cues, key=lambda cue: cue.start)))
+    in_order = sorted(cues, key=lambda cue: cue.start)
+    return note_broken_sentences(_entries(name, audio, in_order, language))
 
 
-def _entries(name: str, audio: str, cues: Iterable[Cue]) -> Entries:
+def _entries(name: str, audio: str, cues: Iterable[Cue], language: str) -> Entries:
     seen: Counter[str] = Counter()
     for cue in cues:
         id = f"{name}-{round(cue.start * 1000):08d}"
         seen[id] += 1
         id += f"-{seen[id]}" if seen[id] > 1 else ""  # two speakers may start together
         span = AudioSpan(audio, cue.start, cue.end, cue.channel)
-        for entry in segments_of(id, name, cue.turns, span, keep_whole=bool(cue.words)):
+        for entry in segments_of(
+            id, name, cue.turns, span, keep_whole=bool(cue.words), language=language
+        ):
             yield _with_times(entry, cue) if cue.words and isinstance(entry, Segment) else entry
 
 
 def _with_times(segment: Segment, cue: Cue) -> Segment | Drop:
     words = [word.counted_from(cue.start) for word in cue.words]
     try:
-        alignment = match_to_transcript(segment.text, words, round(cue.end - cue.start, 6))
+        alignment = match_to_transcript(
+            segment.text, words, round(cue.end - cue.start, 6), segment.language
+        )
     except UnusableError as error:
         return Drop.because(segment.id, error)
     return replace(segment, alignment=alignment)

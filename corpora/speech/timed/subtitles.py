@@ -16,6 +16,7 @@ from corpora.io.files import open_text
 from corpora.io.tiers import Interval
 from corpora.language.transcripts.marks import STYLE_TAG
 from corpora.language.transcripts.turns import speaker_names, split_turns
+from corpora.language.words import count_words
 from corpora.speech.timed.cues import Cue, join_words
 
 _STAMP = r"(?:(\d{1,4}):)?(\d\d?):(\d\d?)(?:[.,](\d{1,3}))?"
@@ -45,7 +46,7 @@ def subtitle_cues(path: Path) -> list[Cue]:
         turns = split_turns(caption.text, names, speaker)
         speaker = turns[-1].speaker if turns else speaker
         cues.append(Cue(caption.start, caption.end, turns))
-    longer = sum(len(turn.text.split()) > 1 for cue in cues for turn in cue.turns)
+    longer = sum(count_words(turn.text) > 1 for cue in cues for turn in cue.turns)
     return list(_joined(cues)) if longer <= len(cues) / 10 else cues
 
 

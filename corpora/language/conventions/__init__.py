@@ -1,0 +1,1 @@
+"""How languages differ in writing: capitals, numerals, and small words."""
