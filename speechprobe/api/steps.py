@@ -43,7 +43,7 @@ PathName = str | PathLike[str]
 
 log = logging.getLogger(__name__)
 
-_catalogue = Catalogue()  # so that the hub is asked about a model once
+catalogue = Catalogue()  # so that the hub is asked about a model once
 
 
 class StepSettings(AnnotationSettings, ModelSettings, ReadingSettings, MachineSettings):
@@ -53,7 +53,7 @@ class StepSettings(AnnotationSettings, ModelSettings, ReadingSettings, MachineSe
 def open_corpus(corpus: PathName, *, store: PathName | None = None, **settings: Any) -> Corpus:
     """Open a folder, a file, a hub data set or "sample". The settings are such as `subset`."""
     given = CorpusSettings.checked(gather_settings(CorpusSettings, None, settings).values)
-    opened = opening.open_corpus(fspath(corpus), given.read_options(_store(store).spool))
+    opened = opening.open_corpus(fspath(corpus), given.read_options(session_store(store).spool))
     return opened.first(given.max_documents)
 
 
@@ -67,9 +67,11 @@ def select(
     store: PathName | None = None,
 ) -> pd.DataFrame:
     """The units that match a pattern such as "VERB [up]", or a random sample of `most` of them."""
-    units, ledger = select_units(corpus, Pattern.parse(pattern), tagger, _store(store), most, seed)
+    units, ledger = select_units(
+        corpus, Pattern.parse(pattern), tagger, session_store(store), most, seed
+    )
     del ledger.reasons["no match"]
-    _tell_of("segments", ledger.reasons)
+    tell_of("segments", ledger.reasons)
     return units
 
 
@@ -78,7 +80,7 @@ def read_items(items: PathName, **settings: Any) -> pd.DataFrame:
     given = CorpusSettings.checked(gather_settings(CorpusSettings, None, settings).values)
     path = Path(items).expanduser().resolve()
     found = item_tables.read_items(path, given.chosen_columns, language=given.language)
-    _tell_of("rows", found.ledger.reasons)
+    tell_of("rows", found.ledger.reasons)
     return found.units
 
 
@@ -86,7 +88,7 @@ def add_times(
     units: pd.DataFrame, *, store: PathName | None = None, **settings: Any
 ) -> pd.DataFrame:
     """Every unit, with its `start`, `end` and `duration`, or else the reason in `dropped`."""
-    timed, drops = _timed(units, step_settings(settings), _store(store))
+    timed, drops = _timed(units, step_settings(settings), session_store(store))
     reasons = pd.Series({drop.id: drop.reason for drop in drops}, dtype="str")
     untimed = units[units["item"].isin(reasons.index)]
     whole = pd.concat([timed, untimed.assign(dropped=untimed["item"].map(reasons))])
@@ -105,7 +107,7 @@ def activations(
     if len(given.component) > 1:
         raise InputError("Give one component at a time.")
     [read] = read_components(units, given, store, first_only=True).values()
-    _tell_of("units", Counter(drop.reason for drop in read.dropped))
+    tell_of("units", Counter(drop.reason for drop in read.dropped))
     return read
 
 
@@ -115,7 +117,7 @@ def step_settings(settings: dict[str, Any]) -> StepSettings:
 
 def find_model(settings: StepSettings) -> ModelSpec:
     [choice] = settings.model
-    model, *others = _catalogue.find(choice, settings.revision, settings.trust_remote_code)
+    model, *others = catalogue.find(choice, settings.revision, settings.trust_remote_code)
     if others:
         raise InputError(
             f"{model.name} stands for several checkpoints. Choose one with `revision`."
@@ -129,7 +131,7 @@ def find_model(settings: StepSettings) -> ModelSpec:
 def read_components(
     units: pd.DataFrame, settings: StepSettings, store: PathName | None, first_only: bool = False
 ) -> dict[str, Activations]:
-    model, cache = find_model(settings), _store(store)
+    model, cache = find_model(settings), session_store(store)
     components = settings.component or model.family.components[: 1 if first_only else None]
     if "source" not in units:
         raise InputError("The units have lost their column `source`. Keep it, as `select` gave it.")
@@ -154,12 +156,12 @@ def read_components(
 def _timed(
     units: pd.DataFrame, settings: StepSettings, store: Store
 ) -> tuple[pd.DataFrame, list[Drop]]:
-    aligner = partial(AlignerSpec.of, settings.aligner, settings.tier, _catalogue, settings.phones)
+    aligner = partial(AlignerSpec.of, settings.aligner, settings.tier, catalogue, settings.phones)
     with Workers(settings) as workers:
         return time_units(units, aligner, store, workers)
 
 
-def _store(folder: PathName | None) -> Store:
+def session_store(folder: PathName | None) -> Store:
     return Store(Path(folder).resolve() if folder else _session_folder())
 
 
@@ -170,6 +172,6 @@ def _session_folder() -> Path:
     return Path(folder)
 
 
-def _tell_of(what: str, reasons: Counter[str]) -> None:
+def tell_of(what: str, reasons: Counter[str]) -> None:
     for reason, count in reasons.most_common():
         log.warning("%s %s were left out: %s.", f"{count:,}", what, reason)
