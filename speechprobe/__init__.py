@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from corpora.errors import InputError as InputError
     from speechprobe.analyses.held_out import probe as probe
+    from speechprobe.api.recipes import analyze as analyze
     from speechprobe.api.recipes import apply as apply
     from speechprobe.api.recipes import predict as predict
     from speechprobe.api.recipes import run as run
@@ -18,17 +19,19 @@ if TYPE_CHECKING:
     from speechprobe.api.words import word_vectors as word_vectors
     from speechprobe.engine.activations import Activations as Activations
     from speechprobe.runs.results import Results as Results
+    from speechprobe.stats.regression import fit_formula as fit_formula
 
 __version__ = "0.2.0"
 
 _MODULES = {
     "corpora.errors": ("InputError",),
     "speechprobe.analyses.held_out": ("probe",),
-    "speechprobe.api.recipes": ("apply", "predict", "run"),
+    "speechprobe.api.recipes": ("analyze", "apply", "predict", "run"),
     "speechprobe.api.steps": ("activations", "add_times", "open_corpus", "read_items", "select"),
     "speechprobe.api.words": ("WordVectors", "word_vectors"),
     "speechprobe.engine.activations": ("Activations",),
     "speechprobe.runs.results": ("Results",),
+    "speechprobe.stats.regression": ("fit_formula",),
 }
 __all__ = [name for names in _MODULES.values() for name in names]
 

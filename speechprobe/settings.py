@@ -218,6 +218,14 @@ class LanguageSettings(Settings):
     ] = ENGLISH
 
 
+class JoinSettings(Settings):
+    panel = "Responses"
+
+    on: Annotated[
+        Names, About("COLUMN", "What names a trial's item: NAME, or TRIALS_NAME=ITEMS_NAME.")
+    ] = []
+
+
 class CorpusSettings(ColumnSettings, LanguageSettings):
     panel = "Corpus"
 

@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from corpora.errors import InputError
 from speechprobe.api.steps import PathName
+from speechprobe.recipes.listeners.analysis import listener_settings, relate
 from speechprobe.recipes.prediction.predicting import predict_responses
 from speechprobe.recipes.prediction.settings import PredictionSettings
 from speechprobe.recipes.verb_particle.applying.applying import apply_probes_to_items
@@ -21,10 +22,21 @@ def run(study: PathName | None = None, *, until: Step = "run", **settings: Any) 
             f"There is no step '{until}'. Choose align, probe, analyze, report or run."
         )
     file, others = Path(study) if study else None, PredictionSettings.model_fields
+    known = {*StudySettings.model_fields, *others}
+    if until == "analyze" and (asked := listener_settings(file, settings, known)):
+        related = relate(asked)
+        if related.failure:
+            raise InputError(f"{related.failure} The other results are in {related.folder}.")
+        return Results(related.folder)
     outcome = perform(until, gather_settings(StudySettings, file, settings, others))
     if outcome.failure:
         raise InputError(f"{outcome.failure} The other results are in {outcome.folder}.")
     return Results(outcome.folder)
+
+
+def analyze(study: PathName | None = None, **settings: Any) -> Results:
+    """Fit a study's statistics, or a `formula` on people's `responses`, as `analyze` does."""
+    return run(study, until="analyze", **settings)
 
 
 def predict(study: PathName | None = None, **settings: Any) -> Results:

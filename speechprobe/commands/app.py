@@ -12,7 +12,7 @@ import typer
 
 from corpora.errors import InputError
 from speechprobe import __version__
-from speechprobe.commands import applying
+from speechprobe.commands import analyzing, applying
 from speechprobe.commands.encoding import print_in_any_encoding
 from speechprobe.commands.options import flag_values, switch, with_flags
 from speechprobe.recipes.prediction.settings import PredictionSettings
@@ -107,10 +107,11 @@ def probe(**flags: Any) -> None:
 
 
 @app.command()
-@with_flags(StudySettings, leave_out=("shard", "all"))
+@with_flags(analyzing.AnalyzeSettings, leave_out=("shard", "all"))
 def analyze(**flags: Any) -> None:
-    """Fit the statistics at every layer, on a run or on --logits FILE."""
-    _perform("analyze", _given(StudySettings, flags))
+    """Fit the statistics at every layer, on a run or on --logits FILE, or people's --responses."""
+    if not analyzing.analyze_responses(flags, _IN_STUDY_FILES):
+        _perform("analyze", _given(StudySettings, flags))
 
 
 @app.command()

@@ -12,7 +12,7 @@ from corpora.io.files import digest_bytes, write_text
 from corpora.io.spreadsheets import write_csv
 from corpora.ledger import Ledger, drop_table
 
-Stage = Literal["tables", "report"]  # the second is made from the first
+Stage = Literal["tables", "report", "responses"]  # the others are made from the first
 
 _REGISTER = "kept/outputs.json"
 
@@ -24,14 +24,19 @@ class Outputs:
     folder: Path
 
     def renew(self, stage: Stage, made_from: str) -> bool:
-        """Withdraw this stage's files and later ones if they were made from something else."""
-        register, stages = self._read(), get_args(Stage)
-        if register.get(stage, {}).get("made_from") == made_from:
+        """Withdraw this stage's files if they were made from something else."""
+        if self._read().get(stage, {}).get("made_from") == made_from:
             return False
-        for stale in stages[stages.index(stage) :]:
-            self._withdraw(register.pop(stale, {}).get("files", {}))
-        self._write(register | {stage: {"made_from": made_from, "files": {}}})
+        self.withdraw(stage)
+        self._write(self._read() | {stage: {"made_from": made_from, "files": {}}})
         return True
+
+    def withdraw(self, stage: Stage) -> None:
+        """Delete this stage's files, and those that were made from them."""
+        register = self._read()
+        for stale in get_args(Stage) if stage == "tables" else [stage]:
+            self._withdraw(register.pop(stale, {}).get("files", {}))
+        self._write(register)
 
     def add(self, stage: Stage, files: Iterable[Path]) -> None:
         """Note files that were just written. Those in subfolders are the user's once edited."""
@@ -53,7 +58,8 @@ class Outputs:
 
     def _withdraw(self, files: Mapping[str, str | None]) -> None:
         # The register came with the folder, so only what is really inside it may be deleted.
-        for file in (*self.folder.glob("*"), *self.folder.glob("*/*")) if files else ():
+        patterns = ("*", "*/*", "responses/*/*") if files else ()
+        for file in [file for pattern in patterns for file in self.folder.glob(pattern)]:
             name = file.relative_to(self.folder).as_posix()
             if name in files and files[name] == self._mark(file):
                 file.unlink()

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from corpora.errors import InputError
+from corpora.io.files import digest_bytes
 from speechprobe.runs.keys import KEY_COLUMNS
 
 KIND = "scores"
@@ -23,6 +24,12 @@ def with_rows(rows: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
     others = [name for name in scores.columns if name not in (*SCORE_COLUMNS, *rows.columns)]
     parts = rows.loc[scores.index], scores[[*SCORE_COLUMNS, *others]]
     return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+
+
+def scores_digest(folder: Path) -> str:
+    """A hash of the file whose logits people's responses are joined to; empty if there is none."""
+    files = [folder / "scored.csv", folder / "logits.parquet"]
+    return next((digest_bytes(file.read_bytes()) for file in files if file.exists()), "")
 
 
 def read_scored(folder: Path) -> pd.DataFrame:

@@ -41,6 +41,7 @@ from speechprobe.recipes.verb_particle.statistics.fitter import Fitter
 from speechprobe.recipes.verb_particle.statistics.joining import Logits
 from speechprobe.recipes.verb_particle.statistics.logit_tables import kept_logits
 from speechprobe.runs.outputs import Outputs, funnel_of, write_ledgers
+from speechprobe.runs.scored import scores_digest
 from speechprobe.runs.study_file import Given
 from speechprobe.runs.times import write_times
 
@@ -181,6 +182,7 @@ def _analyze(step: Step, study: Study, sample: KeptSample, heard: Sample | None)
     evidence = gather_evidence(settings, tables, logits, outdated, commit)
     write_analysis(analysis, logits, Outputs(folder.path))
     in_study.publish(study, results)
+    Outputs(folder.path).renew("responses", scores_digest(folder.path))
     if heard and sample.is_speech:
         items = heard.items.assign(signature=sample.items["signature"])
         clips = cut_clips(items, set(evidence.typical_items().values()), folder.path)

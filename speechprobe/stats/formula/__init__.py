@@ -5,8 +5,16 @@
 ['rt', 'logit', 'participant', 'item']
 """
 
-from speechprobe.stats.formula.design import Design, RandomEffects, build_design
+from speechprobe.stats.formula.design import Design, RandomEffects, build_design, unusable_rows
 from speechprobe.stats.formula.outcomes import Family
 from speechprobe.stats.formula.parsing import Formula, parse_formula
 
-__all__ = ["Design", "Family", "Formula", "RandomEffects", "build_design", "parse_formula"]
+__all__ = [
+    "Design",
+    "Family",
+    "Formula",
+    "RandomEffects",
+    "build_design",
+    "parse_formula",
+    "unusable_rows",
+]

@@ -120,6 +120,8 @@ def _publish(
     folder.kept.put_ledgers("drops", ledgers)
     folder.save(settings)
     folder.kept.prune()
-    write_ledgers(folder.path, ledgers)
+    # An analysis outlives only the same scores, and its dropped.csv has these ledgers too.
+    if not (folder.path / "effects.csv").exists():
+        write_ledgers(folder.path, ledgers)
     if timing:
         write_times(folder.path, timing.aligned, settings.aligner)

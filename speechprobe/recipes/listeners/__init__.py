@@ -1,0 +1,1 @@
+"""Relating scored items to what people did with them, at every layer."""

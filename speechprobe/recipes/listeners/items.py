@@ -1,0 +1,91 @@
+"""Scored items, from a folder that `apply` wrote, a study's folder, or anyone's table."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from corpora.errors import InputError
+from corpora.io.numbers import is_missing, read_numbers
+from corpora.io.spreadsheets import as_text
+from corpora.io.tables import Chosen, column_name, first_line_where, read_table
+from speechprobe.runs.keys import KEY_COLUMNS, NONE, Key
+from speechprobe.runs.scored import SCORE_COLUMNS, read_scored
+
+# These serve a study's verdict: they are replicates of its probe, or are of other words.
+_NOT_FITTED = ("shuffled", "permuted", "resampled", "dimensions", "placebo")
+_FROM_ITEMS_CSV = ["text", "word", "start", "end"]
+_OPTIONAL = dict.fromkeys(SCORE_COLUMNS, ()) | {"model": ("model_name", "model_id")}
+_FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": False}
+
+
+@dataclass(frozen=True)
+class ScoredItems:
+    """`scores` has the SCORE_COLUMNS, and `cells` all that a formula can use. Both are by line.
+
+    An item that has no logit has one row, with no layer.
+    """
+
+    path: Path
+    scores: pd.DataFrame
+    cells: pd.DataFrame
+
+
+def items_of_run(folder: Path) -> ScoredItems:
+    """The user's own stimuli if the run has scored some, and else a study's test items."""
+    if (path := folder / "scored.csv").exists():
+        return _split(read_scored(folder).rename(index=lambda row: row + 2), path)
+    if not (path := folder / "logits.parquet").exists():
+        raise InputError(f"{folder} has no scored items. Run `probe` or `apply` there first.")
+    logits = pd.read_parquet(path, filters=[("control", "not in", _NOT_FITTED)])
+    items = pd.read_csv(folder / "items.csv", dtype=str, keep_default_na=False)
+    items = items.drop_duplicates("item").set_index("item")
+    described = items.reindex(logits["item"].map(as_text))[_FROM_ITEMS_CSV].set_axis(logits.index)
+    table = logits.join(described[described.columns.difference(logits.columns)])
+    return _split(table.assign(in_training=False, dropped=""), path)
+
+
+def items_of_table(path: Path, chosen: Chosen) -> ScoredItems:
+    """Only `logit` is needed. Rows are told apart by whichever of KEY and `layer` it has."""
+    optional = {role: names for role, names in _OPTIONAL.items() if role != "logit"}
+    cells = read_table(path, {"logit": ()}, optional, chosen)
+    defaults = Key(path.name.split(".")[0], NONE, NONE, NONE)._asdict()
+    table = cells.reindex(columns=cells.columns.union(SCORE_COLUMNS, sort=False), fill_value="")
+    for name, default in defaults.items():
+        labels = table[name] if name in ("model", "revision") else table[name].str.lower()
+        table[name] = labels.mask(is_missing(labels), str(default))
+    flags = table["in_training"].mask(is_missing(table["in_training"]), "").str.lower().map(_FLAGS)
+    if flags.isna().any():
+        line = first_line_where(flags.isna())
+        raise InputError(f"{path}, line {line}: 'in_training' must be true or false.")
+    table = table.assign(
+        seed=read_numbers(table["seed"], path, whole=True).astype(int),
+        layer=read_numbers(cells["layer"], path, whole=True) if "layer" in cells else 0,
+        logit=read_numbers(cells["logit"], path),
+        in_training=flags.astype(bool),
+        dropped=table["dropped"].mask(is_missing(table["dropped"]), ""),
+    )
+    is_replicate = table["control"].isin(_NOT_FITTED)
+    return _split(table if is_replicate.all() else table[~is_replicate], path)
+
+
+def _split(table: pd.DataFrame, path: Path) -> ScoredItems:
+    """Of two columns whose names differ only in case, the first keeps the name."""
+    scores = table[SCORE_COLUMNS].astype({"layer": "Int64"})
+    if scores[["layer", "logit"]].dropna().empty:
+        raise InputError(f"No row of {path} has a layer and a logit.")
+    cells = {name: table[name] for name in ("logit", "in_training")}
+    for spelled, column in table.drop(columns=SCORE_COLUMNS).items():
+        name = column_name(str(spelled))
+        # KEY and `layer` are fixed within a fit, so in a formula those names can be the user's.
+        if name.removeprefix("items_") in (*KEY_COLUMNS, "layer", "dropped"):
+            name = name.removeprefix("items_")
+        while name in cells:
+            name += "_"
+        cells[name] = column if pd.api.types.is_numeric_dtype(column) else _unguarded(column)
+    return ScoredItems(path, scores, pd.DataFrame(cells))
+
+
+def _unguarded(cells: pd.Series) -> pd.Series:
+    """Without the apostrophe that our own tables put before text such as `-ing`."""
+    return cells.astype("str").fillna("").str.replace(r"^'([-=+@])", r"\1", regex=True)

@@ -1,0 +1,105 @@
+"""The report on people's responses: each effect by layer, and how it was found."""
+
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+
+import pandas as pd
+
+from corpora.ledger import Ledger
+from corpora.responses.trials import Trials
+from speechprobe import __version__
+from speechprobe.recipes.listeners.fitting import IN_TRAINING, Fitted
+from speechprobe.recipes.listeners.summary import (
+    by_formula,
+    findings,
+    of_interest,
+    result_tables,
+    unit_of,
+)
+from speechprobe.report import canvas
+from speechprobe.report.canvas import Picture
+from speechprobe.report.page import funnel_table, write_page
+from speechprobe.runs.outputs import funnel_of
+
+_MOST_PANELS = 8
+_METHODS = {
+    "REML": "a linear mixed model by REML, with t tests on Satterthwaite's degrees of freedom",
+    "Laplace": "a logistic mixed model by the Laplace approximation, with Wald tests",
+    "least squares": "a linear regression, with t tests",
+    "logistic": "a logistic regression, with Wald tests",
+}
+
+
+def write_report(
+    fitted: Fitted, trials: Trials | None, ledgers: list[Ledger], notes: list[str], folder: Path
+) -> list[Path]:
+    """Returns the files that it wrote."""
+    formulas = list(by_formula(fitted))
+    with canvas.house_style():
+        pictures = [_figure(*formula, folder / "figures") for formula in formulas]
+    tables = [*result_tables(fitted), funnel_table(funnel_of(ledgers), "The rows that were used.")]
+    page = write_page(
+        Path(__file__).parent / "templates" / "listeners.html",
+        folder,
+        tables,
+        title="Responses and the probe" if trials else "Items and the probe",
+        formulas=[(number, text, list(findings(text, rows))) for number, text, rows in formulas],
+        pictures={picture.name: picture for picture in pictures},
+        notes=notes,
+        methods=" ".join(_methods(fitted, trials)),
+    )
+    figures = [folder / "figures" / f"{p.name}.{kind}" for p in pictures for kind in ("png", "pdf")]
+    return [page, *figures, *(folder / "tables" / f"{table.name}.tex" for table in tables)]
+
+
+def _figure(number: int, formula: str, effects: pd.DataFrame, folder: Path) -> Picture:
+    rows = of_interest(effects)
+    terms, names = list(rows["term"].unique()[:_MOST_PANELS]), list(rows["name"].unique())
+    figure, stacks = canvas.panels([f"Effect of {term}" for term in terms])
+    for term, [axes] in zip(terms, stacks, strict=True):
+        for index, name in enumerate(names):
+            line = rows[(rows["term"] == term) & (rows["name"] == name)]
+            layers = line["layer"] + 0.4 * ((index + 0.5) / len(names) - 0.5)
+            ink, marker = canvas.colour(index), "os^Dv"[index % 5]
+            axes.vlines(layers, line["q2.5"], line["q97.5"], color=ink, linewidth=1)
+            axes.plot(layers, line["mean"], marker=marker, markersize=4, color=ink, label=name)
+        canvas.layer_axis(axes)
+        axes.locator_params(axis="x", min_n_ticks=1)
+        canvas.zero_line(axes)
+    stacks[0][0].set_ylabel(unit_of(formula, effects), wrap=True)
+    canvas.legend(figure)
+    caption = "Estimates with 95% intervals. A numeric predictor's is for one of its SDs."
+    return canvas.save(figure, folder, f"effects-{number}", caption)
+
+
+def _methods(fitted: Fitted, trials: Trials | None) -> Iterator[str]:
+    models = fitted.effects[["model", "revision"]].drop_duplicates().itertuples(index=False)
+    named = [
+        m if revision == "none" else f"{m} (revision {revision[:12]})" for m, revision in models
+    ]
+    yield f"We took the probes' logits for each item at each layer of {', '.join(named)}."
+    if trials:
+        yield (
+            f"Of {trials.ledger.entered:,} trials in {trials.path.name}, {trials.ledger.kept:,}"
+            f" were joined to an item by {' and '.join(trials.on)}."
+        )
+    if any(ledger.reasons[IN_TRAINING] for ledger in fitted.ledgers):
+        yield "Items that were in the probe's training set were left out."
+    elif fitted.effects["rows_in_training"].any():
+        yield "Items that were in the probe's training set were kept."
+    for _, formula, effects in by_formula(fitted):
+        used = f"{_span(effects['rows'])} trials of " if trials else ""
+        methods = " or ".join(_METHODS[method] for method in effects["method"].unique())
+        yield f"We fitted {formula} to {used}{_span(effects['items'])} items, as {methods}."
+    yield (
+        "Each layer of each model was fitted apart. Numeric predictors were z-scored over the rows"
+        " of a fit, and factors were treatment-coded. The last layer is the main test; over layers,"
+        " p-values were corrected by Holm's method. The logits were taken as fixed, without the"
+        f" probe's own error. We used speechprobe {__version__} and mixedlm"
+        f" {metadata.version('mixedlm')}."
+    )
+
+
+def _span(counts: pd.Series) -> str:
+    return " to ".join(dict.fromkeys(f"{count:,}" for count in (counts.min(), counts.max())))
