@@ -7,6 +7,11 @@ import pandas as pd
 from corpora.errors import InputError
 from corpora.io.tables import first_line_where
 
+ANSWERS = {
+    **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "correct", "right", "hit"), 1.0),
+    **dict.fromkeys(("0", "0.0", "false", "f", "no", "n", "incorrect", "wrong", "miss"), 0.0),
+}
+
 _MISSING = ["", "na", "nan", "n/a", "#n/a", "null", "none", ".", "-", "#num!", "#div/0!"]
 _PLAIN = r"[+-]?(?:(?:0|[1-9]\d{0,14})(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d+)?"
 _SPACED_THOUSANDS = "[ '’\u00a0\u202f](\\d{3})"

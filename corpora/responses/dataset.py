@@ -45,7 +45,10 @@ class Block:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Units are words or sentences. Rows are the units, or scans if there is a `mixing`."""
+    """Units are words or sentences. Rows are the units, or scans if there is a `mixing`.
+
+    Responses to the user's own items have their table of `units`, and stimuli with no spans.
+    """
 
     name: str
     stimuli: list[Stimulus]
@@ -55,6 +58,11 @@ class Dataset:
     ledger: Ledger
     mixing: sparse.csr_array | None = None  # (row, unit)
     notes: list[str] = field(default_factory=list)
+    units: pd.DataFrame | None = None
+
+    @property
+    def is_spoken(self) -> bool:
+        return self.units is not None and "start" in self.units
 
 
 Texts = Mapping[str, Sequence[str]]  # each text's words or sentences, in order
@@ -145,6 +153,11 @@ def _unit_dataset(
         _measures(responses, ledger),
         ledger,
     )
+
+
+def unit_measures(responses: pd.DataFrame, ledger: Ledger) -> dict[str, list[Block]]:
+    """`responses` has each unit's `row`, and `measure`, `response` and perhaps `region`."""
+    return _measures(_without_skips(responses, ledger), ledger)
 
 
 def _without_skips(responses: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from corpora.errors import InputError
-from corpora.io.numbers import read_numbers
+from corpora.io.numbers import ANSWERS, is_missing, read_numbers
 from corpora.io.tables import (
     NO_CHOICE,
     Chosen,
@@ -13,6 +13,7 @@ from corpora.io.tables import (
     column_name,
     find_column,
     first_line_where,
+    listed,
     open_table,
     read_table,
     splitting_column,
@@ -24,6 +25,7 @@ from corpora.responses.matching import numbered, texts_from
 _TEXT = {"text": ("text_id", "item", "story", "passage")}
 _UNITS = {**_TEXT, "position": ("word_number", "zone"), "word": ("sentence",)}
 _READING_TIMES = ("rt", "reading_time", "rt_ms")
+_ACCURACIES = ("correct", "accuracy", "acc")
 _RESPONSE = {"response": (*_READING_TIMES, "bold")}
 # What can tell apart the responses to one word or scan. Only the last two are pooled.
 _SETS = {
@@ -74,6 +76,24 @@ def read_tidy_series(words_path: Path, scans_path: Path, chosen: Chosen = NO_CHO
     return series_dataset(
         name, texts_from(words, words_path), onsets, scans, Ledger(f"read: {name}", "responses")
     )
+
+
+def read_responses(path: Path, unit_of_line: pd.Series, chosen: Chosen) -> pd.DataFrame:
+    """The responses on these lines of a table, with each one's unit as its `text`."""
+    table = open_table(path, {"response": (*_RESPONSE["response"], *_ACCURACIES)}, _SETS, chosen)
+    cells = table.read().loc[unit_of_line.index]
+    answers = cells["response"].str.lower().map(ANSWERS)
+    is_given = ~is_missing(cells["response"])
+    if answers[is_given].notna().all():
+        cells["response"] = answers.map("{:g}".format).where(is_given, "")
+    elif not cells["response"][is_given].str.contains(r"\d").any():
+        raise InputError(
+            f"{path}: '{table.taken['response']}' is neither numbers nor right and wrong answers."
+            f" Choose among {listed(table.header.names)} with --column response=NAME."
+        )
+    if "measure" not in cells:
+        cells["measure"] = table.taken["response"]
+    return _responses(table, cells.assign(text=unit_of_line), ["text"])
 
 
 def _responses(table: Table, cells: pd.DataFrame, unit: list[str]) -> pd.DataFrame:

@@ -49,6 +49,7 @@ class Items:
     units: pd.DataFrame
     ledger: Ledger
     is_speech: bool
+    lines: pd.Index  # of `rows`, in the file
 
 
 def read_items(
@@ -94,7 +95,7 @@ def read_items(
         found[GIVEN_TIMES] = heard.loc[lines, list(clips.ROLES)].to_numpy()
     others = _other_columns(written.loc[lines], table).reset_index(drop=True)
     by_item = written.set_axis(pd.Index([*map(as_text, ids)]))
-    return Items(by_item, found.join(others), ledger, is_speech)
+    return Items(by_item, found.join(others), ledger, is_speech, written.index)
 
 
 def _open(path: Path, chosen: Chosen, hears: bool) -> tuple[Table, pd.DataFrame, pd.DataFrame]:

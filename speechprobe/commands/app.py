@@ -144,7 +144,7 @@ def count(**flags: Any) -> None:
 
 
 @app.command()
-@with_flags(PredictionSettings)
+@with_flags(PredictionSettings, leave_out=("tagger", "phones", "component"))
 def predict(**flags: Any) -> None:
     """Predict human responses from a model's vectors, beyond its untrained twin."""
     given = _given(PredictionSettings, flags)

@@ -58,7 +58,7 @@ def select_units(
     if not found:
         raise InputError(
             f"Nothing matches the pattern ({ledger.summary() or 'the corpus is empty'}). Try a"
-            ' looser one, such as "VERB [up]" or "[up]".'
+            ' looser one, such as "NOUN and [NOUN]" or "[up]".'
         )
     if most is not None:
         chosen = set(sorted((unit.id for unit, _ in found), key=partial(digest, seed))[:most])

@@ -52,7 +52,7 @@ def gather_units(
         return gather_items(settings.items, settings, hears)
     if not settings.corpus or not settings.pattern:
         raise InputError(
-            'Say what to read: --items FILE, or --corpus PATH with a --pattern such as "VERB [up]".'
+            'Say what to read: --items FILE, or --corpus PATH and a --pattern such as "the [NOUN]".'
         )
     pattern = Pattern.parse(settings.pattern)
     corpus = open_corpus(settings.corpus, settings.read_options(store.spool))

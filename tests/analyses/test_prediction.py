@@ -232,7 +232,12 @@ def test_vectors_gain_only_by_what_the_baseline_lacks(rng):
 def test_the_slope_test_is_exact_and_needs_five_models():
     labels = {"dataset": "d", "measure": "m", "estimator": "ols", "quantity": "contribution"}
     table = pd.DataFrame(
-        {**labels, "parameters": 10.0 ** np.arange(5), "r": 0.5 - 0.1 * np.arange(5)}
+        {
+            **labels,
+            "component": "text",
+            "parameters": 10.0 ** np.arange(5),
+            "r": 0.5 - 0.1 * np.arange(5),
+        }
     )
     assert scaling(table, 0)[["slope", "p"]].iloc[0].tolist() == pytest.approx([-0.1, 2 / 120])
     assert scaling(table.head(4), 0)["p"].isna().all()

@@ -7,7 +7,7 @@ from scipy import stats
 from speechprobe.analyses.encoding.intervals import beyond_twins, interval, mean_of_twins
 
 MIN_MODELS_FOR_TEST = 5
-MODEL = ["model", "revision", "parameters"]
+MODEL = ["model", "revision", "parameters", "component", "layer"]
 CONDITION = ["dataset", "measure", "estimator"]
 GAINS = [*MODEL, *CONDITION, "r_baseline", "r", "gain", "q2.5", "q97.5"]
 QUANTITIES = {
@@ -49,10 +49,17 @@ def gains(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=GAINS)
 
 
+def last_layers(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of each component's last layer. Any others are exploratory."""
+    last = table.groupby(["model", "revision", "component"])["layer"].transform("max")
+    return table[table["layer"] == last]
+
+
 def scaling(table: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Each quantity's slope for a tenfold model, with a permutation test given enough models."""
     rows = []
-    for labels, models in table.groupby([*CONDITION, "quantity"], sort=False):
+    names = [*CONDITION, "quantity", "component"]
+    for labels, models in table.groupby(names, sort=False):
         size, r = np.log10(models["parameters"].to_numpy(float)), models["r"].to_numpy()
         if len(set(size)) < 2:
             continue
@@ -62,4 +69,4 @@ def scaling(table: pd.DataFrame, seed: int) -> pd.DataFrame:
             method = stats.PermutationMethod(_RESAMPLES, rng=np.random.default_rng(seed))
             p = stats.pearsonr(size, r, method=method).pvalue
         rows.append((*labels, len(models), slope, intercept, p))
-    return pd.DataFrame(rows, columns=[*CONDITION, "quantity", "models", "slope", "intercept", "p"])
+    return pd.DataFrame(rows, columns=[*names, "models", "slope", "intercept", "p"])

@@ -50,6 +50,9 @@ def migrate_prediction(folder: RunFolder) -> None:
         table.assign(model=[old.name_in_tables(model, record.models) for model in table["model"]])
         for table in map(tables.table, ("scores", "contributions"))
     )
+    scores = scores.assign(component="text")
+    layers = scores[["model", "revision", "component", "layer"]].drop_duplicates()
+    contributions = contributions.merge(layers, "left")
     ledgers = old.ledgers()
     folder.kept.put_ledgers("drops", [one for one in ledgers if one.step.startswith("read")])
     slots = []
@@ -60,6 +63,7 @@ def migrate_prediction(folder: RunFolder) -> None:
         slots.append(model_slot(str(model), str(revision)))
         scored = ModelScores(rows, contributions[is_its], None, steps, [])
         keep_scored(folder.kept, slots[-1], scored, None)
-    record.notes = {"models": slots, "data_notes": [], "has_time_series": False}
+    dtypes = [record.settings.get("dtype", "float32")]
+    record.notes = {"models": slots, "data_notes": [], "dtypes": dtypes}
     known = {k: v for k, v in record.settings.items() if k in PredictionSettings.model_fields}
     folder.save(PredictionSettings.checked(known), note_versions=False)

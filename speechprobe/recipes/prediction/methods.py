@@ -1,5 +1,8 @@
 """How a prediction run's numbers were made, in words for a paper."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
 from speechprobe import __version__
@@ -8,20 +11,31 @@ from speechprobe.recipes.prediction.scoring import ModelScores
 from speechprobe.recipes.prediction.settings import PredictionSettings
 
 
-def methods(settings: PredictionSettings, has_time_series: bool, models: list[ModelScores]) -> str:
+def methods(
+    settings: PredictionSettings, noted: Mapping[str, Any], models: list[ModelScores]
+) -> str:
+    dtypes, is_spoken = " or ".join(noted["dtypes"]), noted.get("is_spoken", False)
+    others = ["position", *["log duration"] * is_spoken, *settings.covariate]
     has_twins = any((scored.scores["control"] == "untrained").any() for scored in models)
     is_current = [scored.gains is not None for scored in models]
     seeds = "one seed" if settings.twins == 1 else f"averaged over {settings.twins} seeds"
     revision = settings.untrained_revision
     twin = f"its revision {revision}" if revision else f"its architecture untrained ({seeds})"
     sentences = {
-        f"Responses were regressed on the last-layer vector ({settings.dtype}) at each word's last"
+        f"Responses were regressed on the last-layer vector ({dtypes}) at each word's last"
         " token, with the text so far as context, and on baseline predictors: position, and length"
-        " where the units are sentences.": True,
+        " where the units are sentences.": not settings.items,
+        f"Responses were regressed on each layer's vector ({dtypes}) at the item's word, and on"
+        f" baseline predictors: {', '.join(others)}. Items with the same words were one text.": (
+            bool(settings.items)
+        ),
+        "Every fit, the baseline's too, also held the mean log-mel spectrum of each third of the"
+        " word, penalised as the vectors were. An encoder's vector was the mean of the word's"
+        f" frames, and Whisper's window was '{settings.window}'.": is_spoken,
         "For the gain, the baseline also held the length, log frequency and punctuation of each"
         " unit and the two before it.": any(is_current),
-        "For time series, all predictors were convolved with a double-gamma response.": (
-            has_time_series
+        "For time series, all predictors were convolved with a double-gamma response.": noted.get(
+            "has_time_series", False
         ),
         f"Up to {settings.folds} folds held out whole texts. Scaling and the ridge penalty were"
         " fitted within the training folds. Pearson's r is over single responses, centred within"

@@ -10,10 +10,8 @@ import pandas as pd
 from corpora.errors import InputError
 from corpora.io.files import digest
 from corpora.io.spreadsheets import write_csv
-from corpora.responses.dataset import Dataset
 from corpora.responses.lexical import with_lexical_baseline
-from corpora.responses.opening import open_responses
-from speechprobe.analyses.encoding.scaling import GAINS, scaling
+from speechprobe.analyses.encoding.scaling import GAINS, last_layers, scaling
 from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.recipes.prediction.keeping import (
@@ -23,6 +21,7 @@ from speechprobe.recipes.prediction.keeping import (
     model_slot,
 )
 from speechprobe.recipes.prediction.methods import format_1_caution, methods
+from speechprobe.recipes.prediction.opening import open_data
 from speechprobe.recipes.prediction.report import result_tables, write_prediction_report
 from speechprobe.recipes.prediction.scoring import SCORING_VERSION, dataset_digest, score_model
 from speechprobe.recipes.prediction.settings import PredictionSettings
@@ -47,20 +46,22 @@ class Prediction:
 
 
 def predict_responses(given: Given) -> Prediction:
-    source = "+".join(given.values.get("data", ()))
+    source = "+".join(given.values.get("data", ())) or given.values.get("items")
     path, lenders = choose_folder(given.values.get("out"), KIND, source)
     with open_run(path, KIND, lenders) as folder:
         if folder.record.format_1:
             migrate_prediction(folder)
         settings = _added_up(folder.record.settings, given)
-        log.info("Run: %s\nData: %s", path, ", ".join(settings.data))
-        models, datasets = _find_models(settings, folder.record.models), _open_data(settings)
-        strong = [with_lexical_baseline(dataset) for dataset in datasets]
-        pairs = list(zip(datasets, strong, strict=True))
-        choices = settings.model_dump(include={"measure", "folds", "seed"})
-        scored_with = digest(SCORING_VERSION, choices, [*map(dataset_digest, strong)])
+        log.info("Run: %s\nData: %s", path, ", ".join(settings.data) or settings.items)
+        models = _find_models(settings, folder.record.models)
         slots = [model_slot(model.name, model.revision) for model, _ in models]
         with Workers(settings, settings.trust_remote_code) as workers:
+            hears = any(model.family.hears for model, _ in models)
+            datasets, ledgers = open_data(settings, hears, folder, workers)
+            strong = [with_lexical_baseline(dataset) for dataset in datasets]
+            pairs = list(zip(datasets, strong, strict=True))
+            choices = settings.model_dump(include={"measure", "folds", "seed"})
+            scored_with = digest(SCORING_VERSION, choices, [*map(dataset_digest, strong)])
             for slot, (model, twins) in zip(slots, models, strict=True):
                 inputs = digest(
                     scored_with, model.identity, {n: t.identity for n, t in twins.items()}
@@ -73,11 +74,13 @@ def predict_responses(given: Given) -> Prediction:
                 if made_from != inputs and not is_irreplaceable:
                     scored = score_model(model, twins, pairs, settings, folder.store, workers)
                     keep_scored(folder.kept, slot, scored, inputs)
-        folder.kept.put_ledgers("drops", [dataset.ledger for dataset in datasets])
+        folder.kept.put_ledgers("drops", ledgers)
         folder.record.notes = {
             "models": list(dict.fromkeys(slots)),
             "data_notes": [note for dataset in strong for note in dataset.notes],
             "has_time_series": any(dataset.mixing is not None for dataset in datasets),
+            "is_spoken": any(dataset.is_spoken for dataset in datasets),
+            "dtypes": sorted({model.options.dtype for model, _ in models}),
         }
         folder.save(settings)
         folder.kept.prune()
@@ -122,20 +125,16 @@ def _find_models(
     settings: PredictionSettings, catalogue: Catalogue
 ) -> list[tuple[ModelSpec, dict[int, ModelSpec]]]:
     """Each model, with its twins by seed."""
-    if not settings.data or not settings.model:
+    if not (settings.data or settings.items) or not settings.model:
         raise InputError(
-            "`predict` needs responses and a language model, as in --data PATH --model"
+            "`predict` needs responses and a model, as in --data PATH --model"
             " EleutherAI/pythia-70m."
         )
     found, seeds = [], range(settings.seed, settings.seed + settings.twins)
     for choice in settings.model:
         for model in catalogue.find(choice, (), settings.trust_remote_code):
-            if model.family.hears:
-                raise InputError(
-                    f"`predict` reads text, and {model.name} is a speech model. Choose a language"
-                    " model."
-                )
-            model = model.with_options(dtype=settings.dtype, last_layer_only=True)
+            options = settings.model_dump(include={"dtype", "window", "decoder_input"})
+            model = model.with_options(**options, last_layer_only=not settings.items)
             revision = settings.untrained_revision
             found.append(
                 (
@@ -144,23 +143,6 @@ def _find_models(
                 )
             )
     return found
-
-
-def _open_data(settings: PredictionSettings) -> list[Dataset]:
-    datasets = [
-        open_responses(Path(path), settings.first_scan, settings.chosen_columns)
-        for path in settings.data
-    ]
-    if len({dataset.name for dataset in datasets}) < len(datasets):
-        raise InputError(
-            "Two data sets have the same name. Rename one, or give each its own --out."
-        )
-    known = list(dict.fromkeys(measure for dataset in datasets for measure in dataset.measures))
-    if unknown := set(settings.measure) - set(known):
-        raise InputError(
-            f"The data have no measure '{unknown.pop()}'. They have: {', '.join(known)}."
-        )
-    return datasets
 
 
 def _publish(folder: RunFolder, settings: PredictionSettings) -> Prediction:
@@ -174,7 +156,7 @@ def _publish(folder: RunFolder, settings: PredictionSettings) -> Prediction:
     contributions = pd.concat([scored.contributions for scored in models], ignore_index=True)
     measured = [scored.gains for scored in models if scored.gains is not None]
     gains = pd.concat(measured, ignore_index=True) if measured else pd.DataFrame(columns=GAINS)
-    slopes = scaling(contributions, settings.seed)
+    slopes = scaling(last_layers(contributions), settings.seed)
     tables = {"scores": scores, "contributions": contributions, "gains": gains, "scaling": slopes}
     for name, table in tables.items():
         write_csv(table, folder.path / f"{name}.csv")
@@ -187,7 +169,7 @@ def _publish(folder: RunFolder, settings: PredictionSettings) -> Prediction:
     )
     if outdated := [scored.scores for scored in models if scored.gains is None]:
         notes.insert(0, format_1_caution(pd.concat(outdated)))
-    paragraph = methods(settings, noted["has_time_series"], models)
+    paragraph = methods(settings, noted, models)
     report = write_prediction_report(
         contributions, gains, slopes, funnel_of(ledgers), notes, paragraph, folder.path
     )

@@ -6,13 +6,15 @@ from pydantic import Field
 
 from speechprobe.settings import (
     About,
+    AnnotationSettings,
     ColumnSettings,
     Folded,
-    LanguageSettings,
+    JoinSettings,
     Listed,
     MachineSettings,
     ModelSettings,
     Names,
+    ReadingSettings,
     RunSettings,
     Settings,
     TwinSettings,
@@ -28,6 +30,11 @@ class ResponseSettings(Settings):
             "PATH", "Human responses: a known data set's folder, or a tidy table.", path_unless=()
         ),
     ] = []
+    items: Annotated[
+        str | None,
+        About("FILE", "Your stimuli, spoken or written, which --data answers.", path_unless=()),
+    ] = None
+    covariate: Annotated[Names, About("NAME", "A column of --items to add to the baseline.")] = []
     measure: Annotated[
         list[Annotated[str, Folded]], Listed, About("NAME", "Fit only this measure.")
     ] = []
@@ -54,8 +61,10 @@ class PredictionSettings(
     RunSettings,
     ResponseSettings,
     ColumnSettings,
-    LanguageSettings,
+    JoinSettings,
+    AnnotationSettings,
     ModelSettings,
+    ReadingSettings,
     PredictionControls,
     MachineSettings,
 ):

@@ -5,14 +5,11 @@ from typing import Literal
 import pandas as pd
 
 from corpora.errors import UnusableError
+from corpora.io.numbers import ANSWERS
 from speechprobe.stats.formula.expressions import as_numbers, folded, labels_of, looks_numeric
 
 Family = Literal["gaussian", "binomial"]
 
-_ANSWERS = {
-    **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "correct", "right", "hit"), 1.0),
-    **dict.fromkeys(("0", "0.0", "false", "f", "no", "n", "incorrect", "wrong", "miss"), 0.0),
-}
 _FEW_VALUES = 4  # such as 0 and 1, with a code or two for trials that timed out
 
 
@@ -21,7 +18,7 @@ def read_outcome(values: pd.Series, family: Family | None = None) -> tuple[pd.Se
     labels, name = folded(values), values.name
     if labels.nunique() < 2:
         raise UnusableError(f"'{name}' is constant")
-    answers = labels.map(_ANSWERS).astype(float)
+    answers = labels.map(ANSWERS).astype(float)
     if answers.notna().all():
         if answers.nunique() < 2:
             raise UnusableError(f"'{name}' is constant")

@@ -105,4 +105,4 @@ def test_spoken_items_get_the_studys_logits_at_their_own_times(speech_corpus, sm
     logits = run.table("logits").rename(columns={"item": "was"})
     both = read_scored(Path("scores")).merge(logits, on=["was", "component", "layer"])
     assert len(both) == 4 * 2 * 3
-    np.testing.assert_allclose(both["logit_x"], both["logit_y"], atol=0.05)
+    np.testing.assert_allclose(both["logit_x"], both["logit_y"], atol=1e-3)

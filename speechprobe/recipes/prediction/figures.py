@@ -1,0 +1,113 @@
+"""The figures of a prediction run: fit against model size, and against layer."""
+
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullFormatter
+
+from speechprobe.analyses.encoding.scaling import QUANTITIES, last_layers
+from speechprobe.report import canvas
+from speechprobe.report.canvas import Picture
+
+ESTIMATORS = {"ols": "least squares", "ridge": "ridge"}
+
+_PANEL = ["dataset", "measure", "component"]
+_AXES = {
+    "trained": "Held-out r",
+    "untrained": "Held-out r",
+    "contribution": QUANTITIES["contribution"],
+    "gain": "Gain over the strong baseline",
+}
+
+
+def names_of(rows: pd.DataFrame) -> list[str]:
+    short = rows["model"].map(lambda model: PurePath(model).name)
+    short = short.where(rows.groupby(short)["model"].transform("nunique") == 1, rows["model"])
+    is_swept = rows.groupby("model")["revision"].transform("nunique") > 1
+    short = short.where(~is_swept, short + " at " + rows["revision"])
+    return list(short.where(rows["component"] == "text", short + " " + rows["component"]))
+
+
+def draw_figures(points: pd.DataFrame, slopes: pd.DataFrame, folder: Path) -> Iterator[Picture]:
+    """`points` are the contributions, and the gains as one more quantity."""
+    last = last_layers(points)
+    if has_layers := len(last) < len(points):
+        yield from _by_layer(points[points["estimator"] == "ridge"], folder)
+    if not has_layers or not slopes.empty:
+        yield from _by_size(last, slopes, folder)
+
+
+def _by_layer(points: pd.DataFrame, folder: Path) -> Iterator[Picture]:
+    points = points.assign(name=names_of(points))
+    labels = list(dict.fromkeys(_AXES[name] for name in _AXES if name in set(points["quantity"])))
+    for number, (names, rows) in enumerate(points.groupby(["dataset", "measure"], sort=False), 1):
+        models = list(rows.groupby("name", sort=False))
+        figure, stacks = canvas.panels([str(name) for name, _ in models], len(labels))
+        for (_, of_model), stack in zip(models, stacks, strict=True):
+            for index, (quantity, label) in enumerate(_AXES.items()):
+                if not (shown := of_model[of_model["quantity"] == quantity]).empty:
+                    axes = stack[labels.index(label)]
+                    axes.sharey(stacks[0][labels.index(label)])
+                    _against_layer(axes, shown, index)
+        canvas.legend(figure)
+        caption = (
+            f"{', '.join(map(str, names))}, by ridge: r at each layer, with 95% intervals. They are"
+            " not corrected for the number of layers."
+        )
+        yield canvas.save(figure, folder, f"layers-{number}", caption)
+
+
+def _against_layer(axes: Axes, points: pd.DataFrame, index: int) -> None:
+    ink, quantity = canvas.colour(index), points["quantity"].iloc[0]
+    axes.fill_between(points["layer"], points["q2.5"], points["q97.5"], color=ink, alpha=0.15, lw=0)
+    axes.plot(points["layer"], points["r"], "os^D"[index] + "-", color=ink, ms=4, label=quantity)
+    axes.set_ylabel(_AXES[quantity])
+    canvas.layer_axis(axes)
+    if quantity in ("contribution", "gain"):
+        canvas.zero_line(axes)
+
+
+def _title(dataset: object, measure: object, component: object) -> str:
+    return f"{dataset}, {measure}" + ("" if component == "text" else f", {component}")
+
+
+def _by_size(points: pd.DataFrame, slopes: pd.DataFrame, folder: Path) -> Iterator[Picture]:
+    for estimator, rows in points.groupby("estimator"):
+        conditions = list(rows.groupby(_PANEL, sort=False))
+        labels = list(dict.fromkeys(_AXES[name] for name in _AXES if name in set(rows["quantity"])))
+        figure, stacks = canvas.panels([_title(*panel) for panel, _ in conditions], len(labels))
+        for (panel, of_condition), stack in zip(conditions, stacks, strict=True):
+            lines = slopes[(slopes[[*_PANEL, "estimator"]] == [*panel, estimator]).all(axis=1)]
+            for index, (quantity, label) in enumerate(_AXES.items()):
+                if not (shown := of_condition[of_condition["quantity"] == quantity]).empty:
+                    axes = stack[labels.index(label)]
+                    _against_size(axes, shown, lines[lines["quantity"] == quantity], index)
+        canvas.legend(figure)
+        caption = (
+            f"By {ESTIMATORS[str(estimator)]}: r against model size, with 95% intervals and"
+            " fitted lines."
+        )
+        yield canvas.save(figure, folder, f"scaling-{estimator}", caption)
+
+
+def _against_size(axes: Axes, points: pd.DataFrame, lines: pd.DataFrame, index: int) -> None:
+    ink, millions = canvas.colour(index), points["parameters"] / 1e6
+    quantity = points["quantity"].iloc[0]
+    axes.vlines(millions, points["q2.5"], points["q97.5"], color=ink, linewidth=1, alpha=0.6)
+    axes.plot(millions, points["r"], "os^D"[index], color=ink, markersize=4, label=quantity)
+    for slope, intercept in lines[["slope", "intercept"]].itertuples(index=False):
+        ends = np.array([millions.min(), millions.max()])
+        axes.plot(ends, intercept + slope * np.log10(ends * 1e6), color=ink, linewidth=1)
+    axes.set(
+        xscale="log",
+        ylabel=_AXES[quantity],
+        xlabel="Parameters (millions)",
+        xlim=(millions.min() / 1.6, millions.max() * 1.6),
+    )
+    axes.locator_params(axis="x", subs=(1, 2, 5) if millions.max() < 100 * millions.min() else (1,))
+    axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+    if quantity in ("contribution", "gain"):
+        canvas.zero_line(axes)
