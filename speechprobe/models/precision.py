@@ -55,9 +55,8 @@ def linear(
     if not _has_onednn():
         return functional.linear(inputs, weight, bias)
     # For float32 torch itself calls MKL, which runs at half this speed on AMD's processors.
-    product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(
-        inputs, weight.contiguous(), bias, "none", [], ""
-    )
+    dense = weight if weight.T.is_contiguous() else weight.contiguous()
+    product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(inputs, dense, bias, "none", [], "")
     return product
 
 
@@ -82,7 +81,7 @@ class Linear(nn.Linear):
 @cache
 def _has_onednn() -> bool:
     is_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return is_x86 and bool(torch.backends.mkldnn.is_available())  # type: ignore[no-untyped-call]
+    return is_x86 and bool(torch.backends.mkldnn.is_available())
 
 
 @cache

@@ -103,7 +103,7 @@ class Options:
 
     dtype: str = "float32"
     untrained_seed: int | None = None
-    window: Literal["pad", "trim"] = "pad"
+    window: Literal["pad", "fast", "trim"] = "pad"
     decoder_input: Literal["full", "bare"] = "full"
     last_layer_only: bool = False
 

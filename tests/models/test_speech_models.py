@@ -13,9 +13,9 @@ from corpora.alignment import Timed
 from corpora.errors import InputError
 from corpora.io.audio import load_audio
 from corpora.language.words import word_spans
-from speechprobe.models.cross_attention import CrossAttention
 from speechprobe.models.frames import VARIANTS, WINDOW_SAMPLES, window_start, word_frames
-from speechprobe.models.protocol import Hardware, Passage, Target, View
+from speechprobe.models.protocol import MIXED, Hardware, Passage, Target, View
+from speechprobe.models.whisper.cross_attention import CrossAttention
 from tests.support.builders import hub_folder, load_model, sample_segments, save_small_whisper
 from tests.support.plain import plain_whisper
 
@@ -132,12 +132,24 @@ def test_one_pass_gives_each_word_the_vectors_of_a_plain_pass(tiny, passage):
         assert np.abs(ours[view, "first"] - ours[view, "second"]).max(axis=1).min() > 0.05
 
 
-@pytest.mark.parametrize("options", [{}, {"window": "trim", "decoder_input": "bare"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"window": "trim", "decoder_input": "bare"}, {"window": "fast"}]
+)
 def test_openai_whisper_and_transformers_agree(checkpoint, passage, options):
     openai, hub = (
         load_model(p, **options) for p in (checkpoint, hub_folder("openai/whisper-tiny"))
     )
     assert_same(read(openai, [passage]), read(hub, [passage]))
+
+
+@pytest.mark.parametrize(("dtype", "share"), [(MIXED, 0.02), ("float16", 0.01)])
+def test_half_precision_stays_near_float32(checkpoint, passage, dtype, share):
+    exact = read(load_model(checkpoint, window="trim"), [passage])
+    for source in (checkpoint, hub_folder("openai/whisper-tiny")):
+        rounded = read(load_model(source, window="trim", dtype=dtype), [passage])
+        for key, vectors in exact.items():
+            error = np.linalg.norm(rounded[key] - vectors, axis=1) / np.linalg.norm(vectors, axis=1)
+            assert 0 < error.max() < share
 
 
 @pytest.mark.parametrize("window", ["pad", "trim"])
@@ -203,7 +215,8 @@ def test_twins_have_fresh_weights_by_seed_and_keep_the_sinusoids(tiny, checkpoin
         )
         assert not torch.equal(first.encoder.conv1.weight, other.encoder.conv1.weight)
         assert not torch.equal(first.encoder.conv1.weight, tiny.encoder.conv1.weight)
-        torch.testing.assert_close(first._positions, tiny._positions, atol=1e-3, rtol=0)
+        positions = first.encoder.positions, tiny.encoder.positions
+        torch.testing.assert_close(*positions, atol=1e-3, rtol=0)
 
 
 @pytest.mark.parametrize(

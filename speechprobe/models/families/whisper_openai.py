@@ -1,20 +1,19 @@
 """Whisper from an OpenAI checkpoint, through openai-whisper."""
 
 import pickle
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import nn
 
 from corpora.errors import InputError
-from speechprobe.models.cross_attention import CrossAttention
-from speechprobe.models.protocol import Config, Family, Hardware, Options
+from speechprobe.models.precision import Linear, in_precision
+from speechprobe.models.protocol import Config, Family, Options
 from speechprobe.models.sources import OPENAI_TYPE
-from speechprobe.models.whisper_base import COMPONENTS, OPTIONS, WhisperBase
+from speechprobe.models.whisper.base import COMPONENTS, OPTIONS, WhisperBase
+from speechprobe.models.whisper.cross_attention import CrossAttention
+from speechprobe.models.whisper.encoder import Block, Encoder
 
 _FRESH_WEIGHT_SD = 0.02  # as transformers starts the same architecture
 
@@ -22,10 +21,9 @@ _FRESH_WEIGHT_SD = 0.02  # as transformers starts the same architecture
 class OpenAIWhisper(WhisperBase):
     family = Family("Whisper from OpenAI's files", COMPONENTS, True, OPTIONS)
 
-    def __init__(self, path: Path, options: Options, hardware: Hardware) -> None:
+    def load(self, path: Path, options: Options, device: str) -> Encoder:
         import whisper  # it takes seconds, which the other families need not pay
 
-        super().__init__(path, options, hardware)
         try:
             checkpoint = torch.load(path, map_location="cpu", weights_only=True)
             model = whisper.Whisper(whisper.ModelDimensions(**checkpoint["dims"]))
@@ -36,24 +34,22 @@ class OpenAIWhisper(WhisperBase):
             ) from error
         if options.untrained_seed is not None:
             _start_afresh(model, options.untrained_seed)
-        self._device, self._dtype = hardware.device, getattr(torch, options.dtype)
-        self._spectrogram = partial(whisper.log_mel_spectrogram, n_mels=model.dims.n_mels)
-        model.to(self._device).eval()  # its layers cast their weights to the input's type
-        self.encoder = model.encoder
+        in_precision(model, options.dtype, device)
+        for module in model.modules():
+            if isinstance(module, nn.LayerNorm):
+                module.float()  # openai-whisper takes its norms in float32
         self.decoder: nn.Module = _WithoutHead(model.decoder)
-        self.encoder_blocks = list(model.encoder.blocks)
         self.decoder_blocks = list(model.decoder.blocks)
         for block in model.decoder.blocks:
             attention = block.cross_attn
-            maps = [attention.query, attention.key, attention.value, attention.out]
-            block.cross_attn = CrossAttention(attention, maps, attention.n_head)
+            block.cross_attn = CrossAttention(attention, _maps(attention), attention.n_head)
         self.max_tokens = model.dims.n_text_ctx
-        self._positions = model.encoder.positional_embedding
         self._tokenizer = whisper.tokenizer.get_tokenizer(
             model.is_multilingual, num_languages=model.num_languages
         )
         self.is_multilingual = model.is_multilingual
         self.special_tokens = self._tokenizer.special_tokens
+        return _plain(model.encoder)
 
     @classmethod
     def recognises(cls, config: Config) -> bool:
@@ -64,16 +60,6 @@ class OpenAIWhisper(WhisperBase):
 
     def tokenize(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, disallowed_special=()))
-
-    def log_mel(self, samples: NDArray[np.float32]) -> torch.Tensor:
-        mel: torch.Tensor = self._spectrogram(samples, device=self._device)
-        return mel
-
-    def encode(self, mel: torch.Tensor) -> torch.Tensor:
-        # The encoder takes exactly as many frames as it has positions.
-        self.encoder.positional_embedding = self._positions[: mel.shape[-1] // 2]
-        states: torch.Tensor = self.encoder(mel.to(self._dtype))
-        return states
 
     def decode(self, tokens: torch.Tensor, audio: torch.Tensor) -> None:
         self.decoder(tokens, audio)
@@ -94,6 +80,19 @@ class _WithoutHead(nn.Module):
             states = block(states, audio, mask=decoder.mask)
         normed: torch.Tensor = decoder.ln(states)
         return normed
+
+
+def _maps(attention: Any) -> list[Linear]:
+    return [attention.query, attention.key, attention.value, attention.out]
+
+
+def _plain(encoder: Any) -> Encoder:
+    blocks = [
+        Block((block.attn_ln, block.mlp_ln), _maps(block.attn), block.mlp, block.attn.n_head)
+        for block in encoder.blocks
+    ]
+    convolutions = encoder.conv1, encoder.conv2
+    return Encoder(convolutions, encoder.positional_embedding, blocks, encoder.ln_post)
 
 
 @torch.no_grad()

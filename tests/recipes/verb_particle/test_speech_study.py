@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import speechprobe
-from speechprobe.models.whisper_base import WhisperBase
+from speechprobe.models.whisper.base import WhisperBase
 from tests.conftest import require
 from tests.support.builders import forbid_models
 

@@ -10,11 +10,13 @@ from typing import Any
 import torch
 from torch import nn
 
+from speechprobe.models.precision import Linear, linear
+
 
 class CrossAttention(nn.Module):
     """Stands in for `original`, whose query, key, value and output projections are `maps`."""
 
-    def __init__(self, original: nn.Module, maps: list[nn.Linear], heads: int) -> None:
+    def __init__(self, original: nn.Module, maps: list[Linear], heads: int) -> None:
         super().__init__()
         self.original, self._maps, self._heads = original, maps, heads
 
@@ -27,11 +29,15 @@ class CrossAttention(nn.Module):
         if not (is_cheaper and audio.is_cpu and audio.dtype == torch.float32):
             return self.original(hidden_states, audio, **options)
         query, key, value, output = self._maps
-        to_keys, to_values = (map.weight.view(self._heads, -1, width) for map in (key, value))
         queries = query(hidden_states).view(clips, tokens, self._heads, -1)
         # Keys have no bias, and the values' passes through weights that sum to one.
+        to_keys, to_values = (map.weight.view(self._heads, -1, width) for map in (key, value))
         probes = torch.einsum("cthd,hdw->cthw", queries * queries.shape[-1] ** -0.5, to_keys)
-        weights = (probes.flatten(1, 2) @ audio.mT).softmax(dim=-1)
-        heard = (weights @ audio).view(clips, tokens, self._heads, width)
-        values = torch.einsum("cthw,hdw->cthd", heard, to_values).flatten(2) + value.bias
+        heard = [
+            linear(linear(asked, clip).softmax(dim=-1), clip.T)
+            for asked, clip in zip(probes, audio, strict=True)
+        ]
+        values = (
+            torch.einsum("cthw,hdw->cthd", torch.stack(heard), to_values).flatten(2) + value.bias
+        )
         return output(values), None

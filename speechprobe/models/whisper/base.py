@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +12,20 @@ from numpy.typing import NDArray
 from torch import nn
 
 from corpora.errors import InputError
-from corpora.io.clock import SAMPLE_RATE
+from corpora.io.clock import SAMPLE_RATE, to_samples
 from corpora.language.names import ENGLISH, language_name
 from corpora.language.words import WORD
 from corpora.records import Drop
 from speechprobe.models.frames import (
     FRAME_SAMPLES,
-    FRAMES_PER_SECOND,
     WINDOW_SAMPLES,
     Window,
     split_into_windows,
 )
 from speechprobe.models.hooks import Place, pooling
+from speechprobe.models.precision import in_precision
 from speechprobe.models.protocol import (
+    MIXED,
     Hardware,
     Model,
     Options,
@@ -35,12 +36,18 @@ from speechprobe.models.protocol import (
     Target,
     View,
 )
+from speechprobe.models.whisper.encoder import Encoder
+from speechprobe.models.whisper.padding import ALL_FRAMES, LANDMARKS, StoredPadding, computed_frames
+from speechprobe.models.whisper.spectrograms import Spectrograms
 
 COMPONENTS = ("encoder", "decoder")
 OPTIONS = ("dtype", "window", "decoder_input")
 
 _WHISPER_CODES = {"jv": "jw"}
 _TRIM_MARGIN = SAMPLE_RATE // 10
+# For a dry run: attention runs at half the rate of the other products, and a few tokens take as
+# long as the decoder's weights take to come from memory.
+_HEAD_WIDTH, _ATTENTION_COST, _TOKENS_IN_A_READ_OF_THE_WEIGHTS = 64, 2, 24
 
 
 @dataclass(frozen=True)
@@ -56,18 +63,32 @@ class Clip:
 class WhisperBase(Model[Clip]):
     """What the transformers and openai-whisper versions of the same model share."""
 
-    encoder: nn.Module
     decoder: nn.Module
-    encoder_blocks: list[nn.Module]
     decoder_blocks: list[nn.Module]
     special_tokens: Mapping[str, int]  # by name, such as <|transcribe|>
     is_multilingual: bool
     max_tokens: int
 
     def __init__(self, path: Path, options: Options, hardware: Hardware) -> None:
-        self._trims, self._is_bare = options.window == "trim", options.decoder_input == "bare"
-        fastest = 32 if hardware.device != "cpu" else 4 if self._trims else 1
+        self._window, self._is_bare = options.window, options.decoder_input == "bare"
+        fastest = 32 if hardware.device != "cpu" else 1 if options.window == "pad" else 4
         self.batch_size = hardware.batch_size or fastest
+        if options.dtype == MIXED:
+            # The decoder gains little, and its rounding would depend on the other rows' lengths.
+            exact = self.load(path, replace(options, dtype="float32"), hardware.device)
+            self.encoder = in_precision(exact, MIXED, hardware.device)
+        else:
+            self.encoder = self.load(path, options, hardware.device)
+        self.encoder_blocks = list(self.encoder.blocks)
+        self.spectrograms = Spectrograms(self.encoder.conv1.in_channels).to(hardware.device)
+        self._padding = None
+        if options.window == "fast":
+            self._padding = StoredPadding.of(self.encoder, self.spectrograms, options.dtype)
+        self.tokenize(" a")  # a tokenizer's first use changes it, which threads must not race to do
+
+    @abstractmethod
+    def load(self, path: Path, options: Options, device: str) -> Encoder:
+        """Set the decoder and what is known of the tokens, and return the encoder."""
 
     @abstractmethod
     def tokenize(self, text: str) -> list[int]: ...
@@ -76,23 +97,22 @@ class WhisperBase(Model[Clip]):
     def detokenize(self, tokens: list[int]) -> str: ...
 
     @abstractmethod
-    def log_mel(self, samples: NDArray[np.float32]) -> torch.Tensor: ...
-
-    @abstractmethod
-    def encode(self, mel: torch.Tensor) -> torch.Tensor: ...
-
-    @abstractmethod
     def decode(self, tokens: torch.Tensor, audio: torch.Tensor) -> None: ...
 
     @classmethod
     def flops(
         cls, shape: Shape, options: Options, views: Sequence[View], seconds: float, tokens: float
     ) -> float:
-        longest = WINDOW_SAMPLES / SAMPLE_RATE
-        heard = min(seconds + 0.6, longest) if options.window == "trim" else longest
-        frames = FRAMES_PER_SECOND * heard
-        decoding = shape.flops(tokens) + 4 * shape.layers * frames * shape.width**2
-        return shape.flops(frames) + any(view.component == "decoder" for view in views) * decoding
+        frames = _padded_length(options.window, min(to_samples(seconds), WINDOW_SAMPLES))
+        frames //= FRAME_SAMPLES
+        heard = frames if options.window == "trim" else ALL_FRAMES
+        computed = frames + LANDMARKS * (frames < heard)
+        layer: float = computed * (24 * shape.width + 4 * _ATTENTION_COST * heard)
+        if any(view.component == "decoder" for view in views):
+            heads = shape.width / _HEAD_WIDTH
+            layer += 28 * shape.width * max(tokens, _TOKENS_IN_A_READ_OF_THE_WEIGHTS)
+            layer += 4 * heard * min(_ATTENTION_COST * heads * tokens, shape.width)
+        return shape.layers * shape.width * layer
 
     @property
     def size(self) -> Size:
@@ -126,7 +146,7 @@ class WhisperBase(Model[Clip]):
                 else:
                     drop = Drop(target.id, "word shares its token with other text")
                     yield from (Reading(view, target.id, drop) for view in decoded)
-            length = self._padded_length(window)
+            length = _padded_length(self._window, len(window.samples))
             frames = window.frames(pooled, FRAME_SAMPLES, length // FRAME_SAMPLES)
             yield Clip(window.samples, length, frames, tokens)
 
@@ -140,9 +160,7 @@ class WhisperBase(Model[Clip]):
 
     @torch.inference_mode()
     def forward(self, batch: Sequence[Clip]) -> list[Reading]:
-        # One clip at a time: the spectrogram is clamped by the maximum of all that it is given.
-        padded = (np.pad(c.samples, (0, c.padded_length - len(c.samples))) for c in batch)
-        mel = torch.stack([self.log_mel(samples) for samples in padded])
+        mel = self.spectrograms([clip.samples for clip in batch], batch[0].padded_length)
         places = {
             read: (row, frames)
             for row, clip in enumerate(batch)
@@ -151,6 +169,13 @@ class WhisperBase(Model[Clip]):
         with pooling(self.encoder, self.encoder_blocks, list(places.values())) as pool:
             audio = self.encode(mel)
         return pool.readings(places) + self._read_decoder(batch, audio)
+
+    def encode(self, mel: torch.Tensor) -> torch.Tensor:
+        """What the decoder attends to."""
+        if self._padding and mel.shape[-1] < 2 * ALL_FRAMES:
+            return self._padding.encode(self.encoder, mel)
+        audio: torch.Tensor = self.encoder(self.encoder.embed(mel))
+        return audio
 
     def _read_decoder(self, batch: Sequence[Clip], audio: torch.Tensor) -> list[Reading]:
         rows: list[tuple[int, list[int]]] = []  # a clip, and the tokens that go with it
@@ -168,10 +193,6 @@ class WhisperBase(Model[Clip]):
             self.decode(padded.to(audio.device), audio[[index for index, _ in rows]])
         return pool.readings(places)
 
-    def _padded_length(self, window: Window) -> int:
-        seconds = -(-(len(window.samples) + _TRIM_MARGIN) // SAMPLE_RATE)
-        return min(seconds * SAMPLE_RATE, WINDOW_SAMPLES) if self._trims else WINDOW_SAMPLES
-
     def _tokens_through(self, window: Window, target: Target) -> list[int] | None:
         """The prompt and transcript up to the word's end, or None if no token ends there."""
         text, start = window.passage.text, window.text_before(target)
@@ -186,3 +207,11 @@ class WhisperBase(Model[Clip]):
         return self.tokenize(
             " " + (" ".join(WORD.findall(text)).lower() if self._is_bare else text)
         )
+
+
+def _padded_length(window: str, samples: int) -> int:
+    """The samples of a clip and its padding that the encoder is given."""
+    if window == "fast":
+        return computed_frames(samples) * FRAME_SAMPLES
+    seconds = -(-(samples + _TRIM_MARGIN) // SAMPLE_RATE)
+    return min(seconds * SAMPLE_RATE, WINDOW_SAMPLES) if window == "trim" else WINDOW_SAMPLES

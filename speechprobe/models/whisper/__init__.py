@@ -1,0 +1,1 @@
+"""What the transformers and openai-whisper versions of Whisper share."""
