@@ -13,8 +13,9 @@ from corpora import speech, text
 from corpora.errors import InputError
 from corpora.io.files import digest, suffix_of
 from corpora.language.names import ENGLISH
+from corpora.language_check import checked
 from corpora.layouts import Layout, Location
-from corpora.records import Corpus, Drop, Entries, ReadOptions
+from corpora.records import Corpus, Drop, ReadOptions, Segment
 from corpora.text.documents import TEXT_SUFFIXES
 
 SAMPLE = "sample"
@@ -42,9 +43,13 @@ def canonical_name(corpus: str) -> str:
 
 
 def open_corpus(corpus: str, options: ReadOptions | None = None) -> Corpus:
-    """Recognise the corpus's layout. Nothing is read until its `entries` are."""
+    """Recognise the corpus's layout. Nothing is read until its `entries` are.
+
+    Reading them to the end raises InputError if they are not in the options' language.
+    """
     options = options or ReadOptions()
-    return _in_language(_recognise(canonical_name(corpus), options), options.language)
+    found = _recognise(canonical_name(corpus), options)
+    return _in_language(found, options.language, options.check_language)
 
 
 def _recognise(name: str, options: ReadOptions) -> Corpus:
@@ -68,16 +73,23 @@ def _recognise(name: str, options: ReadOptions) -> Corpus:
     raise InputError(f"{path} is not a known corpus. Found: {seen}. What works: {known}.")
 
 
-def _in_language(corpus: Corpus, language: str) -> Corpus:
-    if language == ENGLISH:
-        return corpus
+def _in_language(corpus: Corpus, language: str, is_checked: bool) -> Corpus:
+    """An English corpus keeps the fingerprint of its layout, so that stored work is reused."""
+    if language == ENGLISH and is_checked:
+        return replace(corpus, entries=lambda: checked(corpus.entries()), check=checked)
 
-    def entries() -> Entries:
-        for entry in corpus.entries():
-            yield entry if isinstance(entry, Drop) else replace(entry, language=language)
+    def labelled(entry: Segment | Drop) -> Segment | Drop:
+        if isinstance(entry, Drop):
+            return entry
+        return replace(entry, language=language, trusts_language=not is_checked)
 
-    fingerprint = digest(corpus.fingerprint, language)
-    return replace(corpus, fingerprint=fingerprint, entries=entries, language=language)
+    return replace(
+        corpus,
+        fingerprint=digest(corpus.fingerprint, language, is_checked),
+        entries=lambda: checked(map(labelled, corpus.entries())),
+        language=language,
+        check=checked,
+    )
 
 
 def _with_drops(corpus: Corpus, unreachable: list[str]) -> Corpus:

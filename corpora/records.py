@@ -33,7 +33,8 @@ class Segment:
 
     `speaker` is None when unknown, and `attributes` holds the corpus's other columns. A segment
     has an `alignment` once it has been aligned. `interruptions` are the places in `text` of words
-    that follow a mark which was taken out, or a cut in the middle of a sentence.
+    that follow a mark which was taken out, or a cut in the middle of a sentence. With
+    `trusts_language`, nothing checks that it is in its `language`.
     """
 
     id: str
@@ -45,6 +46,7 @@ class Segment:
     attributes: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     alignment: Alignment | None = field(default=None, hash=False, repr=False)
     interruptions: tuple[int, ...] = field(default=(), hash=False, repr=False)
+    trusts_language: bool = field(default=False, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +77,7 @@ class ReadOptions:
     revision: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     language: str = ENGLISH
+    check_language: bool = True
 
     @property
     def chosen(self) -> dict[str, str]:
@@ -98,6 +101,7 @@ class Corpus:
     corpus, `fetch_audio` writes it to the paths that the given segments name. `parts`
     says which of the options `subset` and `split` it has. A corpus on the hub has its commit
     as `revision`, and `download_size` gives the most bytes that `fetch_audio` would fetch.
+    `check` passes entries on, and raises after the last if they are not as stated.
     """
 
     kind: str
@@ -109,10 +113,15 @@ class Corpus:
     revision: str | None = None
     download_size: Callable[[Collection[Segment]], int] | None = None
     language: str = ENGLISH
+    check: Callable[[Entries], Entries] = iter
 
     def first(self, count: int | None) -> "Corpus":
         """The same corpus, ending after `count` entries."""
         if count is None:
             return self
         fingerprint = f"{self.fingerprint}, the first {count}"
-        return replace(self, fingerprint=fingerprint, entries=lambda: islice(self.entries(), count))
+
+        def entries() -> Entries:
+            return self.check(islice(self.entries(), count))
+
+        return replace(self, fingerprint=fingerprint, entries=entries)

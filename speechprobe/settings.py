@@ -216,6 +216,9 @@ class LanguageSettings(Settings):
         AfterValidator(_language),
         About("NAME", "The language of the speech or text, such as de or German."),
     ] = ENGLISH
+    check_language: Annotated[
+        bool, About("", "Stop at speech or text in another language. On by default.")
+    ] = True
 
 
 class JoinSettings(Settings):
@@ -250,7 +253,8 @@ class CorpusSettings(ColumnSettings, LanguageSettings):
     def read_options(self, spool: Path | None = None) -> ReadOptions:
         columns = {role: name for role, name in self.chosen_columns.items() if role in CORPUS_ROLES}
         parts = self.subset, self.split, self.text_column, self.tier
-        return ReadOptions(*parts, spool, columns=columns, language=self.language)
+        stated = self.model_dump(include=set(LanguageSettings.model_fields))
+        return ReadOptions(*parts, spool, columns=columns, **stated)
 
 
 class AnnotationSettings(LanguageSettings):

@@ -3,7 +3,7 @@
 import logging
 import posixpath
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +15,7 @@ from corpora.io.spreadsheets import as_text
 from corpora.io.tables import NO_CHOICE, Chosen, Table, describe_roles, find_column, open_table
 from corpora.language.names import ENGLISH
 from corpora.language.transcripts import clean_transcript, utterance
+from corpora.language_check import check_texts, is_language_column
 from corpora.ledger import Ledger
 from corpora.records import AudioSpan, Drop, Segment
 from corpora.speech import columns
@@ -53,7 +54,11 @@ class Items:
 
 
 def read_items(
-    path: Path, chosen: Chosen = NO_CHOICE, hears: bool = True, language: str = ENGLISH
+    path: Path,
+    chosen: Chosen = NO_CHOICE,
+    hears: bool = True,
+    language: str = ENGLISH,
+    check_language: bool = True,
 ) -> Items:
     """`hears` is false if no model will listen, so that no row is lost for its audio."""
     if not path.is_file():
@@ -81,7 +86,9 @@ def read_items(
                 raise fault
             audio = span if is_speech else None
             segment = _segment(text, audio, file, recording, speaker, language)
-            units[line] = _unit(segment, text, word, nth)
+            units[line] = _unit(
+                replace(segment, trusts_language=not check_language), text, word, nth
+            )
         except UnusableError as error:
             ledger.drop(Drop.because(as_text(ids[line]), error))
     ledger.kept = len(units)
@@ -90,6 +97,11 @@ def read_items(
         raise InputError(f"No row of {path} can be read ({ledger.summary()}{example}).")
 
     lines = list(units)
+    stated = {name: written[name] for name in written.columns if is_language_column(name)}
+    check_texts(
+        replace(unit.segment, attributes={name: cells[line] for name, cells in stated.items()})
+        for line, unit in units.items()
+    )
     found = unit_table(units.values()).assign(item=[*map(as_text, ids[lines])])
     if "word_start" in table.taken:
         found[GIVEN_TIMES] = heard.loc[lines, list(clips.ROLES)].to_numpy()

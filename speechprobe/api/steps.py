@@ -9,6 +9,7 @@ import logging
 import shutil
 import tempfile
 from collections import Counter
+from dataclasses import replace
 from functools import cache, partial
 from os import PathLike, fspath
 from pathlib import Path
@@ -18,12 +19,14 @@ import pandas as pd
 
 from corpora import opening
 from corpora.errors import InputError
+from corpora.language.names import language_name
 from corpora.records import Corpus, Drop
 from corpora.units import items as item_tables
 from corpora.units.patterns import Pattern
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.extracting import extract
+from speechprobe.engine.language_check import check_speech
 from speechprobe.engine.selecting import select_units
 from speechprobe.engine.store import Store
 from speechprobe.engine.units import time_units
@@ -79,7 +82,8 @@ def read_items(items: PathName, **settings: Any) -> pd.DataFrame:
     """The units of your own table of stimuli, with all its columns. Takes `column`, `language`."""
     given = CorpusSettings.checked(gather_settings(CorpusSettings, None, settings).values)
     path = Path(items).expanduser().resolve()
-    found = item_tables.read_items(path, given.chosen_columns, language=given.language)
+    stated = given.language, given.check_language
+    found = item_tables.read_items(path, given.chosen_columns, True, *stated)
     tell_of("rows", found.ledger.reasons)
     return found.units
 
@@ -136,8 +140,12 @@ def read_components(
     if "source" not in units:
         raise InputError("The units have lost their column `source`. Keep it, as `select` gave it.")
     drops: list[Drop] = []
+    units = _as_stated(units, settings)
+    for language in {segment.language for segment in units["source"]}:
+        model.refuse_unknown(language)
     if model.family.hears:
         if "start" in units:
+            check_speech(units["source"])
             untimed = units[units["start"].isna()]
             reasons = untimed.get("dropped", pd.Series("word has no time", untimed.index))
             drops, units = [*map(Drop, untimed["item"], reasons)], units[units["start"].notna()]
@@ -158,7 +166,20 @@ def _timed(
 ) -> tuple[pd.DataFrame, list[Drop]]:
     aligner = partial(AlignerSpec.of, settings.aligner, settings.tier, catalogue, settings.phones)
     with Workers(settings) as workers:
-        return time_units(units, aligner, store, workers)
+        return time_units(_as_stated(units, settings), aligner, store, workers)
+
+
+def _as_stated(units: pd.DataFrame, settings: StepSettings) -> pd.DataFrame:
+    """Units have their language already, since it shaped their words. Its check can be waived."""
+    others = {segment.language for segment in units["source"]} - {settings.language}
+    if others and "language" in settings.model_fields_set:
+        raise InputError(
+            f"These units were read as {language_name(min(others))}. Give"
+            f' language="{settings.language}" to `open_corpus` or `read_items`.'
+        )
+    if settings.check_language:
+        return units
+    return units.assign(source=[replace(s, trusts_language=True) for s in units["source"]])
 
 
 def session_store(folder: PathName | None) -> Store:

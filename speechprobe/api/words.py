@@ -57,7 +57,14 @@ def word_vectors(
         is_transcript = audio is not None or is_in_one_case(written)
         text = clean_transcript(written, given.language) if is_transcript else written
         sound = None if audio is None else AudioSpan(fspath(audio[index]))
-        segment = Segment(str(index), str(index), text, sound, language=given.language)
+        segment = Segment(
+            str(index),
+            str(index),
+            text,
+            sound,
+            language=given.language,
+            trusts_language=not given.check_language,
+        )
         folded, wanted = fold(text, given.language), word and fold(word, given.language)
         spans = (s for s in word_spans(text) if wanted in (None, folded[slice(*s)]))
         units += [Unit(segment, *span) for span in spans]

@@ -156,7 +156,7 @@ def predict(**flags: Any) -> None:
 
 
 @app.command()
-@with_flags(TrainingSettings, study=False)
+@with_flags(TrainingSettings, study=False, leave_out=("check_language",))
 def train(**flags: Any) -> None:
     """Train a BabyLM, saving checkpoints that `run` can sweep over."""
     settings = TrainingSettings.checked(_given(TrainingSettings, flags).values)

@@ -19,6 +19,7 @@ from corpora.records import Drop, Segment
 from speechprobe.align.imported import ImportedTimes
 from speechprobe.align.scores import Scores
 from speechprobe.engine.aligners import IMPORTED, AlignerSpec, to_record
+from speechprobe.engine.language_check import check_speech
 from speechprobe.engine.locating import locate
 from speechprobe.engine.store import RecordStore, Store
 from speechprobe.engine.workers import Workers, check_delivered
@@ -118,6 +119,7 @@ def align_segments(
     it repeats are not used. A sentence of an untimed transcript also gets its own `audio`.
     """
     segments = sorted(segments, key=lambda segment: (segment.recording, segment.id))
+    check_speech([*segments, *(others := list(others))])
     sentences = [s for s in segments if s.audio and s.audio.sentence is not None]
     outcomes = locate(sentences, aligner.ours(), store, workers) if sentences else {}
     placed = (outcomes.get(segment.id, segment) for segment in segments)

@@ -145,6 +145,8 @@ def extract(
         if needs_size or not all(key in stored for stored in stores.values()):
             lacking.setdefault(segment, _Request(segment, {})).targets[key] = target
     if lacking:
+        for language in {segment.language for segment in lacking}:
+            model.refuse_unknown(language)
         by_views = defaultdict(list)
         for request in lacking.values():
             needed = [v for v in views if not all(key in stores[v] for key in request.targets)]

@@ -64,7 +64,8 @@ def gather_units(
 
 
 def gather_items(path: str, settings: CorpusSettings, hears: bool) -> Gathered:
-    items = read_items(Path(path), settings.chosen_columns, hears, settings.language)
+    stated = settings.language, settings.check_language
+    items = read_items(Path(path), settings.chosen_columns, hears, *stated)
     if hears and not items.is_speech:
         raise InputError(
             f"A speech model needs audio, and {Path(path).name} names no files. Choose their"

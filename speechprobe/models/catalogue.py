@@ -11,11 +11,12 @@ from typing import Any, Self
 
 from corpora.errors import InputError
 from corpora.io.files import digest
+from corpora.language.names import ENGLISH
 from speechprobe import __version__
 from speechprobe.models import families
 from speechprobe.models.loading import hold, prepare_torch
 from speechprobe.models.protocol import LOG_MEL_FAMILY, Config, Family, Hardware, Model, Options
-from speechprobe.models.sources import Source, locate_model
+from speechprobe.models.sources import Source, english_only, locate_model
 from speechprobe.settings import ModelChoice
 from textprobe.checkpoints import choose_checkpoints, list_checkpoints, tokens_at_revision
 
@@ -59,6 +60,11 @@ class ModelSpec:
     def untrained(self, seed: int) -> Self:
         """The same architecture with fresh weights."""
         return replace(self, options=replace(self.options, untrained_seed=seed))
+
+    def refuse_unknown(self, language: str) -> None:
+        """Refuses an English-only Whisper for another language, without loading it."""
+        if language != ENGLISH and self.source and self.source.is_english_whisper:
+            raise english_only(self.name, language)
 
     def download(self) -> Path:
         return self.source.download() if self.source else Path()

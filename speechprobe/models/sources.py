@@ -8,6 +8,7 @@ from typing import Any
 
 from corpora.errors import InputError, first_line
 from corpora.io.contents import file_digest, folder_digest
+from corpora.language.names import language_name
 from speechprobe.models.downloads import (
     download_from_hub,
     download_from_openai,
@@ -18,6 +19,7 @@ from speechprobe.models.downloads import (
 ALIGNER_MODEL = "facebook/wav2vec2-base-960h"
 OPENAI_TYPE = "openai-whisper"  # stands for the `model_type` that OpenAI's files lack
 
+_ENGLISH_VOCABULARY = 51_864
 _OPENAI_NAME = re.compile(r"(tiny|base|small|medium)(\.en)?|large(-v[123])?|(large-v3-)?turbo")
 _OPENAI_SHAPES = {"tiny": (384, 4), "base": (512, 6), "small": (768, 12), "medium": (1024, 24)}
 _LARGEST_OPENAI_SHAPE = (1280, 32)
@@ -41,6 +43,13 @@ class Source:
         if self.local_path:
             return self.local_path.lower().endswith(".pt") and not Path(self.local_path).is_dir()
         return bool(_OPENAI_NAME.fullmatch(self.name))
+
+    @property
+    def is_english_whisper(self) -> bool:
+        if self.is_from_openai:
+            return self.name.removesuffix(".pt").endswith(".en")
+        config = {} if self.is_gone else self.config()
+        return config.get("model_type") == "whisper" and config["vocab_size"] == _ENGLISH_VOCABULARY
 
     def config(self) -> dict[str, Any]:
         """The model's config.json, without its weights. OpenAI's sizes are known by name."""
@@ -71,6 +80,13 @@ class Source:
         if self.is_from_openai:
             return download_from_openai(self.name)
         return download_from_hub(self.name, self.commit)
+
+
+def english_only(model: str, language: str) -> InputError:
+    return InputError(
+        f"{model} knows only English, and --language is {language_name(language)}. Choose a"
+        " multilingual Whisper, whose name does not end in .en."
+    )
 
 
 def locate_model(name: str, revision: str | None = None) -> Source:

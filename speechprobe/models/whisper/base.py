@@ -36,6 +36,7 @@ from speechprobe.models.protocol import (
     Target,
     View,
 )
+from speechprobe.models.sources import english_only
 from speechprobe.models.whisper.encoder import Encoder
 from speechprobe.models.whisper.padding import ALL_FRAMES, LANDMARKS, StoredPadding, computed_frames
 from speechprobe.models.whisper.spectrograms import Spectrograms
@@ -123,10 +124,7 @@ class WhisperBase(Model[Clip]):
         """Start; the language and the task, if the model is multilingual; no timestamps."""
         task = [f"<|{_WHISPER_CODES.get(language, language)}|>", "<|transcribe|>"]
         if not self.is_multilingual and language != ENGLISH:
-            raise InputError(
-                f"This Whisper knows only English, and --language is {language_name(language)}."
-                " Choose a multilingual one, whose name does not end in .en."
-            )
+            raise english_only("This Whisper", language)
         if self.is_multilingual and task[0] not in self.special_tokens:
             raise InputError(
                 f"This Whisper has no prompt for {language_name(language)}. Choose another model,"

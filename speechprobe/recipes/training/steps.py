@@ -41,7 +41,8 @@ def train_model(settings: TrainingSettings) -> str | None:
     if settings.corpus is None:
         raise InputError("The setting 'corpus' is needed. See --help.")
     preset, folder = _preset(settings), Path(settings.out).resolve()
-    corpus = open_corpus(settings.corpus, settings.read_options())
+    # A model may learn any language, or several.
+    corpus = open_corpus(settings.corpus, replace(settings.read_options(), check_language=False))
     log.info("Run: %s\nCorpus: %s", folder, settings.corpus)
     identity = {
         "preset": asdict(preset),

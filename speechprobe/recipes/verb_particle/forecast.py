@@ -9,6 +9,7 @@ from rich.filesize import decimal
 
 from corpora.language.tagger import locate_tagger, tagger_name
 from speechprobe.engine.costs import matrix_rate, reading_seconds, vector_bytes
+from speechprobe.engine.language_check import IDENTIFIER
 from speechprobe.engine.locating import with_their_passages
 from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.loading import resolve_device
@@ -70,7 +71,9 @@ def fetch_models(settings: StudySettings) -> Iterator[str]:
         catalogue.twins(model, choice, range(1), settings.untrained_revision)
     if settings.aligner in ALIGNERS:
         catalogue.locate(ALIGNER_MODEL)
-    for source in dict.fromkeys(catalogue.sources.values()):
+    hears = any(family.hears for family in catalogue.families.values())
+    checks = [IDENTIFIER] if hears and settings.check_language else []
+    for source in dict.fromkeys([*catalogue.sources.values(), *checks]):
         yield f"{source.name}: {source.download()}"
 
 

@@ -53,6 +53,7 @@ def find_models(settings: StudySettings, catalogue: Catalogue, is_speech: bool =
     # A model may be named twice, as by two copies of it.
     models = {model: models[model] for model in {(m.name, m.revision): m for m in models}.values()}
     for model in models:
+        model.refuse_unknown(settings.language)
         if model.family.hears and not is_speech:
             raise InputError(
                 f"{model.name} needs audio, and this corpus is text. Choose a language model."

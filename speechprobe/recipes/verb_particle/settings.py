@@ -161,7 +161,7 @@ class StudySettings(
 
     def behind_logits(self) -> dict[str, Any]:
         """The settings that items and logits depend on."""
-        others = {*StatisticsSettings.model_fields, "phones"}
+        others = {*StatisticsSettings.model_fields, "phones", "check_language"}
         values = {k: v for k, v in self.remembered().items() if k not in others}
         values["tagger"] = self.tagger or DEFAULT_TAGGERS.get(self.language)
         columns = self.chosen_columns if self.items else self.read_options().columns

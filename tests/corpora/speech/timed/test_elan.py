@@ -41,7 +41,7 @@ def test_each_participant_is_read_without_translations_or_comments(read, intervi
     ("tier", "text"), [("B", "Did he"), ("Sam", "Did he"), ("french", "Il a pris un stylo")]
 )
 def test_a_tier_is_chosen_by_its_name_or_participant(read, interview, tier, text):
-    assert [segment.text for segment in read(interview, tier=tier)] == [text]
+    assert [segment.text for segment in read(interview, tier=tier, check_language=False)] == [text]
 
 
 def test_the_audios_offset_is_added(read, interview):
