@@ -14,7 +14,7 @@ from torch import nn
 from corpora.errors import InputError
 from corpora.io.clock import SAMPLE_RATE, to_samples
 from corpora.language.names import ENGLISH, language_name
-from corpora.language.words import WORD
+from corpora.language.words import WORD, lacks_spaces, lower
 from corpora.records import Drop
 from speechprobe.models.frames import (
     FRAME_SAMPLES,
@@ -194,17 +194,20 @@ class WhisperBase(Model[Clip]):
     def _tokens_through(self, window: Window, target: Target) -> list[int] | None:
         """The prompt and transcript up to the word's end, or None if no token ends there."""
         text, start = window.passage.text, window.text_before(target)
-        through, whole = (self._tokenize(text[start:end]) for end in (target.char_end, len(text)))
+        through, whole = (
+            self._tokenize(text[start:end], window.passage.language)
+            for end in (target.char_end, len(text))
+        )
         if whole[: len(through)] != through:
             return None
         full = self.prompt(window.passage.language)
         prompt = [full[0], full[-1]] if self._is_bare else full
         return prompt + through[-(self.max_tokens - len(prompt)) :]
 
-    def _tokenize(self, text: str) -> list[int]:
-        return self.tokenize(
-            " " + (" ".join(WORD.findall(text)).lower() if self._is_bare else text)
-        )
+    def _tokenize(self, text: str, language: str = ENGLISH) -> list[int]:
+        """Whisper writes a space before the first word, unless the script has no spaces."""
+        text = lower(" ".join(WORD.findall(text)), language) if self._is_bare else text
+        return self.tokenize(text if language != ENGLISH and lacks_spaces(text[:1]) else f" {text}")
 
 
 def _padded_length(window: str, samples: int) -> int:

@@ -51,7 +51,7 @@ def _open_items(
 ) -> tuple[list[Dataset], list[Ledger]]:
     """Spoken items are timed for a language model too, so that all models have one baseline."""
     chosen = settings.chosen_columns
-    items = read_items(path, chosen, True, settings.language)
+    items = read_items(path, chosen, True, settings.language, settings.check_language)
     if hears and not items.is_speech:
         raise InputError(
             f"A speech model needs audio, and {path.name} names no files. Choose their column with"
