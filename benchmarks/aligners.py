@@ -10,12 +10,14 @@ from pocketsphinx import Decoder
 from corpora.alignment import PHONES, WORDS, Alignment, Timed
 from corpora.errors import UnusableError
 from corpora.io.clock import SAMPLE_RATE
+from corpora.language.names import ENGLISH
 from corpora.language.words import fold, word_spans
 from speechprobe.align.aligner import CtcAligner
+from speechprobe.align.languages.method import ByLetters
 from speechprobe.engine.aligners import Aligner
 from speechprobe.models.sources import ALIGNER_MODEL, locate_model
 
-NAMES = ["ours", "pocketsphinx", *(["whisperx"] if find_spec("whisperx") else [])]
+NAMES = ["ours", "letters", "pocketsphinx", *(["whisperx"] if find_spec("whisperx") else [])]
 
 
 class SphinxAligner:
@@ -53,7 +55,8 @@ class SphinxAligner:
         self._decoder.end_utt()
 
 
-def load_aligner(name: str) -> Aligner:
+def load_aligner(name: str, dtype: str = "float32") -> Aligner:
+    """`letters` is ours without its phone model, as other languages have it."""
     if name == "pocketsphinx":
         return SphinxAligner()
     folder = locate_model(ALIGNER_MODEL).download()
@@ -61,4 +64,5 @@ def load_aligner(name: str) -> Aligner:
         from speechprobe.align.whisperx import WhisperXAligner
 
         return WhisperXAligner(folder)
-    return CtcAligner(folder)
+    method = ByLetters.of_model(folder, ENGLISH) if name == "letters" else None
+    return CtcAligner(folder, dtype=dtype, method=method)

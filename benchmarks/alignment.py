@@ -4,6 +4,7 @@ Run it in the WhisperX environment to have WhisperX beside ours and PocketSphinx
 """
 
 import time
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,8 @@ TARGET = "up"
 def measure(aligner: Aligner, references: list[Reference], snr: float | None) -> dict[str, float]:
     """Errors are in ms, over the words that were given a time."""
     rng = np.random.default_rng(0)
+    with suppress(UnusableError):  # what is loaded on first use is no cost of a second of audio
+        aligner.align(references[0].segment.text, load_audio(references[0].segment.audio))
     errors, onsets, refused, cpu_seconds, audio_seconds = [], [], 0, 0.0, 0.0
     for reference in references:
         samples, text = load_audio(reference.segment.audio), reference.segment.text
@@ -64,6 +67,7 @@ def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--speech", choices=["timit", "librispeech"], default="timit")
     parser.add_argument("--aligner", nargs="+", choices=NAMES, default=NAMES)
+    parser.add_argument("--dtype", default="float32", help="of our aligner's networks")
     parser.add_argument("--snr", type=float, help="add white noise at this many dB")
     parser.add_argument("--every", type=int, default=1, help="use every Nth segment")
     arguments = parser.parse_args()
@@ -74,7 +78,8 @@ def main() -> None:
     references = references[:: arguments.every]
     print(f"{len(references)} segments, {sum(len(r.words) for r in references)} words")
     rows = {
-        name: measure(load_aligner(name), references, arguments.snr) for name in arguments.aligner
+        name: measure(load_aligner(name, arguments.dtype), references, arguments.snr)
+        for name in arguments.aligner
     }
     print(pd.DataFrame(rows).T.round(1).to_string())
 

@@ -3,28 +3,31 @@
 import numpy as np
 import pandas as pd
 
+from benchmarks.aligners import load_aligner
 from benchmarks.reference import data_parser, read_labelled, word_times
 from corpora.alignment import Alignment
 from corpora.errors import UnusableError
 from corpora.io.audio import load_audio
 from speechprobe.align.aligner import CtcAligner
 from speechprobe.align.scores import Scores
-from speechprobe.align.search import TELLING_WORDS, read_words, search, to_alignment
-from speechprobe.models.sources import ALIGNER_MODEL, locate_model
+from speechprobe.align.search import TELLING_WORDS, align_text
 
 _SWAPS = 20
 
 
 def attempt(aligner: CtcAligner, text: str, scores: Scores) -> Alignment | None:
     try:
-        return to_alignment(search(scores, read_words(text), aligner.vocabulary), scores)
+        return align_text(text, scores, aligner.method)
     except UnusableError:
         return None
 
 
 def main() -> None:
-    folder = data_parser(__doc__).parse_args().data / "speech/ami"
-    aligner, turns = CtcAligner(locate_model(ALIGNER_MODEL).download()), read_labelled(folder)
+    parser = data_parser(__doc__)
+    parser.add_argument("--dtype", default="float32")
+    arguments = parser.parse_args()
+    folder = arguments.data / "speech/ami"
+    aligner, turns = load_aligner("ours", arguments.dtype), read_labelled(folder)
     heard = [aligner.listen(load_audio(turn.segment.audio)) for turn in turns]
     crosstalk = pd.read_csv(folder / "overlap.csv", index_col=0).iloc[:, 0] > 0
 

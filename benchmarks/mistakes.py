@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from benchmarks.aligners import load_aligner
 from benchmarks.reference import NO_TIME, Reference, data_parser, read_references, word_times
 from corpora.errors import UnusableError
 from corpora.io.audio import load_audio
 from corpora.io.clock import to_samples
 from corpora.language.transcripts import clean_transcript
 from speechprobe.align.aligner import CtcAligner
-from speechprobe.align.confidence import TOLERANCE
+from speechprobe.align.english.confidence import TOLERANCE
 from speechprobe.align.scores import Scores
-from speechprobe.align.search import read_words, search, to_alignment
-from speechprobe.models.sources import ALIGNER_MODEL, locate_model
+from speechprobe.align.search import search, to_alignment
 
 TARGET = "up"
 
@@ -91,9 +91,9 @@ def trials(aligner: CtcAligner, reference: Reference, rng: np.random.Generator) 
 
 
 def score(aligner: CtcAligner, trial: Trial) -> dict[str, object]:
-    words = search(trial.scores, read_words(trial.text), aligner.vocabulary)
+    words = search(trial.scores, aligner.method.read_words(trial.text), aligner.method)
     try:
-        found = word_times(trial.text, to_alignment(words, trial.scores))
+        found = word_times(trial.text, to_alignment(words, trial.scores, aligner.method))
     except UnusableError:
         found = word_times(trial.text, None)
     is_timed = ~np.isnan(found[:, 0])
@@ -115,9 +115,9 @@ def calibration(aligner: CtcAligner, clips: list[Trial], rng: np.random.Generato
         words, times = plant_mistakes(
             clip.text.split(), clip.times, _PLANTED_RATE, running_text, rng
         )
-        found = search(clip.scores, read_words(" ".join(words)), aligner.vocabulary)
+        found = search(clip.scores, aligner.method.read_words(" ".join(words)), aligner.method)
         rows += [
-            (word.confidence, np.abs(word.edges[[0, -1]] - true).max() <= TOLERANCE)
+            (word.score, np.abs(word.edges[[0, -1]] - true).max() <= TOLERANCE)
             for word, true in zip(found, times, strict=True)
             if word.edges is not None
         ]
@@ -129,9 +129,11 @@ def calibration(aligner: CtcAligner, clips: list[Trial], rng: np.random.Generato
 
 
 def main() -> None:
-    data = data_parser(__doc__).parse_args().data
-    aligner, rng = CtcAligner(locate_model(ALIGNER_MODEL).download()), np.random.default_rng(0)
-    references = [reference for reference in read_references(data) if reference.held_out]
+    parser = data_parser(__doc__)
+    parser.add_argument("--dtype", default="float32")
+    arguments = parser.parse_args()
+    aligner, rng = load_aligner("ours", arguments.dtype), np.random.default_rng(0)
+    references = [reference for reference in read_references(arguments.data) if reference.held_out]
     found = [trial for reference in references for trial in trials(aligner, reference, rng)]
     exact = [trial for trial in found if trial.fault == "exact"]
     table = pd.DataFrame(score(aligner, trial) for trial in found)

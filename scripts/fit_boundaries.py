@@ -15,10 +15,10 @@ from benchmarks.reference import Reference, data_parser
 from corpora.language.pronunciations import pronounce
 from scripts.degrade import Samples, change_speed, degrade
 from scripts.landmarks import PAUSE, Labelled, fitting_speech
-from speechprobe.align import SOUND_WEIGHTS
+from speechprobe.align.english import SOUND_WEIGHTS
+from speechprobe.align.english.sounds import SoundNetwork, Spectrum
 from speechprobe.align.listening import Listener
 from speechprobe.align.scores import FIRST_SOUND, PARTS, SILENCE, STEP_SAMPLES, STEPS_PER_FRAME
-from speechprobe.align.sounds import SoundNetwork, Spectrum
 from speechprobe.models.sources import ALIGNER_MODEL, locate_model
 
 EPOCHS = 12

@@ -20,10 +20,10 @@ from corpora.io.clock import SAMPLE_RATE, to_samples
 from corpora.language.spelling import readings
 from scripts.degrade import Samples, change_speed, degrade
 from scripts.landmarks import fitting_speech
-from speechprobe.align import CONFIDENCE_WEIGHTS
 from speechprobe.align.aligner import CtcAligner
-from speechprobe.align.boundaries import place_phones
-from speechprobe.align.confidence import TOLERANCE, evidence
+from speechprobe.align.english import CONFIDENCE_WEIGHTS
+from speechprobe.align.english.boundaries import place_phones
+from speechprobe.align.english.confidence import TOLERANCE, evidence
 from speechprobe.align.letters import find_letters
 from speechprobe.align.scores import STEP_SECONDS, Scores
 from speechprobe.models.sources import ALIGNER_MODEL, locate_model
@@ -116,7 +116,7 @@ def main() -> None:
     for clip in track(list(cut_clips(data, np.random.default_rng(0))), "Listening"):
         scores = aligner.listen(clip.samples)
         for words, times in transcripts(clip, running_text, rng):
-            found += examples(scores, words, times, aligner.vocabulary)
+            found += examples(scores, words, times, aligner.method.vocabulary)
     save_file(fit(*map(np.array, zip(*found, strict=True))), CONFIDENCE_WEIGHTS)
 
 

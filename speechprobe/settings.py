@@ -28,7 +28,7 @@ from corpora.errors import InputError
 from corpora.language.names import ENGLISH, language_code
 from corpora.records import ReadOptions
 
-ALIGNERS = ("ctc", "whisperx")  # any other value is a path to the user's own times
+ALIGNERS = ("ctc", "whisperx", "romanised")  # any other is a model, or the user's own times
 NAMED_COUNTS = ("packaged", "corpus", "infini-gram")
 # What --column can name: in a corpus, in counts and logits, and in responses.
 CORPUS_ROLES = (
@@ -266,14 +266,19 @@ class AnnotationSettings(LanguageSettings):
     ] = None
     aligner: Annotated[
         str,
-        About("NAME", "ctc, whisperx, or a path to TextGrids or a CTM file.", path_unless=ALIGNERS),
+        About(
+            "NAME",
+            "ctc, whisperx, romanised, a CTC model, or TextGrids or a CTM file.",
+            path_unless=ALIGNERS,
+        ),
     ] = "ctc"
     phones: Annotated[bool, About("", "Also time the phones of each word, in English.")] = False
 
     @field_validator("aligner")
     @classmethod
     def _named_aligner(cls, value: str) -> str:
-        return value.lower() if value.lower() in ALIGNERS else value
+        name = value.lower().replace("romanized", "romanised")
+        return name if name in ALIGNERS else value
 
 
 class UnitSettings(Settings):

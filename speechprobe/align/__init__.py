@@ -1,11 +1,7 @@
 """Word and phone times: our aligner, WhisperX, and times that users bring.
 
-Ours runs `listening` (the networks), `letters` (which words were said, and about where),
-`boundaries` (their phones and edges) and `confidence`, joined in `aligner`.
+Ours has two halves, joined in `aligner`: `listening` runs the networks, and `search` finds the
+words in what they heard. It does so by the method in `english`, or by that in `languages`.
 """
 
-from pathlib import Path
-
 VERSION = 3  # raise it when the same audio and text would get other times
-SOUND_WEIGHTS = Path(__file__).with_name("sounds.safetensors")
-CONFIDENCE_WEIGHTS = Path(__file__).with_name("confidence.safetensors")

@@ -32,7 +32,8 @@ class ImportedTimes:
                 self._read_ctm(file)
         if not self._grids and not self._lines:
             raise InputError(
-                f"{path} has no TextGrid or CTM file. --aligner takes those, ctc or whisperx."
+                f"{path} has no TextGrid or CTM file, and no model. --aligner takes those, ctc,"
+                " whisperx or romanised."
             )
 
     def intervals(self, segment: Segment, is_stem_shared: bool = False) -> list[Interval]:

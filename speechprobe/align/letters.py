@@ -14,7 +14,7 @@ from speechprobe.align.paths import Graph
 from speechprobe.align.scores import BLANK, SEPARATOR
 
 # Costs, in nats.
-_MISHEARD = 6.0  # the most for one frame, since the model is far too sure of its mistakes
+MISHEARD = 6.0  # the most for one frame, since the model is far too sure of its mistakes
 _UNSPOKEN = 9.0
 _UNWRITTEN, _UNWRITTEN_AT_EDGE, _UNWRITTEN_LETTER = 6.0, 3.0, 2.0
 _WAIT_IN_WORD = 0.1
@@ -39,14 +39,17 @@ class LetterPath:
 
 
 def find_letters(
-    letters: NDArray[np.float32], words: Sequence[Sequence[Reading]], vocabulary: Mapping[str, int]
+    letters: NDArray[np.float32],
+    words: Sequence[Sequence[Reading]],
+    vocabulary: Mapping[str, int],
+    misheard: float = MISHEARD,
 ) -> LetterPath:
     """`letters` is (frame, token), and each word is given as the ways to read it."""
     separator = vocabulary[SEPARATOR]
     likeliest = letters.argmax(axis=1)
     is_letter = ~np.isin(likeliest, (BLANK, separator))
     is_new = is_letter & (np.diff(likeliest, prepend=BLANK) != 0)
-    scores = np.maximum(letters - letters.max(axis=1, keepdims=True), -_MISHEARD)
+    scores = np.maximum(letters - letters.max(axis=1, keepdims=True), -misheard)
     wait, pause, other = range(scores.shape[1], scores.shape[1] + 3)
     resting = scores[:, [BLANK, separator]].max(axis=1)
     extra = [scores[:, BLANK] - _WAIT_IN_WORD, resting, -_UNWRITTEN_LETTER * is_new]

@@ -15,6 +15,7 @@ from transformers import AutoModelForCTC
 
 from corpora.errors import InputError
 from corpora.io.clock import SAMPLE_RATE
+from speechprobe.align.english.sounds import STATE_LAYERS, Spectrum, load_sound_network
 from speechprobe.align.scores import (
     FRAME_SAMPLES,
     SOUND_COUNT,
@@ -23,7 +24,6 @@ from speechprobe.align.scores import (
     Scores,
     count_frames,
 )
-from speechprobe.align.sounds import STATE_LAYERS, Spectrum, load_sound_network
 from speechprobe.models.batching.padding import (
     Batcher,
     batches_by_length,
@@ -31,8 +31,9 @@ from speechprobe.models.batching.padding import (
     extract_features,
     load_extractor,
 )
-from speechprobe.models.precision import in_precision, state_type
-from speechprobe.models.protocol import is_out_of_memory
+from speechprobe.models.precision import in_precision
+from speechprobe.models.protocol import Options, is_out_of_memory
+from speechprobe.models.weights import load_weights
 
 CHUNK_SAMPLES = 24 * SAMPLE_RATE  # attention's cost is quadratic, so long audio goes in chunks
 CONTEXT_SAMPLES = 75 * FRAME_SAMPLES
@@ -53,7 +54,10 @@ class _Chunk:
 
 
 class Listener:
-    """wav2vec2 and the sound network. A clip's scores do not depend on the others in its batch."""
+    """A CTC model, with the sound network if it is wav2vec2-base-960h and `tells_sounds`.
+
+    A clip's scores do not depend on the others in its batch.
+    """
 
     def __init__(
         self,
@@ -61,14 +65,17 @@ class Listener:
         device: str = "cpu",
         dtype: str = "float32",
         batch_size: int | None = None,
+        tells_sounds: bool = True,
     ) -> None:
         self._extractor = load_extractor(folder)
-        network = AutoModelForCTC.from_pretrained(folder, dtype=state_type(dtype))
-        self._batcher = Batcher(in_precision(network, dtype, device), dtype)
+        network = load_weights(folder, device, Options(dtype), AutoModelForCTC)
+        self._batcher = Batcher(network, dtype)
         self._spectrum = Spectrum().to(device)
-        self._sounds = in_precision(load_sound_network(), "float32", device)
+        self._sounds = (
+            in_precision(load_sound_network(), "float32", device) if tells_sounds else None
+        )
         self._device, self._dtype = device, dtype
-        self.batch_size = batch_size or default_batch_size(device)
+        self.batch_size = 1 if self._batcher.is_single else batch_size or default_batch_size(device)
 
     def listen(self, clips: Sequence[Samples]) -> list[Scores]:
         """Halves the batch for good whenever memory runs out."""
@@ -91,16 +98,29 @@ class Listener:
                 hooks.enter_context(
                     blocks[layer].register_forward_pre_hook(lambda _, x: states.append(x[0]))
                 )
-            output = self._batcher([extract_features(self._extractor, clip) for clip in clips])
-        return output.logits.float().log_softmax(dim=2), torch.cat(states, dim=2)
+            return self._letters(clips), torch.cat(states, dim=2)
+
+    def _letters(self, clips: Sequence[NDArray[np.float32]]) -> torch.Tensor:
+        """A model with longer frames than wav2vec2's has them repeated."""
+        logits = self._batcher([extract_features(self._extractor, clip) for clip in clips]).logits
+        if not logits.isfinite().all():
+            raise InputError(f"The aligner overflowed in {self._dtype}. Use --dtype float32.")
+        frames, given = count_frames(max(map(len, clips))), logits.shape[1]
+        if given > 1.5 * frames + 1:
+            raise InputError("The aligner's frames are under 20 ms long. Choose another --aligner.")
+        places = torch.arange(frames, device=logits.device)
+        places = places.clamp(max=given - 1) if given >= frames - 1 else places * given // frames
+        letters: torch.Tensor = logits[:, places].float().log_softmax(dim=2)
+        return letters
 
     def _listen(self, clips: Sequence[Samples]) -> list[Scores]:
         """Only one batch of chunks is asked of the clips at a time."""
         tokens = self._batcher.network.config.vocab_size
+        sound_count = SOUND_COUNT if self._sounds else 0
         scores = [
             Scores(
                 np.empty((count_frames(len(clip)), tokens), np.float32),
-                np.empty((len(clip) // STEP_SAMPLES, SOUND_COUNT), np.float16),
+                np.empty((len(clip) // STEP_SAMPLES, sound_count), np.float16),
                 len(clip) / SAMPLE_RATE,
             )
             for clip in clips
@@ -115,9 +135,10 @@ class Listener:
 
     @torch.inference_mode()
     def _hear(self, clips: Sequence[NDArray[np.float32]]) -> tuple[NDArray[Any], NDArray[Any]]:
+        if not self._sounds:
+            steps = max(map(len, clips)) // STEP_SAMPLES
+            return self._letters(clips).cpu().numpy(), np.empty((len(clips), steps, 0))
         letters, states = self.encode(clips)
-        if not letters.isfinite().all():
-            raise InputError(f"The aligner overflowed in {self._dtype}. Use --dtype float32.")
         waves = pad_sequence([*map(torch.from_numpy, clips)], batch_first=True).to(self._device)
         lengths = torch.tensor([*map(len, clips)], device=self._device)
         sounds = self._sounds(states, self._spectrum(waves, lengths), lengths)

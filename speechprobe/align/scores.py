@@ -44,7 +44,7 @@ class Scores:
     """Log-probabilities for a stretch of audio."""
 
     letters: NDArray[np.float32]  # (frame, token)
-    sounds: NDArray[np.float16]  # (step, sound); 85 MB an hour
+    sounds: NDArray[np.float16]  # (step, sound); 85 MB an hour. Some models tell no sound.
     seconds: float
 
     def tokens_heard(self, start: float, end: float) -> int:

@@ -1,6 +1,6 @@
 """Where in a recording each sentence of an untimed transcript is said."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from math import ceil, floor
 
@@ -9,7 +9,7 @@ import numpy as np
 from corpora.alignment import Alignment
 from corpora.errors import UnusableError
 from speechprobe.align.scores import Scores
-from speechprobe.align.search import MISMATCH, TELLING_WORDS, Word, search, to_alignment
+from speechprobe.align.search import MISMATCH, TELLING_WORDS, Method, Word, search, to_alignment
 
 # A sentence's start in the recording and its alignment from there, or why it has none.
 Located = tuple[float, Alignment] | UnusableError
@@ -18,11 +18,10 @@ _MARGIN = 0.2
 _STRAY = 2.0  # a doubtful word this near the trusted ones is taken into their stretch of audio
 
 
-def locate_sentences(
-    scores: Scores, sentences: Sequence[Sequence[Word]], vocabulary: Mapping[str, int]
-) -> list[Located]:
+def locate_sentences(scores: Scores, texts: Sequence[str], method: Method) -> list[Located]:
     """A sentence's audio holds its words and a margin, which stops at its neighbours' words."""
-    words = iter(search(scores, [word for words in sentences for word in words], vocabulary))
+    sentences = [method.read_words(text) for text in texts]
+    words = iter(search(scores, [word for words in sentences for word in words], method))
     found = [list(islice(words, len(sentence))) for sentence in sentences]
     extents = {index: extent for index, words in enumerate(found) if (extent := _extent(words))}
     bounds = [(0.0, 0.0), *extents.values(), (scores.seconds, scores.seconds)]
@@ -31,7 +30,7 @@ def locate_sentences(
         start = floor(1000 * max(first - _MARGIN, bounds[place - 1][1])) / 1000
         end = min(ceil(1000 * min(last + _MARGIN, bounds[place + 1][0])) / 1000, scores.seconds)
         try:
-            located[index] = start, to_alignment(found[index], scores, (start, end))
+            located[index] = start, to_alignment(found[index], scores, method, (start, end))
         except UnusableError as error:
             located[index] = error
 

@@ -16,7 +16,7 @@ from corpora.language.words import fold, word_spans
 from corpora.records import AudioSpan, Drop, Segment
 from corpora.units.table import Unit, unit_table
 from speechprobe.api.steps import PathName, find_model, read_components, step_settings
-from speechprobe.settings import ALIGNERS
+from speechprobe.engine.aligners import names_times
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,9 @@ def word_vectors(
         raise InputError(
             "A speech model needs one audio file for each text, and a language model needs none."
         )
-    if given.aligner not in ALIGNERS:
+    if names_times(given.aligner):
         raise InputError(
-            "Word vectors take the aligner ctc or whisperx. For imported times, use `activations`."
+            "Word vectors take an aligner or a CTC model. For imported times, use `activations`."
         )
     units = []
     for index, written in enumerate(texts):

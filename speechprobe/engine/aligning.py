@@ -1,11 +1,11 @@
 """Each segment's alignment, computed or imported only where the store lacks it."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from corpora.alignment import PHONES
 from corpora.errors import InputError, UnusableError
@@ -14,23 +14,27 @@ from corpora.io.clock import SAMPLE_RATE
 from corpora.io.contents import audio_digest
 from corpora.io.files import digest
 from corpora.io.tiers import Interval
+from corpora.language.names import ENGLISH
 from corpora.language.transcripts import matching
 from corpora.records import Drop, Segment
 from speechprobe.align.imported import ImportedTimes
 from speechprobe.align.scores import Scores
-from speechprobe.engine.aligners import IMPORTED, AlignerSpec, to_record
+from speechprobe.engine.aligners import IMPORTED, WHISPERX, AlignerSpec, to_record
 from speechprobe.engine.language_check import check_speech
 from speechprobe.engine.locating import locate
 from speechprobe.engine.store import RecordStore, Store
 from speechprobe.engine.workers import Workers, check_delivered
 from speechprobe.models.protocol import Hardware
 
+if TYPE_CHECKING:
+    from speechprobe.align.search import Method
+
 log = logging.getLogger(__name__)
 
 
 class _Heard(NamedTuple):
     scores: dict[str, Scores]
-    vocabulary: dict[str, int]
+    method: "Method"
     undecoded: dict[str, Any]  # records
 
 
@@ -68,7 +72,7 @@ class _Job:
                 alignment = segment.alignment  # decoding showed that its audio is there
             else:
                 alignment = matching.match_to_transcript(
-                    text, self.imported[key], len(audio) / SAMPLE_RATE
+                    text, self.imported[key], len(audio) / SAMPLE_RATE, segment.language
                 )
         except UnusableError as error:
             return to_record(error)
@@ -86,7 +90,7 @@ class _CtcJob(_Job):
         clips = {key: clip for key, clip in prepared.items() if not isinstance(clip, UnusableError)}
         lost = {key: to_record(e) for key, e in prepared.items() if isinstance(e, UnusableError)}
         scores = dict(zip(clips, aligner.listener.listen([*clips.values()]), strict=True))
-        return _Heard(scores, aligner.vocabulary, lost)
+        return _Heard(scores, aligner.method, lost)
 
     def write(self, output: Any) -> None:
         self.store.write(self._finish(output))
@@ -97,9 +101,7 @@ class _CtcJob(_Job):
         records = dict(heard.undecoded)
         for key, scores in heard.scores.items():
             try:
-                records[key] = to_record(
-                    align_text(self.segments[key].text, scores, heard.vocabulary)
-                )
+                records[key] = to_record(align_text(self.segments[key].text, scores, heard.method))
             except UnusableError as error:
                 records[key] = to_record(error)
         return records
@@ -121,7 +123,9 @@ def align_segments(
     segments = sorted(segments, key=lambda segment: (segment.recording, segment.id))
     check_speech([*segments, *(others := list(others))])
     sentences = [s for s in segments if s.audio and s.audio.sentence is not None]
-    outcomes = locate(sentences, aligner.ours(), store, workers) if sentences else {}
+    outcomes: dict[str, Segment | Drop] = {}
+    for language, group in _by_language(sentences).items():
+        outcomes |= locate(group, aligner.ours(language), store, workers)
     placed = (outcomes.get(segment.id, segment) for segment in segments)
     segments = [segment for segment in placed if isinstance(segment, Segment)]
     imported = _look_up(segments, aligner.imported, others) if aligner.imported else {}
@@ -130,7 +134,7 @@ def align_segments(
         found = imported.get(segment.id, [])
         if isinstance(found, Drop):
             outcomes[segment.id] = found
-        elif not found and (not segment.alignment or aligner.name == "whisperx"):
+        elif not found and (not segment.alignment or aligner.name == WHISPERX):
             untimed.append(replace(segment, alignment=None))
         elif found or segment.id not in outcomes:  # a sentence was aligned as it was located
             timed.append(segment)
@@ -140,10 +144,18 @@ def align_segments(
         alignments = [s.alignment for s in given.values() if isinstance(s, Segment) and s.alignment]
         if aligner.phones and (lacking := sum(PHONES not in a.tiers for a in alignments)):
             log.warning("%s segments have imported word times, and so no phones.", f"{lacking:,}")
-    if untimed and aligner.default:
+    if untimed and aligner.imported:
         log.info("%s segments have no imported times, so they are aligned.", f"{len(untimed):,}")
-        aligner = aligner.default()
-    return outcomes | (_align(untimed, aligner, {}, store, workers) if untimed else {})
+    for language, group in _by_language(untimed).items():
+        outcomes |= _align(group, aligner.for_language(language), {}, store, workers)
+    return outcomes
+
+
+def _by_language(segments: Iterable[Segment]) -> dict[str, list[Segment]]:
+    groups = defaultdict(list)
+    for segment in segments:
+        groups[segment.language].append(segment)
+    return groups
 
 
 def _look_up(
@@ -179,15 +191,16 @@ def _align(
         intervals = times.get(segment.id, [])
         given = [*map(astuple, intervals)] or (segment.alignment and astuple(segment.alignment))
         version = matching.VERSION if intervals else None
-        key = digest(segment.id, audio_digest(segment.audio), segment.text, version, given or [])
+        content = segment.id, audio_digest(segment.audio), segment.text, version, given or []
+        key = digest(*content, *{segment.language} - {ENGLISH})
         keyed[key], imported[key] = segment, intervals
 
     stored = RecordStore(store, "align", aligner.identity)
     if missing := [key for key in keyed if key not in stored]:
-        path, size = aligner.source.download() if aligner.source else None, workers.segments_per_job
+        path, size = aligner.download() if aligner.source else None, workers.segments_per_job
         shards = [missing[first : first + size] for first in range(0, len(missing), size)]
         parts = [({k: keyed[k] for k in keys}, {k: imported[k] for k in keys}) for keys in shards]
-        job = _CtcJob if aligner.name == "ctc" else _Job
+        job = _Job if aligner.name in (IMPORTED, WHISPERX) else _CtcJob
         workers.run(
             [job(stored, *part, aligner, path, workers.hardware) for part in parts], "Aligning"
         )

@@ -59,7 +59,6 @@ def locate(
     sentences: Sequence[Segment], aligner: AlignerSpec, store: Store, workers: Workers
 ) -> dict[str, Segment | Drop]:
     """By id, each sentence with its own `audio` and its `alignment`, or why it has none."""
-    assert aligner.source
     stored, keyed, unheard = RecordStore(store, "align", aligner.identity), [], {}
     keys: dict[AudioSpan, str] = {}
     for segment in sentences:
@@ -70,7 +69,7 @@ def locate(
         if key not in stored:
             unheard[keys[audio]] = audio
     if unheard:
-        path = aligner.source.download()
+        path = aligner.download()
         jobs = [_Job(stored, *job, aligner, path, workers.hardware) for job in unheard.items()]
         workers.run(jobs, "Aligning recordings")
         stored.refresh()

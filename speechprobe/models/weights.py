@@ -13,10 +13,11 @@ from speechprobe.models.protocol import Options
 _UNUSED_AT_INFERENCE = "masked_spec_embed"
 
 
-def load_weights(folder: Path, device: str, options: Options) -> Any:
+def load_weights(folder: Path, device: str, options: Options, kind: Any = AutoModel) -> Any:
+    """`kind` is the transformers class, which decides whether the network has a head."""
     dtype, untrained_seed = options.dtype, options.untrained_seed
     if untrained_seed is None:
-        model, report = AutoModel.from_pretrained(
+        model, report = kind.from_pretrained(
             folder, dtype=state_type(dtype), output_loading_info=True
         )
         if missing := sorted(
@@ -28,5 +29,5 @@ def load_weights(folder: Path, device: str, options: Options) -> Any:
     else:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(untrained_seed)
-            model = AutoModel.from_config(AutoConfig.from_pretrained(folder), dtype=torch.float32)
+            model = kind.from_config(AutoConfig.from_pretrained(folder), dtype=torch.float32)
     return in_precision(model, dtype, device)

@@ -16,7 +16,7 @@ from corpora.language.words import word_spans
 from corpora.records import AudioSpan
 from speechprobe.align import listening, pieces
 from speechprobe.align.aligner import CtcAligner
-from speechprobe.align.search import MISMATCH, OTHER_SCRIPT
+from speechprobe.align.search import MISMATCH
 from speechprobe.models.sources import ALIGNER_MODEL
 from tests.support.builders import hub_folder
 from tests.support.planting import join, spoken
@@ -105,7 +105,7 @@ def test_an_unspoken_word_gets_no_time_and_costs_no_other(aligner, text):
     assert_same_times(times(aligner, text, clip(SUN)), times(aligner, SUN, clip(SUN)))
     untimed = aligner.align(text, clip(SUN)).untimed
     assert len(untimed) == len(word_spans(text)) - 6
-    assert (untimed[0].reason == OTHER_SCRIPT) == ("日本" in text)
+    assert (untimed[0].reason == "word is in another script") == ("日本" in text)
 
 
 def test_a_word_is_not_taken_from_another_place_or_from_past_the_end(aligner):

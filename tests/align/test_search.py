@@ -14,11 +14,13 @@ from corpora.alignment import PAUSES, PHONES, WORDS
 from corpora.errors import UnusableError
 from corpora.language.pronunciations import pronounce
 from speechprobe.align import pieces
+from speechprobe.align.english.method import ByPhones
 from speechprobe.align.paths import Graph
 from speechprobe.align.scores import FIRST_SOUND, SILENCE, SOUND_COUNT, STEP_SECONDS, Scores
-from speechprobe.align.search import read_words, search, to_alignment
+from speechprobe.align.search import search, to_alignment
 
 VOCABULARY = {name: token for token, name in enumerate(["<pad>", *f"|'{string.ascii_uppercase}"])}
+METHOD = ByPhones(VOCABULARY)
 LEXICON = ["cat", "went", "up", "hill", "moon", "she", "took", "blue", "fish", "garden", "over"]
 
 
@@ -46,7 +48,7 @@ def say(speech):
 
 
 def edges(text, scores):
-    words = search(scores, read_words(text), VOCABULARY)
+    words = search(scores, METHOD.read_words(text), METHOD)
     return np.array([[np.nan] * 2 if w.edges is None else w.edges[[0, -1]] for w in words])
 
 
@@ -111,11 +113,11 @@ def test_any_scores_give_times_in_order_or_a_refusal(written, data):
     noisy = [part + rng.normal(0, 7, part.shape) for part in (heard.letters, heard.sounds)]
     letters, sounds = (torch.tensor(part).log_softmax(1).numpy() for part in noisy)
     scores = Scores(letters, sounds.astype(np.float16), heard.seconds)
-    words = search(scores, read_words(" ".join(written)), VOCABULARY)
+    words = search(scores, METHOD.read_words(" ".join(written)), METHOD)
     placed = np.concatenate([[0], *(w.edges for w in words if w.edges is not None)])
     assert (np.diff([*placed, scores.seconds + 1e-9]) >= 0).all()
     try:
-        alignment = to_alignment(words, scores)
+        alignment = to_alignment(words, scores, METHOD)
     except UnusableError:
         return
     assert len(alignment.words) + len(alignment.untimed) == len(written)

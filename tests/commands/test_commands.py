@@ -72,7 +72,7 @@ def test_bare_commands_continue_the_users_run(command, speech_corpus, small_whis
         ("run --seed 1 --seed 2", "--seed takes one value, and was given 2: 1, 2"),
         ("run --forget sead", "Did you mean 'seed'?"),
         ("run --colour", "No such option"),
-        ("align --aligner mfa", "is not ctc, whisperx, or a path"),
+        ("align --aligner mfa", "is not ctc, whisperx, romanised"),
         ("align --device cuda:99", "no device 'cuda:99'"),
         ("align --counts ./absent.csv", "--counts takes a counts file"),
         ("align --tagger nonesuch", "neither installed nor a folder"),

@@ -93,7 +93,9 @@ def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Pre
     settings, store, catalogue = study.settings, study.folder.store, study.folder.record.models
     corpus = _open_corpus(study)
     aligner = (
-        AlignerSpec.of(settings.aligner, settings.tier, catalogue, settings.phones)
+        AlignerSpec.of(
+            settings.aligner, settings.tier, catalogue, settings.phones, language=settings.language
+        )
         if corpus.is_speech
         else None
     )

@@ -93,3 +93,16 @@ def test_some_corrected_textgrids_come_back_and_the_rest_stay_aligned():
 )
 def test_the_methods_say_where_the_times_came_from(aligner, imported, sentence):
     assert sentence in describe_word_times(aligner, KeptSample([0, 1, 2], [], 0, imported))
+
+
+@pytest.mark.parametrize(
+    ("aligner", "named"),
+    [
+        ("ctc", "with jonatasgrosman/wav2vec2-large-xlsr-53-german,"),
+        ("romanised", "a model trained on English alone"),
+        ("lab/model", "with lab/model,"),
+        ("/gone/model", "with model,"),
+    ],
+)
+def test_the_methods_name_the_model_that_aligned_another_language(aligner, named):
+    assert named in describe_word_times(aligner, KeptSample([0, 1, 2], [], 0, 0), "de")

@@ -80,7 +80,7 @@ def align_items(given: Given) -> Applied:
 
 def _aligner(settings: ApplySettings, folder: RunFolder) -> Callable[[], AlignerSpec]:
     choice = settings.aligner, settings.tier, folder.record.models, settings.phones
-    return partial(AlignerSpec.of, *choice)
+    return partial(AlignerSpec.of, *choice, language=settings.language)
 
 
 def _chosen(saved: SavedProbes, components: list[str]) -> SavedProbes:

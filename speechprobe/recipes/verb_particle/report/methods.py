@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from corpora.language.names import ENGLISH
 from corpora.language.tagger import tagger_name
 from speechprobe import __version__
 from speechprobe.analyses.probes import REPLICATES
+from speechprobe.engine.aligners import choose_model, names_times
 from speechprobe.recipes.verb_particle.items.kinds import tally
 from speechprobe.recipes.verb_particle.results import KeptSample, Result
 from speechprobe.recipes.verb_particle.settings import StudySettings
@@ -16,6 +18,7 @@ from speechprobe.recipes.verb_particle.statistics.joining import Logits
 from speechprobe.stats.permutation import PERMUTATIONS
 
 _PRIORS = {"paper": "Normal(0, 1) priors", "scaled": "normal priors as wide as the logit's SD"}
+_LETTER_EDGES = "with edges at set distances from each word's first and last letter"
 _ALIGNERS = {
     "ctc": (
         "by CTC forced alignment with wav2vec2-base-960h, allowing for unwritten speech and"
@@ -23,6 +26,11 @@ _ALIGNERS = {
         " its time was more likely right than wrong"
     ),
     "whisperx": "with WhisperX and wav2vec2-base-960h",
+    "letters": "by CTC forced alignment with {model}, {edges}",
+    "romanised": (
+        "by CTC forced alignment of romanised text (uroman; Hermjakob, May and Knight, 2018) with"
+        " wav2vec2-base-960h, a model trained on English alone, {edges}"
+    ),
 }
 
 
@@ -73,18 +81,23 @@ def _items(settings: StudySettings, sample: KeptSample, commit: str | None) -> I
             f" {sizes['validation', 'subword']:,} words containing “{word}”, one of each type."
         )
     if sample.is_speech:
-        yield describe_word_times(settings.aligner, sample)
+        yield describe_word_times(settings.aligner, sample, settings.language)
 
 
-def describe_word_times(aligner: str, sample: KeptSample) -> str:
-    imported, is_named = sample.imported_items, aligner in _ALIGNERS
-    found = f"found {_ALIGNERS[aligner if is_named else 'ctc']}"
-    taken = f"imported from {'the corpus' if is_named else Path(aligner).name}"
-    if imported == 0 or (imported is None and is_named):
-        return f"Word times were {found}."
-    if imported in (None, len(sample.items)):
+def describe_word_times(aligner: str, sample: KeptSample, language: str = ENGLISH) -> str:
+    imported, path = sample.imported_items, Path(aligner)
+    # A folder that is gone, and gave no item its times, held a model.
+    is_named = not names_times(aligner) or (imported == 0 and not path.exists())
+    taken = f"imported from {'the corpus' if is_named else path.name}"
+    if imported == len(sample.items) or (imported is None and not is_named):
         return f"Word times were {taken}."
-    return f"Word times were {taken} for {imported:,} items, and for the others {found}."
+    way, model = choose_model(aligner if is_named else "ctc", language)
+    found = _ALIGNERS[way].format(
+        model=path.name if Path(model).is_absolute() else model, edges=_LETTER_EDGES
+    )
+    if not imported:
+        return f"Word times were found {found}."
+    return f"Word times were {taken} for {imported:,} items, and for the others found {found}."
 
 
 def _vectors(results: Sequence[Result]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from torch import nn
 from torchaudio.transforms import MelSpectrogram
 
 from corpora.io.clock import SAMPLE_RATE
-from speechprobe.align import SOUND_WEIGHTS
+from speechprobe.align.english import SOUND_WEIGHTS
 from speechprobe.align.scores import SOUND_COUNT, STEP_SAMPLES, STEPS_PER_FRAME, count_frames
 from speechprobe.models.batching.padding import within
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from scipy.special import expit
 
-from speechprobe.align import CONFIDENCE_WEIGHTS
-from speechprobe.align.boundaries import OTHER_SPEECH, SoundPath
+from speechprobe.align.english import CONFIDENCE_WEIGHTS
+from speechprobe.align.english.boundaries import OTHER_SPEECH, SoundPath
 from speechprobe.align.letters import LetterPath
 from speechprobe.align.scores import SILENCE, STEPS_PER_FRAME
 
