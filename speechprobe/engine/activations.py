@@ -46,6 +46,11 @@ class Activations:
         units = units[units["item"].isin(keys.keys())].reset_index(drop=True)
         return replace(self, units=units, keys=[keys[item] for item in units["item"]])
 
+    def light(self, *columns: str) -> Self:
+        """The same vectors with only these columns of the units, to send to another process."""
+        store = self.store.excerpt(self.keys)
+        return replace(self, units=self.units[list(columns)], dropped=[], store=store)
+
     def layer(self, layer: int) -> NDArray[np.float32]:
         """(unit, dimension). A negative layer counts from the end."""
         return self.store.layer(self.keys, range(self.layers)[layer])

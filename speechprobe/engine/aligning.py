@@ -20,6 +20,7 @@ from corpora.records import Drop, Segment
 from speechprobe.align.imported import ImportedTimes
 from speechprobe.align.scores import Scores
 from speechprobe.engine.aligners import IMPORTED, WHISPERX, AlignerSpec, to_record
+from speechprobe.engine.costs import expected_seconds
 from speechprobe.engine.language_check import check_speech
 from speechprobe.engine.locating import locate
 from speechprobe.engine.store import RecordStore, Store
@@ -92,10 +93,7 @@ class _CtcJob(_Job):
         scores = dict(zip(clips, aligner.listener.listen([*clips.values()]), strict=True))
         return _Heard(scores, aligner.method, lost)
 
-    def write(self, output: Any) -> None:
-        self.store.write(self._finish(output))
-
-    def _finish(self, heard: _Heard) -> dict[str, Any]:
+    def finish(self, heard: _Heard) -> dict[str, Any]:
         from speechprobe.align.search import align_text
 
         records = dict(heard.undecoded)
@@ -197,8 +195,8 @@ def _align(
 
     stored = RecordStore(store, "align", aligner.identity)
     if missing := [key for key in keyed if key not in stored]:
-        path, size = aligner.download() if aligner.source else None, workers.segments_per_job
-        shards = [missing[first : first + size] for first in range(0, len(missing), size)]
+        path = aligner.download() if aligner.source else None
+        shards = workers.cut(missing, lambda key: expected_seconds(keyed[key]))
         parts = [({k: keyed[k] for k in keys}, {k: imported[k] for k in keys}) for keys in shards]
         job = _Job if aligner.name in (IMPORTED, WHISPERX) else _CtcJob
         workers.run(

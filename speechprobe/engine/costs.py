@@ -40,7 +40,7 @@ def reading_seconds(
     shape, flops = _shape(model), model_class(model.family).flops
     # On average, half of a text comes before the word that is read.
     total = sum(
-        flops(shape, model.options, views, _seconds(s), _TOKENS_PER_CHARACTER * len(s.text) / 2)
+        flops(shape, model.options, views, expected_seconds(s), _TOKENS_PER_CHARACTER * len(s.text) / 2)
         for s in segments
     )
     overhead = _CLIP_OVERHEAD_SECONDS if model.family.hears else _SENTENCE_OVERHEAD_SECONDS
@@ -67,7 +67,8 @@ def _shape(model: ModelSpec) -> Shape:
     return Shape(widths[0], depths[0])
 
 
-def _seconds(segment: Segment) -> float:
+def expected_seconds(segment: Segment) -> float:
+    """How long a segment lasts, as far as is known without opening its audio."""
     if segment.audio and segment.audio.end:
         return segment.audio.end - segment.audio.start
     return _SECONDS_PER_CHARACTER * len(segment.text)

@@ -8,10 +8,11 @@ import json
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -41,6 +42,8 @@ class Store:
 
 
 class Shards:
+    _is_excerpt = False
+
     def __init__(self, store: Store, step: str, *settings: object) -> None:
         name = Path(step, digest(_VERSION, *settings))
         self.folder = store.root / name
@@ -50,7 +53,15 @@ class Shards:
         return key in self._index
 
     def __getstate__(self) -> dict[str, object]:
-        return {"folder": self.folder, "_borrowed": []}  # a worker needs no copy of the index
+        if self._is_excerpt:
+            return vars(self)
+        return {"folder": self.folder, "_borrowed": []}  # a writer needs no copy of the index
+
+    def excerpt(self, keys: Iterable[str]) -> Self:
+        """These rows alone, for another process to read without first listing all the shards."""
+        part = copy(self)
+        vars(part).update(_index={key: self._index[key] for key in keys}, _is_excerpt=True)
+        return part
 
     def refresh(self) -> None:
         """See what other processes have written since the first look."""

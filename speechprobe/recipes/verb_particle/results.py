@@ -22,7 +22,7 @@ from speechprobe.recipes.verb_particle.applying.saved import keep_probes, keep_t
 from speechprobe.recipes.verb_particle.items.aligning import Sample
 from speechprobe.recipes.verb_particle.items.kinds import of_experiment, together
 from speechprobe.recipes.verb_particle.planning import Pass
-from speechprobe.recipes.verb_particle.probing import score_items
+from speechprobe.recipes.verb_particle.probing import Probing, score_items
 from speechprobe.recipes.verb_particle.report.excerpts import excerpt
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.runs.kept import Kept
@@ -218,14 +218,17 @@ def probe_pass(
     activations = extract(
         plan.model, plan.views, units, store, workers, "acoustic" in plan.controls
     )
-    for task in tracked(due, f"Probing {plan.model.label}", len(due)):
-        key, method, read = task.key, task.method, activations[task.view]
-        items = _items_of(key, sample)
-        ids = set(items["item"])
-        scored = score_items(
-            read.of(items),
-            *(key, method.controls, method.study_seed, method.projection_width),
+    probings = [
+        Probing(
+            activations[task.view].of(_items_of(task.key, sample)),
+            *(task.key, task.method.controls, task.method.study_seed, task.method.projection_width),
         )
+        for task in due
+    ]
+    scores = zip(due, score_items(probings, workers.cores), strict=True)
+    for task, scored in tracked(scores, f"Probing {plan.model.label}", len(due)):
+        key, method, read = task.key, task.method, activations[task.view]
+        ids = set(_items_of(key, sample)["item"])
         dropped = {drop.id: drop.reason for drop in read.dropped if drop.id in ids}
         result = Result(key, method, read.size.parameters, scored.probes, dropped)
         if key.is_main and scored.layers:
