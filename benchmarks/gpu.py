@@ -1,82 +1,181 @@
-"""Whisper-small's architecture on a GPU: speed, agreement with the CPU, and running out of memory.
+"""The speech study, training and a 7B language model on a GPU, with their rates.
 
-The weights are random, which does not change the speed.
+It needs no network and no data: it makes its models, with random weights, and its corpora. Give it
+20 GB in the temporary folder. Each part runs in a process of its own, as a command would.
 """
 
 import argparse
+import subprocess
+import sys
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
-import numpy as np
-import torch
-from transformers import AutoTokenizer, WhisperConfig, WhisperModel
+import psutil
 
-from speechprobe.models.families.whisper import Whisper
-from speechprobe.models.loading import prepare_torch
-from speechprobe.models.protocol import Hardware, Options, Passage, Target, View
-
-CLIPS = 256
-VIEWS = [View("encoder"), View("decoder")]
+from benchmarks.stopwatch import STUDY_STEPS, Stopwatch
 
 
-def vectors(reader: Whisper, passages: list[Passage]) -> np.ndarray:
-    readings = reader.read(passages, VIEWS)
-    return np.stack(
-        [reading.vectors for reading in sorted(readings, key=lambda r: (int(r.id), r.view))]
+@dataclass(frozen=True)
+class Size:
+    clips: int
+    whisper: tuple[int, int]  # width and layers
+    preset: str
+    training_tokens: int
+    language_model: tuple[int, int]
+    sentences: int
+
+
+FULL = Size(6_000, (768, 12), "125m", 20 * 819_200, (4_096, 32), 20_000)
+TINY = Size(90, (32, 2), "tiny", 2 * 4_096, (32, 2), 200)
+
+
+def make(folder: Path, size: Size) -> None:
+    import torch
+
+    from benchmarks.offline import corpora, models
+
+    gpus = [torch.cuda.get_device_name(number) for number in range(torch.cuda.device_count())]
+    print(f"{', '.join(gpus) or 'No GPU'}; {psutil.cpu_count()} cores; torch {torch.__version__}")
+    corpora.write_speech(folder, size.clips)
+    models.save_whisper(folder / "whisper", corpora.sentences(size.clips), *size.whisper)
+    models.save_aligner(folder / "aligner", is_light=size.whisper == TINY.whisper)
+    models.save_tagger(folder / "tagger", corpora.verbs())
+
+
+def study(folder: Path, size: Size) -> None:
+    """`speechprobe run` with the default controls, from the start of Python to the report.
+
+    The random aligner hears and searches every clip, and then rightly refuses it. So the study goes
+    on with word times from a file, and the time to import those is left out.
+    """
+    from speechprobe.api.recipes import run
+    from speechprobe.engine.aligning import align_segments
+
+    def align_twice(segments: Any, aligner: Any, store: Any, workers: Any, others: Any) -> Any:
+        if segments:
+            align_segments(segments, aligner.ours(), store, workers)
+        with watch.step("left out"):
+            return align_segments(segments, aligner, store, workers, others)
+
+    watch = Stopwatch()
+    with (
+        patch("speechprobe.recipes.verb_particle.measuring.align_segments", align_twice),
+        patch("speechprobe.engine.aligners.ALIGNER_MODEL", str(folder / "aligner")),
+        watch.watching(STUDY_STEPS),
+    ):
+        watch.seconds["imports"] = time.time() - psutil.Process().create_time()
+        with watch.step("tables, TextGrids, report"):
+            results = run(
+                corpus=folder / "clips.csv",
+                aligner=folder / "times.ctm",
+                model=folder / "whisper",
+                tagger=str(folder / "tagger"),
+                standalone="any",
+                positives=size.clips // 6,
+                out=folder / "run",
+            )
+    del watch.seconds["left out"]
+    clips = len(results.table("segments"))
+    print(f"Study of {clips:,} clips: {watch.seconds.total():.1f} s")
+    for step, seconds in watch.seconds.items():
+        print(f"  {step}: {seconds:.1f} s ({clips / seconds:,.0f} clips a second)")
+
+
+def agreement(folder: Path, size: Size) -> None:
+    """The device's vectors beside the CPU's, also when its memory runs out."""
+    import numpy as np
+    import torch
+
+    from speechprobe.api.steps import activations, add_times, open_corpus, select
+
+    units = select(open_corpus(folder / "clips.csv"), "[up]", most=64 if size == FULL else 4)
+    units = add_times(units, aligner=folder / "times.ctm")
+
+    def read(count: int, **settings: Any) -> np.ndarray:
+        with tempfile.TemporaryDirectory() as store:
+            model, given = folder / "whisper", {"component": "decoder", **settings}
+            return activations(model, units[:count], store=store, **given).array()
+
+    def compare(what: str, found: np.ndarray) -> None:
+        errors = np.linalg.norm(found[:4] - on_cpu, axis=2) / np.linalg.norm(on_cpu, axis=2)
+        print(f"{what}: the vectors differ from the CPU's float32 by {errors.max():.1e} at most")
+
+    on_cpu = read(4, device="cpu", dtype="float32")
+    for dtype in ("float32", "auto"):
+        compare(f"--dtype {dtype}", read(len(units), dtype=dtype))
+    if torch.cuda.is_available():
+        torch.cuda.empty_cache()
+        total = torch.cuda.get_device_properties(0).total_memory
+        torch.cuda.set_per_process_memory_fraction(3e9 / total)
+        held = read(len(units), dtype="float32", device="cuda:0", batch_size=len(units))
+        compare("Held to 3 GB, which halves the batch", held)
+
+
+def training(folder: Path, size: Size) -> None:
+    from benchmarks.offline.corpora import write_text
+    from speechprobe.recipes.training.settings import TrainingSettings
+    from speechprobe.recipes.training.steps import train_model
+
+    corpus = write_text(folder / "text.jsonl", max(size.training_tokens // 10, 50_000))
+    given = {"corpus": str(corpus), "out": str(folder / "trained"), "preset": size.preset}
+    watch = Stopwatch()
+    with watch.watching({"speechprobe.recipes.training.steps.train": "training"}):
+        train_model(TrainingSettings(**given, tokens=size.training_tokens))
+    rate = size.training_tokens / watch.seconds["training"]
+    print(f"train --preset {size.preset}: {rate:,.0f} tokens a second, with its checkpoints")
+
+
+def language_model(folder: Path, size: Size) -> None:
+    """From sentence to store, at every layer, once the model is loaded."""
+    import torch
+
+    from benchmarks.offline import corpora, models
+    from speechprobe.api.steps import activations, open_corpus, select
+    from speechprobe.models.loading import resolve_device
+
+    texts, file = corpora.sentences(size.sentences), folder / "sentences.txt"
+    model = models.save_language_model(
+        folder / "language", texts, resolve_device("auto"), *size.language_model
     )
+    torch.cuda.empty_cache()
+    file.write_text("\n\n".join(texts), "utf-8")
+    units = select(open_corpus(file), "[up]")
+    for dtype in ("float16", "float32"):
+        watch = Stopwatch()
+        with tempfile.TemporaryDirectory(dir=folder) as store:
+            with watch.step("loading"):
+                activations(model, units[:8], store=store, dtype=dtype)
+            with watch.step("reading"):
+                read = activations(model, units[8:], store=store, dtype=dtype)
+        print(
+            f"Language model of {read.size.parameters / 1e9:.1f}B weights, in {dtype}:"
+            f" {len(read) / watch.seconds['reading']:,.0f} sentences a second, after"
+            f" {watch.seconds['loading']:.0f} s to load"
+        )
 
 
-def difference(found: np.ndarray, expected: np.ndarray) -> float:
-    return float(np.linalg.norm(found[: len(expected)] - expected) / np.linalg.norm(expected))
+PARTS = {part.__name__: part for part in (make, study, agreement, training, language_model)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tokenizer", default="openai/whisper-small")
-    rng = np.random.default_rng(0)
-    text = "And then she picked up the pen and wrote it all down."
-    passages = [
-        Passage(
-            text,
-            (Target(str(n), 20, 22, 1.2, 1.35),),
-            rng.normal(0, 0.1, 64_000).astype(np.float32),
-        )
-        for n in range(CLIPS)
-    ]
-    sizes = {"layers": 12, "attention_heads": 12, "ffn_dim": 3072}
-    config = WhisperConfig(
-        d_model=768,
-        **{f"{part}_{k}": v for part in ("encoder", "decoder") for k, v in sizes.items()},
-    )
-    prepare_torch("cuda")
-    print(torch.cuda.get_device_name())
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        WhisperModel(config).save_pretrained(folder)
-        AutoTokenizer.from_pretrained(parser.parse_args().tokenizer).save_pretrained(folder)
-        on_cpu = vectors(Whisper(folder, Options(), Hardware("cpu")), passages[:4])
-        for dtype, batch in (("float32", 1), ("float32", 32), ("float16", 32), ("bfloat16", 32)):
-            reader = Whisper(folder, Options(dtype), Hardware("cuda", batch_size=batch))
-            vectors(reader, passages[:32])
-            start = time.perf_counter()
-            found = vectors(reader, passages)
-            rate = CLIPS / (time.perf_counter() - start)
-            print(
-                f"{dtype}, batch {batch}: {rate:.0f} clips a second,"
-                f" {difference(found, on_cpu):.1e} from the CPU's"
-            )
-
-        reader = Whisper(folder, Options(), Hardware("cuda", batch_size=CLIPS))
-        torch.cuda.empty_cache()
-        torch.cuda.set_per_process_memory_fraction(
-            3e9 / torch.cuda.get_device_properties(0).total_memory
-        )
-        error = difference(vectors(reader, passages), on_cpu)
-        print(
-            f"Held to 3 GB, the batch fell from {CLIPS} to {reader.batch_size}: {error:.1e} from"
-            " the CPU's"
-        )
+    parser.add_argument("--tiny", action="store_true", help="a small version that a CPU can run")
+    parser.add_argument("--only", choices=[*PARTS][1:], action="append", help="only this part")
+    parser.add_argument("--part", nargs=2, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.part:
+        name, folder = arguments.part
+        return PARTS[name](Path(folder), TINY if arguments.tiny else FULL)
+    command = [sys.executable, "-m", __spec__.name, *["--tiny"] * arguments.tiny, "--part"]
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([*command, "make", folder], check=True)
+        names = arguments.only or [*PARTS][1:]
+        failed = [name for name in names if subprocess.run([*command, name, folder]).returncode]
+    sys.exit(f"These parts failed: {', '.join(failed)}." if failed else 0)
 
 
 if __name__ == "__main__":

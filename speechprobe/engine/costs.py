@@ -40,7 +40,13 @@ def reading_seconds(
     shape, flops = _shape(model), model_class(model.family).flops
     # On average, half of a text comes before the word that is read.
     total = sum(
-        flops(shape, model.options, views, expected_seconds(s), _TOKENS_PER_CHARACTER * len(s.text) / 2)
+        flops(
+            shape,
+            model.options,
+            views,
+            expected_seconds(s),
+            _TOKENS_PER_CHARACTER * len(s.text) / 2,
+        )
         for s in segments
     )
     overhead = _CLIP_OVERHEAD_SECONDS if model.family.hears else _SENTENCE_OVERHEAD_SECONDS

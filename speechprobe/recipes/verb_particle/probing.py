@@ -121,7 +121,9 @@ def _fit(part: _Part) -> _Outcome:
     return trained, apply_probes([fit.probe for fit in trained], part.test, part.layer)
 
 
-def _replicate(part: _Part, training: Examples, control: str) -> pd.DataFrame | UnusableError | None:
+def _replicate(
+    part: _Part, training: Examples, control: str
+) -> pd.DataFrame | UnusableError | None:
     try:
         probes = replicate_probe(training, control, part.seed, part.projection_width)
     except UnusableError as error:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from corpora.errors import InputError
 from corpora.ledger import Ledger
@@ -53,7 +54,8 @@ def analyze_results(logits: Logits, settings: StudySettings, fitter: Fitter) -> 
     tokens, ledgers, claims, scored = logits.tokens_seen, [], [], LastLayers()
     with_twins = {r.key.condition for r in logits.results if r.key.control == "untrained"}
     twins, trained, last_layers = defaultdict(list), {}, {}
-    for result in tracked(logits.results, "Fitting", len(logits.results)):
+    fitter.fit_ahead(_wanted_fits(logits, settings))
+    for result in logits.results:
         is_earlier = is_earlier_checkpoint(result.key.checkpoint, tokens)
         if not result.probes:
             scored.add(result.key, None, "it has too few items to probe")
@@ -63,9 +65,7 @@ def analyze_results(logits: Logits, settings: StudySettings, fitter: Fitter) -> 
             scored.replicates[result.key] = result.replicates()
         for key, every_row in logits.rows(result):
             rows, plan = with_counts(every_row), _plan(result, key, logits, settings, is_earlier)
-            # The verdict itself says when a placebo has too few phrases.
-            is_too_small = key.control == "placebo" and rows["phrase"].nunique() < MIN_PHRASES
-            tables = {} if is_too_small else fitter.fit(key, rows, plan)
+            tables = {} if _is_too_small(key, rows) else fitter.fit(key, rows, plan)
             if is_earlier:
                 continue
             last_rows = logits.with_unscored(result, every_row) if key.is_main else every_row
@@ -90,6 +90,19 @@ def analyze_results(logits: Logits, settings: StudySettings, fitter: Fitter) -> 
     return Analysis(fitter.tables(tokens) | {"agreement": compared}, ledgers, fitter.draws)
 
 
+def _wanted_fits(logits: Logits, settings: StudySettings) -> Iterator[tuple[pd.DataFrame, Plan]]:
+    for result in tracked(logits.results, "Fitting", len(logits.results)):
+        is_earlier = is_earlier_checkpoint(result.key.checkpoint, logits.tokens_seen)
+        for key, every_row in logits.rows(result) if result.probes else ():
+            if not _is_too_small(key, rows := with_counts(every_row)):
+                yield rows, _plan(result, key, logits, settings, is_earlier)
+
+
+def _is_too_small(key: Key, rows: pd.DataFrame) -> bool:
+    """The verdict itself says when a placebo has too few phrases."""
+    return key.control == "placebo" and rows["phrase"].nunique() < MIN_PHRASES
+
+
 def analyze_table(
     tables: Mapping[Key, pd.DataFrame],
     settings: StudySettings,
@@ -111,11 +124,12 @@ def analyze_table(
         scored.add(key, rows[is_scored].assign(**{p: usable[key][p] for p in PREDICTORS}))
     if all(rows.empty for rows in usable.values()):
         raise InputError(f"No row of {settings.logits} can be used ({ledgers[0].summary()}).")
-    for key, rows in tracked(usable.items(), "Fitting", len(usable)):
-        permute = key.is_main and "permuted" in settings.controls
-        plan = Plan(
-            formulas, "with smooths", permute, settings.seed, settings.prior, settings.family
-        )
+    plain = Plan(formulas, "with smooths", False, settings.seed, settings.prior, settings.family)
+    permutes = "permuted" in settings.controls
+    plans = {key: replace(plain, permute=key.is_main and permutes) for key in usable}
+    fitter.fit_ahead((usable[key], plans[key]) for key in tracked(usable, "Fitting", len(usable)))
+    for key, rows in usable.items():
+        plan = plans[key]
         found = fitter.fit(key, rows, plan)
         ledgers += _incomplete(found, key.model, len(last_layer(rows)))
         if key.is_main or not any(other.is_main for other in usable):
@@ -150,7 +164,9 @@ def _claim(key: Key, plan: Plan, fits: Tables, source: str, second: Counts | Non
 
 def _add_verdicts(fitter: Fitter, claims: list[Claim], scored: LastLayers) -> None:
     for claim in claims:
-        for name, table in scored.judge(claim).items():
+        with threadpool_limits(1):  # the same on any number of cores
+            judged = scored.judge(claim)
+        for name, table in judged.items():
             fitter.add(name, claim.key, table)
 
 

@@ -1,9 +1,10 @@
 """All the statistics of one key's logits, as tidy tables."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Literal
 
@@ -78,35 +79,64 @@ def last_layer(rows: pd.DataFrame) -> pd.DataFrame:
 
 def analyze_logits(rows: pd.DataFrame, plan: Plan) -> Tables:
     """`rows` has `phrase`, `lemma`, `layer`, `logit`, `freq`, `predic` and any covariates."""
-    found = Collector()
+    return join_tables(part() for part in parts_of_analysis(rows, plan))
+
+
+def parts_of_analysis(rows: pd.DataFrame, plan: Plan) -> list[Callable[[], Tables]]:
+    """Each layer's models and each smooth, which may be fitted apart and then joined in order."""
     if rows.empty:
-        with found.attempt("all"):
-            raise UnusableError("no item has a logit and usable counts")
-        return found.tables()
+        return [_no_rows]
     last = rows["layer"].max()
-    for layer, at_layer in rows.groupby("layer"):
-        if layer != last and plan.depth == "last layer":
-            continue
-        for formula in plan.formulas:
-            with found.attempt(formula, layer):
-                design = design_of(formula, at_layer, plan.family)
-                posterior = plan.fit(design) if can_sample(design) else None
-                effects = (posterior or fit_design(design)).summary()
-                effects = effects.assign(
-                    logit_sd=design.outcome.std(ddof=1) if explains_logit(formula) else np.nan,
-                    items=len(design.outcome),
-                    phrases=at_layer["phrase"].drop(design.incomplete).nunique(),
-                    exploratory=layer != last,
-                )
-                found.add("effects", effects, formula=formula, layer=layer)
-                if layer == last:
-                    _describe_last_layer(found, formula, at_layer, design, posterior, plan)
-    found.add("phrases", _phrase_means(last_layer(rows)))
-    if plan.depth == "with smooths":
-        for predictor in PREDICTORS:
-            # Its matrices are so small that threads only wait for each other.
-            with found.attempt(f"GAM of {predictor}"), threadpool_limits(1):
-                _add_smooth(found, rows, predictor)
+    layers = [
+        partial(_fit_layer, at_layer, layer, layer == last, plan)
+        for layer, at_layer in rows.groupby("layer")
+        if layer == last or plan.depth != "last layer"
+    ]
+    smoothed = PREDICTORS if plan.depth == "with smooths" else ()
+    return [*layers, *(partial(_fit_smooth, rows, predictor) for predictor in smoothed)]
+
+
+def join_tables(parts: Iterable[Tables]) -> Tables:
+    found = Collector()
+    for tables in parts:
+        for name, table in tables.items():
+            found.add(name, table)
+    return found.tables()
+
+
+def _no_rows() -> Tables:
+    found = Collector()
+    with found.attempt("all"):
+        raise UnusableError("no item has a logit and usable counts")
+    return found.tables()
+
+
+def _fit_layer(rows: pd.DataFrame, layer: object, is_last: bool, plan: Plan) -> Tables:
+    found = Collector()
+    for formula in plan.formulas:
+        with found.attempt(formula, layer):
+            design = design_of(formula, rows, plan.family)
+            posterior = plan.fit(design) if can_sample(design) else None
+            effects = (posterior or fit_design(design)).summary()
+            effects = effects.assign(
+                logit_sd=design.outcome.std(ddof=1) if explains_logit(formula) else np.nan,
+                items=len(design.outcome),
+                phrases=rows["phrase"].drop(design.incomplete).nunique(),
+                exploratory=not is_last,
+            )
+            found.add("effects", effects, formula=formula, layer=layer)
+            if is_last:
+                _describe_last_layer(found, formula, rows, design, posterior, plan)
+    if is_last:
+        found.add("phrases", _phrase_means(rows))
+    return found.tables()
+
+
+def _fit_smooth(rows: pd.DataFrame, predictor: str) -> Tables:
+    found = Collector()
+    # Its matrices are so small that threads only wait for each other.
+    with found.attempt(f"GAM of {predictor}"), threadpool_limits(1):
+        _add_smooth(found, rows, predictor)
     return found.tables()
 
 

@@ -1,13 +1,16 @@
 """Fitting many keys, with each fit cached in the store, and gathering their tables."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, dataclass, replace
+from typing import Any, NamedTuple
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from corpora.errors import UnusableError
 from corpora.io.files import digest, file_name
+from corpora.parallel import Cores
 from speechprobe.engine.store import RecordStore, Store
 from speechprobe.recipes.verb_particle.statistics.comparisons import ranges, subtract_twins
 from speechprobe.recipes.verb_particle.statistics.fits import (
@@ -15,7 +18,9 @@ from speechprobe.recipes.verb_particle.statistics.fits import (
     Plan,
     Tables,
     analyze_logits,
+    join_tables,
     last_layer,
+    parts_of_analysis,
 )
 from speechprobe.recipes.verb_particle.statistics.formulas import design_of
 from speechprobe.recipes.verb_particle.statistics.sweeps import TokensSeen, slopes_over_training
@@ -35,6 +40,17 @@ class Draws:
     labels: dict[str, str]
 
 
+class _Fit(NamedTuple):
+    inputs: str  # its key in the store
+    rows: pd.DataFrame
+    plan: Plan
+
+
+class _Part(NamedTuple):
+    compute: Callable[[], Tables]
+    completes: str | None = None  # the key of the fit whose last part it is
+
+
 class Fitter:
     def __init__(
         self, store: Store, last_layer_only: bool = False, keep_draws: bool = False
@@ -48,12 +64,21 @@ class Fitter:
     def add(self, name: str, key: Key, table: pd.DataFrame) -> None:
         self._found.add(name, table, **key._asdict())
 
+    def fit_ahead(self, wanted: Iterable[tuple[pd.DataFrame, Plan]]) -> None:
+        """Fill the store on all the cores, so that `fit` has only to read."""
+        settled = (self._settle(rows, plan) for rows, plan in wanted)
+        parts = (part for fit in settled if fit.inputs not in self._cache for part in _parts(fit))
+        with Cores() as cores:
+            fitted = []
+            for completes, tables in cores.map(_fit_part, parts):
+                fitted.append(tables)
+                if completes:
+                    self._cache.write({completes: _to_record(join_tables(fitted))})
+                    fitted = []
+
     def fit(self, key: Key, rows: pd.DataFrame, plan: Plan) -> Tables:
-        """A fuller analysis that is already in the store is never traded for a last-layer one."""
-        data = table_digest(rows)
-        if self._last_layer_only and digest(data, astuple(plan)) not in self._cache:
-            plan = replace(plan, depth="last layer")
-        tables = self._cached(digest(data, astuple(plan)), key, lambda: analyze_logits(rows, plan))
+        inputs, _, plan = self._settle(rows, plan)
+        tables = self._cached(inputs, key, lambda: analyze_logits(rows, plan))
         if self._keeps_draws and key.is_main and "effects" in tables:
             self._keep_draws(key, last_layer(rows), plan)
         return tables
@@ -70,10 +95,18 @@ class Fitter:
         tables["sweep"] = slopes_over_training(tables, tokens_seen)
         return tables
 
+    def _settle(self, rows: pd.DataFrame, plan: Plan) -> _Fit:
+        """A fuller analysis that is already in the store is never traded for a last-layer one."""
+        data = table_digest(rows)
+        if self._last_layer_only and digest(data, astuple(plan)) not in self._cache:
+            plan = replace(plan, depth="last layer")
+        return _Fit(digest(data, astuple(plan)), rows, plan)
+
     def _cached(self, inputs: str, key: Key, compute: Callable[[], Tables]) -> Tables:
-        record = self._cache.remember(
-            inputs, lambda: {name: table.to_dict("list") for name, table in compute().items()}
-        )
+        if inputs not in self._cache:
+            with threadpool_limits(1):  # the same on any number of cores
+                self._cache.write({inputs: _to_record(compute())})
+        record = self._cache.read([inputs])[inputs]
         tables = {name: pd.DataFrame(columns) for name, columns in record.items()}
         for name, table in tables.items():
             self.add(name, key, table)
@@ -84,9 +117,24 @@ class Fitter:
         labels = {column: str(value) for column, value in key._asdict().items()}
         for number, formula in enumerate(plan.formulas, 1):
             try:
-                posterior = plan.fit(design_of(formula, rows))
+                with threadpool_limits(1):
+                    posterior = plan.fit(design_of(formula, rows))
             except UnusableError as error:
                 log.warning("No draws were saved for '%s': %s.", formula, error)
                 continue
             file = f"{file_name(f'{name}-{number}')}.nc"
             self.draws.append(Draws(file, posterior, {**labels, "formula": formula}))
+
+
+def _parts(fit: _Fit) -> Iterator[_Part]:
+    *earlier, last = parts_of_analysis(fit.rows, fit.plan)
+    yield from (_Part(compute) for compute in earlier)
+    yield _Part(last, fit.inputs)
+
+
+def _fit_part(part: _Part) -> tuple[str | None, Tables]:
+    return part.completes, part.compute()
+
+
+def _to_record(tables: Tables) -> dict[str, Any]:
+    return {name: table.to_dict("list") for name, table in tables.items()}
