@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -61,3 +63,14 @@ def test_work_is_borrowed_from_a_lender_and_never_written_there(store, tmp_path)
     borrower.write({"d": VECTORS["a"]})
     np.testing.assert_array_equal(*borrower.layer(["a", "d"], 0))
     assert "d" not in store
+
+
+def test_an_excerpt_still_finds_borrowed_rows_in_another_process(tmp_path):
+    VectorStore(Store(tmp_path / "lender"), "vectors").write(
+        {"a": np.ones((1, 2)), "b": np.eye(1, 2)}
+    )
+    store = VectorStore(Store(tmp_path / "run", (tmp_path / "lender",)), "vectors")
+    sent = pickle.loads(pickle.dumps(store.excerpt(["b"])))
+    assert sent.layer(["b"], 0).tolist() == [[1, 0]]
+    assert "a" not in sent
+    assert "a" in store

@@ -1,0 +1,27 @@
+import pandas as pd
+import pytest
+
+import speechprobe
+from corpora.parallel import Cores
+from tests.support.witness import started_cores
+
+pytestmark = pytest.mark.slow
+
+TABLES = ("probes", "logits", "effects", "smooths", "permutations", "checks", "verdicts")
+
+
+def test_probes_controls_and_fits_are_the_same_on_one_core_and_on_two(
+    text_corpus, small_lm, monkeypatch
+):
+    def run(cores, **settings):
+        for module in ("engine.workers", "recipes.verb_particle.statistics.fitter"):
+            monkeypatch.setattr(f"speechprobe.{module}.Cores", cores)
+        study = {"corpus": text_corpus, "model": small_lm, "experiment": "standalone"}
+        small = {"min_per_phrase": 5, "projection_width": 8}
+        return speechprobe.run(until="analyze", **study, **small, **settings)
+
+    one = run(lambda: Cores(1), out="one")
+    two = run(lambda: started_cores(2), out="two")
+    assert {"shuffled", "resampled", "dimensions"} < set(one.table("probes")["control"])
+    for name in TABLES:
+        pd.testing.assert_frame_equal(two.table(name), one.table(name), check_exact=True)
