@@ -309,10 +309,10 @@ class ModelSettings(Settings):
     ] = []
     revision: Annotated[Names, About("NAME", "Several make a sweep over checkpoints.")] = []
     dtype: Annotated[
-        Literal["float32", "float16", "bfloat16"],
+        Literal["auto", "float32", "float16", "bfloat16", "bfloat16-mixed"],
         Folded,
-        About("TYPE", "float32, float16 or bfloat16."),
-    ] = "float32"
+        About("TYPE", "auto, float32, float16, bfloat16 or bfloat16-mixed."),
+    ] = "auto"
     trust_remote_code: Annotated[
         bool, About("", "Let a model run its own code.", remembered=False)
     ] = False
@@ -336,9 +336,9 @@ class ReadingSettings(Settings):
         About("NAME", "encoder, decoder or text. Default: all that the model has.", False),
     ] = []
     window: Annotated[
-        Literal["pad", "trim"],
+        Literal["pad", "fast", "trim"],
         Folded,
-        About("RULE", "pad clips to 30 s, or trim them to explore faster."),
+        About("RULE", "pad clips to 30 s; fast estimates that padding; trim leaves it out."),
     ] = "pad"
     decoder_input: Annotated[
         Literal["full", "bare"],

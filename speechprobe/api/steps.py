@@ -129,7 +129,7 @@ def find_model(settings: StepSettings) -> ModelSpec:
     if lacking := set(settings.component) - set(model.family.components):
         has = ", ".join(model.family.components)
         raise InputError(f"{model.name} has no {lacking.pop()}. It has: {has}.")
-    return model.with_options(**settings.model_dump(include={"dtype", "window", "decoder_input"}))
+    return catalogue.configure(model, settings)
 
 
 def read_components(

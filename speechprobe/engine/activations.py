@@ -9,8 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from corpora.records import Drop
+from speechprobe.engine.fidelity import WindowCheck
 from speechprobe.engine.store import VectorStore
 from speechprobe.models.protocol import Size
+
+_UNITS_FOR_SPREAD = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,7 @@ class Activations:
     dropped: list[Drop] = field(repr=False)
     keys: list[str] = field(repr=False)
     store: VectorStore = field(repr=False)
+    window_check: WindowCheck | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -60,6 +64,16 @@ class Activations:
         index = pd.Index(self.keys)
         for keys, vectors in self.store.stream(self.keys, range(self.layers)[layer]):
             yield index.get_indexer(pd.Index(keys)), vectors
+
+    def window_agreement(self) -> pd.DataFrame | None:
+        """Each layer's error under `window="fast"`, beside the spread between these units.
+
+        It is None for any other window.
+        """
+        if not (self.window_check and self.keys):
+            return None
+        keys = sorted(self.keys)[:_UNITS_FOR_SPREAD]
+        return self.window_check.table(self.store.layer(keys, n) for n in range(self.layers))
 
     def array(self) -> NDArray[np.float32]:
         """All of it, in memory."""

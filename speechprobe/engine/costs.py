@@ -21,9 +21,10 @@ def matrix_rate(device: str, dtype: str = "float32") -> float:
     """Operations a second in a matrix product of the size of Whisper-small's largest."""
     import torch
 
+    from speechprobe.models.precision import product_type
+
     states, weights = (
-        torch.randn(rows, 768, device=device, dtype=getattr(torch, dtype))
-        for rows in (1_500, 3_072)
+        torch.randn(rows, 768, device=device, dtype=product_type(dtype)) for rows in (1_500, 3_072)
     )
     seconds: list[float] = []
     # A CPU without half-precision hardware takes seconds for one product.

@@ -1,5 +1,6 @@
 """Running a model over units, only where the store lacks their vectors."""
 
+import logging
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,6 +19,7 @@ from corpora.io.files import digest
 from corpora.language.names import ENGLISH
 from corpora.records import Drop, Segment
 from speechprobe.engine.activations import Activations
+from speechprobe.engine.fidelity import WindowCheck, units_to_check, window_caution
 from speechprobe.engine.store import RecordStore, Store, VectorStore
 from speechprobe.engine.workers import Workers, check_delivered
 from speechprobe.models import apple
@@ -26,6 +28,7 @@ from speechprobe.models.frames import WINDOW_SAMPLES
 from speechprobe.models.protocol import (
     INPUT,
     LOG_MEL_SIZE,
+    ORDINARY,
     Hardware,
     Passage,
     Reading,
@@ -38,6 +41,8 @@ _TEXT_CHARACTERS_PER_JOB = 40_000
 _ACOUSTIC = View(*LOG_MEL.family.components)
 
 _tokenizer_in_use = threading.Lock()  # several jobs are prepared at once
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -182,6 +187,28 @@ def extract(
         layers = 1 if model.options.last_layer_only or view.variant == INPUT else size.layers
         everything = Activations(*names, size, layers, units, dropped, keys, stored)
         found[view] = everything.where([key not in reasons for key in keys])
+    return _checked(model, found, store, workers) if model.options.window == "fast" else found
+
+
+def _checked(
+    model: ModelSpec, found: dict[View, Activations], store: Store, workers: Workers
+) -> dict[View, Activations]:
+    """Read a few clips with all their padding too, and warn if the fast window is far off."""
+    views = [view for view, read in found.items() if view.variant == ORDINARY and read]
+    if not views:
+        return found
+    fewest = min((found[view] for view in views), key=len)
+    units = units_to_check(fewest.units, fewest.keys)
+    exact = extract(model.with_options(window="pad"), views, units, store, workers)
+    for view, padded in exact.items():
+        if not (fast := found[view].of(padded.units)):
+            continue
+        errors = np.square(fast.array() - padded.of(fast.units).array()).mean(axis=0)
+        check = WindowCheck(fast.units["source"].nunique(), len(fast), errors)
+        found[view] = replace(found[view], window_check=check)
+        table, name = found[view].window_agreement(), f"the {view.component} of {model.label}"
+        if table is not None and (caution := window_caution(table, name)):
+            log.warning(caution)
     return found
 
 

@@ -1,6 +1,6 @@
 """From the models that a user names to exact specifications, none of them loaded yet."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from functools import cache
 from importlib import import_module
@@ -14,10 +14,19 @@ from corpora.io.files import digest
 from corpora.language.names import ENGLISH
 from speechprobe import __version__
 from speechprobe.models import families
-from speechprobe.models.loading import hold, prepare_torch
-from speechprobe.models.protocol import LOG_MEL_FAMILY, Config, Family, Hardware, Model, Options
+from speechprobe.models.loading import hold, prepare_torch, resolve_device
+from speechprobe.models.protocol import (
+    AUTO,
+    LOG_MEL_FAMILY,
+    MIXED,
+    Config,
+    Family,
+    Hardware,
+    Model,
+    Options,
+)
 from speechprobe.models.sources import Source, english_only, locate_model
-from speechprobe.settings import ModelChoice
+from speechprobe.settings import MachineSettings, ModelChoice, ModelSettings, Settings
 from textprobe.checkpoints import choose_checkpoints, list_checkpoints, tokens_at_revision
 
 
@@ -54,6 +63,10 @@ class ModelSpec:
 
     def with_options(self, **options: Any) -> Self:
         """Options that the family does not obey are left out, so that they split no store."""
+        if options.get("dtype") == AUTO or (
+            options.get("dtype") == MIXED and not self.family.hears
+        ):
+            options["dtype"] = "float32"  # only `Catalogue.configure` knows of anything faster
         obeyed = {name: value for name, value in options.items() if name in self.family.options}
         return replace(self, options=replace(self.options, **obeyed))
 
@@ -96,6 +109,32 @@ class Catalogue:
     contents: dict[str, str] = field(default_factory=dict)  # by name, its last checkpoint's commit
     retrained: list[str] = field(default_factory=list)  # names whose earlier checkpoints are void
     version: str = ""  # of the speechprobe that described the families
+    auto_dtype: str | None = None  # what `auto` came to for speech models, on its first use
+
+    def __post_init__(self) -> None:
+        self.on_auto_dtype: Callable[[], None] | None = None
+
+    def speech_dtype(self, settings: Settings) -> str:
+        """The precision of speech models and the aligner. Other hardware later changes nothing."""
+        if isinstance(settings, ModelSettings) and settings.dtype != AUTO:
+            return settings.dtype
+        if self.auto_dtype is None:
+            from speechprobe.models.precision import fastest_dtype  # it imports torch
+
+            machine = settings if isinstance(settings, MachineSettings) else MachineSettings()
+            is_elsewhere = machine.uses_cluster and machine.device != AUTO
+            device = machine.device if is_elsewhere else resolve_device(machine.device)
+            self.auto_dtype = fastest_dtype(device)
+            if self.on_auto_dtype:
+                self.on_auto_dtype()
+        return self.auto_dtype
+
+    def configure(self, model: ModelSpec, settings: Settings) -> ModelSpec:
+        """The model as the settings have it read."""
+        options = settings.model_dump(include={"dtype", "window", "decoder_input"})
+        if model.family.hears:
+            options["dtype"] = self.speech_dtype(settings)
+        return model.with_options(**options)
 
     def locate(self, name: str, revision: str | None = None) -> Source:
         """A local model is looked at anew. One that is gone still names its stored vectors."""

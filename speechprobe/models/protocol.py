@@ -19,6 +19,7 @@ from corpora.records import Drop
 
 ORDINARY = "none"
 INPUT = "input"  # the variant with one layer: what the first block is given
+AUTO = "auto"
 MIXED = "bfloat16-mixed"  # products in bfloat16, and states in float32
 MEMORY_ADVICE = "Use --dtype float16, --device-map auto, --device cpu or a smaller --model."
 

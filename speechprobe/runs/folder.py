@@ -71,12 +71,19 @@ class RunFolder:
         is_new = not self.record.settings
         if is_new:
             self.save(settings)
+        self.record.models.on_auto_dtype = self._note_auto_dtype
         try:
             yield
         except InputError:
             if is_new and not any(self.path.glob("*.csv")):
                 (self.path / "run.json").unlink()
             raise
+
+    def _note_auto_dtype(self) -> None:
+        """At once, so that a killed command goes on in the same precision on any machine."""
+        written = json.loads((self.path / "run.json").read_text("utf-8"))
+        written["models"]["auto_dtype"] = self.record.models.auto_dtype
+        write_text(self.path / "run.json", json.dumps(written, indent=2) + "\n")
 
 
 @contextmanager

@@ -45,7 +45,8 @@ def upgrade_record(record: dict[str, Any]) -> tuple[dict[str, Any], dict[str, An
         for label, model in record.get("models", {}).items()
     }
     carried = {name: record[name] for name in ("kind", "settings", "versions") if name in record}
-    return carried | {"models": {"sources": sources}}, record
+    # Format 1's default was float32, so that is what a study file with no dtype goes on in.
+    return carried | {"models": {"sources": sources, "auto_dtype": "float32"}}, record
 
 
 class Format1:

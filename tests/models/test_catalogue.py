@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from corpora.errors import InputError
-from speechprobe.models.catalogue import Catalogue, identify
+from speechprobe.models.catalogue import Catalogue, ModelSpec, identify
 from speechprobe.models.hooks import pooling
-from speechprobe.models.protocol import Hardware
-from speechprobe.settings import ModelChoice
+from speechprobe.models.protocol import Family, Hardware
+from speechprobe.settings import MachineSettings, ModelChoice, ModelSettings
 from tests.support.builders import save_language_model
 
 
@@ -54,3 +54,22 @@ def test_an_infinite_frame_spoils_only_the_words_that_hold_it():
     spoiled, *others = pool.vectors()[:, 0]
     assert np.isnan(spoiled).all()
     np.testing.assert_allclose(others, [output[0, 2:].mean(0), output[1].mean(0)], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("given", "heard", "read"),
+    [
+        ({"device": "cuda", "scheduler": "tcp://127.0.0.1:1"}, "float16", "float32"),
+        ({"dtype": "bfloat16-mixed"}, "bfloat16-mixed", "float32"),
+        ({"dtype": "float16"}, "float16", "float16"),
+    ],
+)
+def test_only_speech_models_leave_float32_unasked(given, heard, read):
+    class Settings(ModelSettings, MachineSettings):
+        pass
+
+    found = [
+        Catalogue().configure(ModelSpec("a", Family("a", ("a",), hears)), Settings(**given))
+        for hears in (True, False)
+    ]
+    assert [model.options.dtype for model in found] == [heard, read]

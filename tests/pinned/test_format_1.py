@@ -15,7 +15,9 @@ from corpora.opening import SAMPLE_FOLDER
 from speechprobe.recipes.prediction.predicting import redraw_prediction
 from speechprobe.recipes.training.settings import TrainingSettings
 from speechprobe.recipes.training.steps import train_model
+from speechprobe.runs.folder import read_record
 from speechprobe.runs.keys import KEY_COLUMNS
+from speechprobe.settings import ModelSettings
 from tests.support.builders import forbid_models
 from textprobe.checkpoints import list_checkpoints
 from textprobe.training.presets import PRESETS
@@ -126,3 +128,8 @@ def test_the_settings_of_a_stopped_command_are_not_taken_for_those_of_the_tables
     shutil.rmtree(lab / "corpus")
     with pytest.raises(speechprobe.InputError, match="There is no corpus at"):
         speechprobe.run(until="report", out="run")
+
+
+def test_a_study_file_with_no_dtype_goes_on_in_float32(lab, monkeypatch):
+    monkeypatch.setattr("speechprobe.models.precision.fastest_dtype", lambda _: "float16")
+    assert read_record(lab / "run").models.speech_dtype(ModelSettings()) == "float32"

@@ -133,8 +133,8 @@ def _find_models(
     found, seeds = [], range(settings.seed, settings.seed + settings.twins)
     for choice in settings.model:
         for model in catalogue.find(choice, (), settings.trust_remote_code):
-            options = settings.model_dump(include={"dtype", "window", "decoder_input"})
-            model = model.with_options(**options, last_layer_only=not settings.items)
+            model = catalogue.configure(model, settings)
+            model = model.with_options(last_layer_only=not settings.items)
             revision = settings.untrained_revision
             found.append(
                 (

@@ -81,7 +81,10 @@ def _time(passes: list[Pass], items: pd.DataFrame, settings: StudySettings, alig
     segments = items.drop_duplicates("segment")["source"].tolist()
     # A cluster's GPUs are not on the node that plans for them.
     device = resolve_device("auto" if settings.uses_cluster else settings.device)
-    rates = {dtype: matrix_rate(device, dtype) for dtype in {"float32", settings.dtype}}
+    rates = {
+        dtype: matrix_rate(device, dtype)
+        for dtype in {"float32", *(plan.model.options.dtype for plan in passes)}
+    }
     seconds: dict[str, float] = defaultdict(float)
     if aligns:
         [aligner] = Catalogue().find(ModelChoice(name=ALIGNER_MODEL))
@@ -90,7 +93,9 @@ def _time(passes: list[Pass], items: pd.DataFrame, settings: StudySettings, alig
         )
     for plan in passes:
         name = Path(plan.subject.name).name + ("" if plan.control == "none" else "'s twins")
-        seconds[name] += reading_seconds(plan.model, plan.views, segments, rates[settings.dtype])
+        seconds[name] += reading_seconds(
+            plan.model, plan.views, segments, rates[plan.model.options.dtype]
+        )
     parts = ", ".join(f"{name} {_duration(value)}" for name, value in seconds.items())
     return (
         f"Time on this machine's {'CPU' if device == 'cpu' else 'GPU'}: about"

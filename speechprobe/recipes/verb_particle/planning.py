@@ -44,9 +44,8 @@ def find_models(settings: StudySettings, catalogue: Catalogue, is_speech: bool =
             "A text corpus needs a language model. Name one, as in --model EleutherAI/pythia-70m."
         )
     default = ModelChoice(name=SAMPLE_MODEL if settings.corpus == SAMPLE else DEFAULT_MODEL)
-    options = settings.model_dump(include={"dtype", "window", "decoder_input"})
     models = {
-        model.with_options(**options): choice
+        catalogue.configure(model, settings): choice
         for choice in settings.model or [default]
         for model in catalogue.find(choice, settings.revision, settings.trust_remote_code)
     }

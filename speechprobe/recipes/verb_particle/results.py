@@ -1,7 +1,7 @@
 """The items and logits that a run keeps, from which all its tables can be made again."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -90,6 +90,7 @@ class Result:
     probes: list[dict[str, Any]]
     dropped: dict[str, str]  # the reason, by item
     read_logits: Callable[[], pd.DataFrame] = field(default=pd.DataFrame, compare=False)
+    window_agreement: list[dict[Any, Any]] = field(default_factory=list)  # a record for each layer
 
     def logits(self) -> Iterator[tuple[Key, pd.DataFrame]]:
         """`item, layer, logit` for each key, the result's own first."""
@@ -231,6 +232,8 @@ def probe_pass(
         ids = set(_items_of(key, sample)["item"])
         dropped = {drop.id: drop.reason for drop in read.dropped if drop.id in ids}
         result = Result(key, method, read.size.parameters, scored.probes, dropped)
+        if (checked := read.of(items[items["split"] == "test"]).window_agreement()) is not None:
+            result = replace(result, window_agreement=checked.dropna().to_dict("records"))
         if key.is_main and scored.layers:
             keep_probes(kept, task.inputs, plan.model, scored.layers)
         kept.write(task.inputs, scored.logits, result.facts())

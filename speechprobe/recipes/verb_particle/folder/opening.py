@@ -10,6 +10,7 @@ import pandas as pd
 
 from corpora.errors import InputError
 from corpora.opening import SAMPLE, SAMPLE_FOLDER
+from speechprobe.models.protocol import AUTO
 from speechprobe.recipes.verb_particle.folder.format_1.migrating import migrate_study
 from speechprobe.recipes.verb_particle.folder.notes import Notes
 from speechprobe.recipes.verb_particle.report.gathering import SYNTHETIC
@@ -50,7 +51,11 @@ class Study:
             return False
         # A setting that is newer than the run has its default there.
         before = StudySettings.checked(self.notes.probed_with).behind_logits()
-        if not is_same_setting(self.settings.behind_logits(), before):
+        now = self.settings.behind_logits()
+        if self.folder.record.models.auto_dtype in (None, "float32"):
+            for values in (before, now):
+                values["dtype"] = values["dtype"].replace(AUTO, "float32")
+        if not is_same_setting(now, before):
             return False
         if self.given.has_study_file:
             is_whole = self.notes.is_all_probed or "component" in self.given.values

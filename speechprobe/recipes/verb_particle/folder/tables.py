@@ -32,7 +32,7 @@ _HEADERS = {
 }
 TABLES = (
     *(*_HEADERS, "probes", "surfaces", "phrases", "collinearity", "permutations", "checks"),
-    *("differences", "ranges", "agreement", "sweep", "problems"),
+    *("differences", "ranges", "agreement", "window_agreement", "sweep", "problems"),
 )
 
 

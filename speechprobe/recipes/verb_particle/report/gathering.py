@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from corpora.opening import SAMPLE
+from speechprobe.engine.fidelity import window_caution
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.recipes.verb_particle.report.methods import write_methods
 from speechprobe.recipes.verb_particle.settings import StudySettings
@@ -52,6 +53,10 @@ def _cautions(logits: Logits, outdated: Sequence[Key]) -> Iterator[str]:
         yield TRIMMED
     if any(result.method.dtype == "bfloat16" for result in logits.results):
         yield COARSE
+    for result in logits.results:
+        if result.key.is_main and result.window_agreement:
+            name = f"the {result.key.component} of {Path(result.key.model).name}"
+            yield from filter(None, [window_caution(pd.DataFrame(result.window_agreement), name)])
     if names := dict.fromkeys(f"{Path(key.model).name} ({key.component})" for key in outdated):
         yield (
             f"Results for {', '.join(names)} were made from other items and are left out. Probe"

@@ -33,6 +33,12 @@ _ALIGNERS = {
     ),
 }
 
+_WINDOWS = {
+    "pad": "",
+    "fast": ", with the padding to 30 s estimated and not computed (--window fast)",
+    "trim": ", with the audio trimmed and not padded to 30 s",
+}
+
 
 def write_methods(
     settings: StudySettings, tables: Tables, logits: Logits | None, commit: str | None = None
@@ -118,15 +124,15 @@ def _reading(result: Result) -> str:
     method = result.method
     if result.key.component == "text":
         return f"the state at the word's last token, in {method.dtype}"
+    manner = f"{_WINDOWS[method.window]}, in {method.dtype}"
     if result.key.component == "decoder":
         text = (
             "the full prompt and the cased transcript"
             if method.decoder_input == "full"
             else "a bare lower-case transcript"
         )
-        return f"the decoder at the word's last token, given {text}, in {method.dtype}"
-    trimmed = ", with the audio trimmed and not padded to 30 s" if method.window == "trim" else ""
-    return f"the encoder averaged over the word's frames{trimmed}, in {method.dtype}"
+        return f"the decoder at the word's last token, given {text}{manner}"
+    return f"the encoder averaged over the word's frames{manner}"
 
 
 def _counts(logits: Logits) -> Iterator[str]:

@@ -54,6 +54,23 @@ def effects_table(evidence: Evidence, slopes_only: bool = False) -> Table | None
     )
 
 
+def _window_table(rows: pd.DataFrame) -> Table:
+    last, worst = (rows.sort_values(name).groupby("order").last() for name in ("layer", "error"))
+    cells = {
+        "Model": last["view"],
+        "Clips": fixed(last["clips"], 0),
+        "Error, last layer": fixed(last["error"], 3),
+        "Expected r": fixed(last["expected_r"], 3),
+        "Worst layer": fixed(worst["layer"], 0),
+        "Error there": fixed(worst["error"], 3),
+    }
+    caption = (
+        "The fast window beside the padded one, on a few clips read both ways. Errors are in SDs"
+        " between the test items' vectors."
+    )
+    return Table("window_agreement", caption, pd.DataFrame(cells))
+
+
 def _plain_tables(evidence: Evidence) -> Iterator[Table]:
     if not (rows := evidence.of_featured("collinearity")).empty:
         cells = {
@@ -92,6 +109,8 @@ def _plain_tables(evidence: Evidence) -> Iterator[Table]:
             "Correlation of last-layer logits between views of the same items.",
             pd.DataFrame(cells),
         )
+    if not (rows := evidence.of_featured("window_agreement")).empty:
+        yield _window_table(rows)
     if not (rows := evidence.table("funnel")).empty:
         caption = (
             "From the corpus to the items analysed. Each positive brings a negative into the"

@@ -184,6 +184,8 @@ def _add_probes(fitter: Fitter, result: Result) -> None:
     ):
         key = result.key._replace(control=str(control), seed=int(str(seed)))
         fitter.add("probes", key, rows.drop(columns=["control", "seed"]).assign(**reading))
+    if result.window_agreement and result.key.control != "placebo":
+        fitter.add("window_agreement", result.key, pd.DataFrame(result.window_agreement))
 
 
 def _plan(
