@@ -10,13 +10,11 @@ import tempfile
 from contextlib import nullcontext
 from pathlib import Path
 
-import pandas as pd
 import torch
 from torch.nn import functional
 
 import speechprobe
-from benchmarks.agreement import compare
-from speechprobe.recipes.verb_particle.statistics.comparisons import last_layer_slopes
+from benchmarks.agreement import print_agreement
 
 PRODUCTS = {functional.linear, functional.conv1d, functional.scaled_dot_product_attention}
 
@@ -32,25 +30,18 @@ class ProductsInFloat32(torch.overrides.TorchFunctionMode):
         return function(*map(widened, args), **options).to(args[0].dtype)
 
 
-def slopes(folder: Path) -> pd.Series:
-    rows = last_layer_slopes(speechprobe.Results(folder).table("effects"))
-    rows = rows.query("control == 'none' and variant == 'none'")
-    return rows.set_index(["component", "experiment", "term"])["mean"]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path, help="a run of one model")
-    run = parser.parse_args().run
-    found = {"float32": slopes(run)}
-    for dtype in ("float16", "bfloat16"):
+    parser.add_argument("--dtype", nargs="+", default=["float16", "bfloat16", "bfloat16-mixed"])
+    arguments = parser.parse_args()
+    for dtype in arguments.dtype:
         with tempfile.TemporaryDirectory() as scratch:
-            copy = shutil.copytree(run, Path(scratch, "run"))
+            copy = shutil.copytree(arguments.run, Path(scratch, "run"))
             with nullcontext() if torch.cuda.is_available() else ProductsInFloat32():
                 speechprobe.run(until="probe", out=copy, dtype=dtype, control="none")
-            print(dtype, compare(run, copy).to_string(index=False), sep="\n")
-            found[dtype] = slopes(copy)
-    print(pd.DataFrame(found).round(3))
+            print(dtype)
+            print_agreement(arguments.run, copy)
 
 
 if __name__ == "__main__":
