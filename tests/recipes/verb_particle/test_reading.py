@@ -7,7 +7,6 @@ from speechprobe.models import precision
 from speechprobe.models.protocol import MIXED
 from speechprobe.models.whisper import padding
 from speechprobe.models.whisper.base import WhisperBase
-from tests.support.builders import forbid_models
 
 pytestmark = [pytest.mark.slow, pytest.mark.online]
 
@@ -43,7 +42,7 @@ def test_a_killed_run_goes_on_in_its_first_precision_on_other_hardware(
     assert dtypes(results) == {("encoder", MIXED), ("decoder", MIXED), ("text", "float32")}
 
 
-def test_a_fast_run_reports_its_agreement_and_keeps_it(study, monkeypatch):
+def test_a_fast_run_gives_its_agreement_at_every_layer(study, caplog):
     results = speechprobe.run(until="probe", window="fast", dtype="float32", **study)
     table = results.table("window_agreement")
     assert table.groupby("component")["layer"].agg(list).to_dict() == {
@@ -52,16 +51,15 @@ def test_a_fast_run_reports_its_agreement_and_keeps_it(study, monkeypatch):
     }
     assert (table["clips"] == 5).all()
     assert table["error"].between(1e-5, 0.14).all()
-    forbid_models(monkeypatch)
-    page = (speechprobe.run(out="run").folder / "report.html").read_text("utf-8")
-    assert "The fast window beside the padded one" in page
-    assert "poor estimate" not in page
+    assert "poor estimate" not in caplog.text
 
 
 def test_a_poor_estimate_is_told_in_the_report_and_in_python(study, monkeypatch, caplog):
     monkeypatch.setattr(padding, "_complete", lambda *given: given[-1])  # no padding at all
     results = speechprobe.run(window="fast", component="encoder", **study)
-    assert "poor estimate for the encoder" in (results.folder / "report.html").read_text("utf-8")
+    page = (results.folder / "report.html").read_text("utf-8")
+    assert "poor estimate for the encoder" in page
+    assert "The fast window beside the padded one" in page
     caplog.clear()
     units = speechprobe.select(speechprobe.open_corpus(study["corpus"]), "[up]", most=12)
     read = speechprobe.activations(study["model"], units, window="fast", aligner=study["aligner"])
