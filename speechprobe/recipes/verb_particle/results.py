@@ -229,7 +229,8 @@ def probe_pass(
     scores = zip(due, score_items(probings, workers.cores), strict=True)
     for task, scored in tracked(scores, f"Probing {plan.model.label}", len(due)):
         key, method, read = task.key, task.method, activations[task.view]
-        ids = set(_items_of(key, sample)["item"])
+        items = _items_of(key, sample)
+        ids = set(items["item"])
         dropped = {drop.id: drop.reason for drop in read.dropped if drop.id in ids}
         result = Result(key, method, read.size.parameters, scored.probes, dropped)
         if (checked := read.of(items[items["split"] == "test"]).window_agreement()) is not None:
