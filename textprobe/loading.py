@@ -31,8 +31,9 @@ def load_language_model(
     untrained_seed: int | None = None,
     device_map: str | None = None,
     trust_remote_code: bool = False,
+    with_head: bool = False,
 ) -> tuple[Any, Any]:
-    """The network without its output head, and its tokenizer."""
+    """The network, by default without its output head, and its tokenizer."""
     trust = {"trust_remote_code": trust_remote_code}
     precision = getattr(torch, dtype)
     try:
@@ -64,7 +65,7 @@ def load_language_model(
             output_loading_info=True,
             **trust,
         )
-        if missing := sorted(key for key in report["missing_keys"] if "head" not in key):
+        if missing := sorted(k for k in report["missing_keys"] if with_head or "head" not in k):
             raise InputError(
                 f"The model at {folder} lacks weights such as {missing[0]}. Save it again."
             )
@@ -73,11 +74,13 @@ def load_language_model(
             torch.manual_seed(untrained_seed)
             model = AutoModelForCausalLM.from_config(config, dtype=torch.float32, **trust)
         model = _place(model.to(precision), device, device_map)
-    network = model.base_model.eval()
+    network = model.eval().base_model
+    _check_causal(network, folder)
+    if with_head:
+        return model, tokenizer
     # OPT-350M narrows its last states for the head. They are read before that, like all others.
     if getattr(getattr(network, "decoder", None), "project_out", None) is not None:
         network.decoder.project_out = None
-    _check_causal(network, folder)
     return network, tokenizer
 
 

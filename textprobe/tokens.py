@@ -27,8 +27,8 @@ class TokenizedText:
         self._starts = [encoded["offset_mapping"][index][0] for index in ordinary]
         self._ends = [encoded["offset_mapping"][index][1] for index in ordinary]
 
-    def position(self, char_start: int, char_end: int, focus: int | None = None) -> int:
-        """The span's last token, or the last one that reaches the character at `focus`."""
+    def span(self, char_start: int, char_end: int) -> range:
+        """The tokens that spell the characters. Raises UnusableError if none do so exactly."""
         first = bisect_right(self._ends, char_start)
         stop = bisect_left(self._starts, char_end)
         spelled = self._tokenizer.decode(
@@ -38,9 +38,12 @@ class TokenizedText:
             raise UnusableError(
                 "word shares a token with other text, or is unknown to the tokenizer", spelled
             )
-        if focus is not None:
-            stop = bisect_right(self._starts, focus)
-        return self.prefix_length + stop - 1
+        return range(self.prefix_length + first, self.prefix_length + stop)
+
+    def position(self, char_start: int, char_end: int, focus: int | None = None) -> int:
+        """The span's last token, or the last one that reaches the character at `focus`."""
+        last = self.span(char_start, char_end).stop - 1
+        return last if focus is None else self.prefix_length + bisect_right(self._starts, focus) - 1
 
     def window_start(self, position: int, context: int) -> int:
         """Where the input begins that ends at `position`, leaving half the context or more."""

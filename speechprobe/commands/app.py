@@ -12,7 +12,7 @@ import typer
 
 from corpora.errors import InputError
 from speechprobe import __version__
-from speechprobe.commands import analyzing, applying
+from speechprobe.commands import analyzing, applying, behaviour
 from speechprobe.commands.encoding import print_in_any_encoding
 from speechprobe.commands.options import flag_values, switch, with_flags
 from speechprobe.recipes.prediction.settings import PredictionSettings
@@ -127,11 +127,16 @@ def report(**flags: Any) -> None:
         from speechprobe.recipes.prediction.predicting import redraw_prediction
 
         print_prediction(redraw_prediction(Path(given.values["out"]).resolve()))
+    elif record and record.kind == "behaviour":
+        behaviour.redraw(Path(given.values["out"]).resolve())
     else:
         _perform("report", given)
 
 
 app.command()(applying.apply)
+app.command()(behaviour.transcribe)
+app.command()(behaviour.lens)
+app.command()(behaviour.intervene)
 
 
 @app.command()

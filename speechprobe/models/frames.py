@@ -84,6 +84,12 @@ class Window:
         heard = (w.char_start for w in self.passage.words if w.start >= self.offset / SAMPLE_RATE)
         return min(next(heard, target.char_start), target.char_start)
 
+    def text_after(self, target: Target) -> int:
+        """Where the transcript of this window ends."""
+        end = (self.offset + WINDOW_SAMPLES) / SAMPLE_RATE
+        unheard = (word.char_start for word in self.passage.words if word.start >= end)
+        return max(next(unheard, len(self.passage.text)), target.char_end)
+
 
 def split_into_windows(passage: Passage, hop: int) -> list[Window]:
     """One window for a passage of 30 s or less, however many words are read in it."""

@@ -1,5 +1,6 @@
 """scored.csv: the user's own rows, each with a logit for every key and layer."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -12,17 +13,19 @@ KIND = "scores"
 SCORE_COLUMNS = [*KEY_COLUMNS, "layer", "logit", "in_training", "dropped"]
 
 
-def with_rows(rows: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
+def with_rows(
+    rows: pd.DataFrame, scores: pd.DataFrame, columns: Sequence[str] = SCORE_COLUMNS
+) -> pd.DataFrame:
     """Each of `rows` beside its scores, in their order. Both are indexed by item.
 
-    A column of the user's keeps its name, unless it is one of SCORE_COLUMNS: then it gets `items_`
+    A column of the user's keeps its name, unless it is one of `columns`: then it gets `items_`
     in front. Any other of ours, such as `duration`, gives way to theirs.
     """
-    rows = rows.rename(columns=lambda name: f"items_{name}" if name in SCORE_COLUMNS else name)
+    rows = rows.rename(columns=lambda name: f"items_{name}" if name in columns else name)
     scores = scores.assign(item=scores.index)
     scores = scores.iloc[rows.index.get_indexer(scores.index).argsort(kind="stable")]
-    others = [name for name in scores.columns if name not in (*SCORE_COLUMNS, *rows.columns)]
-    parts = rows.loc[scores.index], scores[[*SCORE_COLUMNS, *others]]
+    others = [name for name in scores.columns if name not in (*columns, *rows.columns)]
+    parts = rows.loc[scores.index], scores[[*columns, *others]]
     return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
 
 

@@ -1,4 +1,3 @@
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +16,7 @@ from speechprobe.models.frames import VARIANTS, WINDOW_SAMPLES, window_start, wo
 from speechprobe.models.protocol import MIXED, Hardware, Passage, Target, View
 from speechprobe.models.whisper.cross_attention import CrossAttention
 from tests.support.builders import hub_folder, load_model, sample_segments, save_small_whisper
+from tests.support.openai import save_openai_whisper
 from tests.support.plain import plain_whisper
 
 pytestmark = pytest.mark.online
@@ -24,24 +24,6 @@ pytestmark = pytest.mark.online
 BOTH = [View("encoder"), View("decoder")]
 TEXT = "Pick it up and give up."
 UPS = (Target("first", 8, 10, 0.58, 0.7), Target("second", 20, 22, 1.2, 1.45))
-OPENAI_NAMES = {
-    r"\.layers\.": ".blocks.",
-    "self_attn_layer_norm": "attn_ln",
-    "encoder_attn_layer_norm": "cross_attn_ln",
-    "final_layer_norm": "mlp_ln",
-    "self_attn": "attn",
-    "encoder_attn": "cross_attn",
-    "q_proj": "query",
-    "k_proj": "key",
-    "v_proj": "value",
-    "out_proj": "out",
-    "fc1": "mlp.0",
-    "fc2": "mlp.2",
-    "embed_tokens": "token_embedding",
-    "embed_positions.weight": "positional_embedding",
-    "encoder.layer_norm": "encoder.ln_post",
-    "decoder.layer_norm": "decoder.ln",
-}
 
 
 @pytest.fixture(scope="module")
@@ -56,25 +38,7 @@ def tiny():
 
 @pytest.fixture(scope="module")
 def checkpoint(tmp_path_factory):
-    """Whisper-tiny's real weights, as OpenAI saves them."""
-    weights = {}
-    for name, value in (
-        transformers.WhisperModel.from_pretrained(hub_folder("openai/whisper-tiny"))
-        .state_dict()
-        .items()
-    ):
-        for pattern, replacement in OPENAI_NAMES.items():
-            name = re.sub(pattern, replacement, name)
-        weights[name] = value
-    sizes = {
-        f"n_{part}_{name}": n
-        for part in ("audio", "text")
-        for name, n in (("state", 384), ("head", 6), ("layer", 4))
-    }
-    path = tmp_path_factory.mktemp("openai") / "tiny.pt"
-    dims = {**sizes, "n_mels": 80, "n_audio_ctx": 1500, "n_text_ctx": 448, "n_vocab": 51865}
-    torch.save({"dims": dims, "model_state_dict": weights}, path)
-    return path
+    return save_openai_whisper(tmp_path_factory.mktemp("openai") / "tiny.pt")
 
 
 def read(reader, passages, views=BOTH):

@@ -50,8 +50,7 @@ class LanguageModel(Model[Row]):
         self.batch_size = hardware.batch_size or (32 if hardware.device == "cpu" else 512)
         self._last_layer_only = options.last_layer_only
         self._config = self.network.config.get_text_config()
-        longest = getattr(self._config, "max_position_embeddings", None)
-        self._context = min(longest or MAX_CONTEXT, MAX_CONTEXT)
+        self._context = context_of(self._config)
 
     @classmethod
     def recognises(cls, config: Config) -> bool:
@@ -113,6 +112,11 @@ class LanguageModel(Model[Row]):
             for (id, views), read in zip(targets, vectors.numpy(), strict=True)
             for view in views
         ]
+
+
+def context_of(config: object) -> int:
+    """The most tokens that the model is given at once."""
+    return min(getattr(config, "max_position_embeddings", None) or MAX_CONTEXT, MAX_CONTEXT)
 
 
 MODEL = LanguageModel

@@ -195,7 +195,7 @@ class WhisperBase(Model[Clip]):
         """The prompt and transcript up to the word's end, or None if no token ends there."""
         text, start = window.passage.text, window.text_before(target)
         through, whole = (
-            self._tokenize(text[start:end], window.passage.language)
+            self.tokenize_text(text[start:end], window.passage.language)
             for end in (target.char_end, len(text))
         )
         if whole[: len(through)] != through:
@@ -204,7 +204,7 @@ class WhisperBase(Model[Clip]):
         prompt = [full[0], full[-1]] if self._is_bare else full
         return prompt + through[-(self.max_tokens - len(prompt)) :]
 
-    def _tokenize(self, text: str, language: str = ENGLISH) -> list[int]:
+    def tokenize_text(self, text: str, language: str = ENGLISH) -> list[int]:
         """Whisper writes a space before the first word, unless the script has no spaces."""
         text = lower(" ".join(WORD.findall(text)), language) if self._is_bare else text
         return self.tokenize(text if language != ENGLISH and lacks_spaces(text[:1]) else f" {text}")

@@ -1,0 +1,58 @@
+"""All the tables of a run's behaviour, from the rows of its results."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol
+
+import pandas as pd
+
+from corpora.errors import UnusableError
+from speechprobe.analyses.behaviour.summaries import conditions_of, summarize
+from speechprobe.stats.regression import fit_formula
+
+Covariates = Callable[[str], pd.DataFrame]  # for a model's name, the units by `item`
+
+
+class Result(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def rows(self) -> pd.DataFrame: ...
+    @property
+    def formulas(self) -> Sequence[str]: ...
+
+
+def behaviour_tables(
+    results: Sequence[Result], covariates: Covariates, keys: Sequence[str]
+) -> dict[str, pd.DataFrame]:
+    """Each result's rows under its name, their summary as `behaviour`, and `behaviour_fits`."""
+    parts = defaultdict(list)
+    for result in results:
+        parts[result.name].append(result.rows)
+        parts["behaviour"].append(summarize(result.rows, keys).assign(result=result.name))
+        for formula in result.formulas:
+            fits = _fits(formula, result.rows, covariates, keys)
+            parts["behaviour_fits"] += (fit.assign(result=result.name) for fit in fits)
+    tables = {name: pd.concat(found, ignore_index=True) for name, found in parts.items()}
+    for name in {"behaviour", "behaviour_fits"} & tables.keys():
+        first = [*keys, "result", *conditions_of(table := tables[name], ())]
+        tables[name] = table[[*first, *table.columns.drop(first)]]
+    return tables
+
+
+def _fits(
+    formula: str, rows: pd.DataFrame, covariates: Covariates, keys: Sequence[str]
+) -> Iterator[pd.DataFrame]:
+    """One for each condition. A fit that fails has its cause in `problem`."""
+    conditions = conditions_of(rows, keys)
+    for values, part in rows.groupby(conditions, dropna=False, sort=False):
+        labels: dict[str, Any] = dict(zip(conditions, values, strict=True))
+        units = covariates(str(labels["model"]))
+        joined = part.join(units[units.columns.difference(part.columns)], on="item")
+        try:
+            fit = fit_formula(formula, joined)
+        except UnusableError as error:
+            yield pd.DataFrame([labels | {"formula": formula, "problem": str(error)}])
+        else:
+            counts = {"items": len(joined) - len(fit.lost), "items_lost": len(fit.lost)}
+            yield fit.summary().assign(**labels, formula=formula, **counts, problem="")

@@ -1,0 +1,104 @@
+"""What a model does with units: its transcript, its layers' answers, and its answer to edits.
+
+>>> units = select(open_corpus("sample"), "VERB [up]")                          # doctest: +SKIP
+>>> intervene("openai/whisper-tiny", units, "occlude", at="previous").summary   # doctest: +SKIP
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from corpora.errors import InputError
+from corpora.ledger import drop_table
+from speechprobe.analyses.behaviour.tables import behaviour_tables
+from speechprobe.api.steps import PathName, catalogue, session_store, tell_of
+from speechprobe.engine.aligners import AlignerSpec
+from speechprobe.engine.workers import Workers
+from speechprobe.models.answers.edits import Edit
+from speechprobe.recipes.behaviour.performing import perform_tasks
+from speechprobe.recipes.behaviour.planning import plan_tasks
+from speechprobe.recipes.behaviour.settings import BehaviourSettings, Command
+from speechprobe.runs.keys import KEY_COLUMNS
+from speechprobe.runs.study_file import gather_settings
+
+_OF_COMMANDS = ("out", "items", "corpus", "pattern", "most")
+
+
+@dataclass(frozen=True)
+class Answers:
+    """`table` has the rows of each unit, and `summary` their means with intervals.
+
+    `fits` has the estimates of any `formula`, and `dropped` the reason that a unit has no rows.
+    """
+
+    table: pd.DataFrame
+    summary: pd.DataFrame
+    fits: pd.DataFrame
+    dropped: pd.DataFrame
+
+
+def transcribe(
+    model: PathName, units: pd.DataFrame, *, store: PathName | None = None, **settings: Any
+) -> Answers:
+    """What a speech model hears, whether it gets each unit, and the unit's log-probability."""
+    return _ask("transcribe", model, units, store, settings)
+
+
+def lens(
+    model: PathName, units: pd.DataFrame, *, store: PathName | None = None, **settings: Any
+) -> Answers:
+    """Each unit's log-probability and rank if each layer were the last."""
+    return _ask("lens", model, units, store, settings)
+
+
+def intervene(
+    model: PathName,
+    units: pd.DataFrame,
+    edit: str | Edit = "occlude",
+    *,
+    store: PathName | None = None,
+    **settings: Any,
+) -> Answers:
+    """The effect on each unit of editing the word `at`, beside that of a baseline.
+
+    `edit` is "occlude", "patch", "erase", or a function. A function gets the word's states at one
+    layer, as an array of (position, dimension), and returns new ones. Its baseline is the same
+    function on as many states elsewhere, and its results are never cached.
+    """
+    if callable(edit):
+        return _ask("intervene", model, units, store, settings, edit)
+    return _ask("intervene", model, units, store, {"edit": edit, **settings})
+
+
+def _ask(
+    command: Command,
+    model: PathName,
+    units: pd.DataFrame,
+    store: PathName | None,
+    settings: dict[str, Any],
+    function: Edit | None = None,
+) -> Answers:
+    if named := [name for name in _OF_COMMANDS if name in settings]:
+        raise InputError(f"`{named[0]}` is for the command. Here, pass the units themselves.")
+    if "source" not in units or units.empty or units["item"].duplicated().any():
+        raise InputError(
+            "Give one or more units as `select` or `read_items` made them: each `item` once, and"
+            " with its column `source`."
+        )
+    values = gather_settings(BehaviourSettings, None, {"model": model, **settings}).values
+    given = BehaviourSettings.checked(values)
+    tasks = plan_tasks(command, given, catalogue, function=function)
+    aligner = partial(AlignerSpec.of, given.aligner, given.tier, catalogue)
+    with Workers(given, given.trust_remote_code, keep_model=True) as workers:
+        results, known = perform_tasks(
+            tasks, units.reset_index(drop=True), given, aligner, session_store(store), workers
+        )
+    ledgers = [ledger for result in results for ledger in result.ledgers]
+    for ledger in ledgers:
+        tell_of("units", ledger.reasons)
+    tables = behaviour_tables(results, lambda _: known.set_index("item"), KEY_COLUMNS)
+    fits = tables.get("behaviour_fits", pd.DataFrame())
+    dropped = drop_table(ledgers).rename(columns={"id": "item"}).drop(columns="count")
+    return Answers(tables[results[0].name], tables["behaviour"], fits, dropped)

@@ -1,0 +1,115 @@
+"""Carrying out a command's tasks on a table of units, once their words are timed."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from corpora.errors import InputError, UnusableError
+from corpora.io.clock import SAMPLE_RATE
+from corpora.records import Drop
+from corpora.units.neighbours import PLACES, column_named
+from corpora.units.table import GIVEN_TIMES, TIMING_COLUMNS
+from speechprobe.engine.aligners import AlignerSpec
+from speechprobe.engine.asking import Asker
+from speechprobe.engine.store import Store
+from speechprobe.engine.units import time_units
+from speechprobe.engine.workers import Workers
+from speechprobe.models.frames import WINDOW_SAMPLES
+from speechprobe.recipes.behaviour.measuring import COLUMNS, TABLE_OF, measure
+from speechprobe.recipes.behaviour.planning import Task
+from speechprobe.recipes.behaviour.settings import BehaviourSettings
+from speechprobe.runs.behaviour import Behaviour
+from speechprobe.stats.formula import parse_formula
+
+Timer = Callable[[pd.DataFrame, bool], tuple[pd.DataFrame, list[Drop]]]  # as `time_units`
+
+_FIRST_MOMENT = 0.0, 0.01  # stands for the times of a unit that needs none
+
+
+def perform_tasks(
+    tasks: Sequence[Task],
+    units: pd.DataFrame,
+    settings: BehaviourSettings,
+    aligner: Callable[[], AlignerSpec],
+    store: Store,
+    workers: Workers,
+) -> tuple[list[Behaviour], pd.DataFrame]:
+    """The results, and the units with whatever times they have."""
+
+    def time(some: pd.DataFrame, every_word: bool) -> tuple[pd.DataFrame, list[Drop]]:
+        return time_units(some, aligner, store, workers, every_word)
+
+    spoken = [task for task in tasks if task.model.family.hears]
+    check_columns(tasks, [*units.columns, *TIMING_COLUMNS * bool(spoken)], settings)
+    timed, lost, known = units, list[Drop](), units
+    if spoken:
+        timed, lost = _with_times(units, time, any(task.needs_every_word for task in spoken))
+        times = timed.set_index("item")[TIMING_COLUMNS]
+        known = units.drop(columns=TIMING_COLUMNS, errors="ignore").join(times, on="item")
+        if spoken[0].kind in TABLE_OF:
+            timed, lost = _with_untimed(units, timed, lost, time)
+    results = []
+    for task in tasks:
+        asker = Asker(task.model, store, workers, settings.seed)
+        asked, left_out = (timed, lost) if task.model.family.hears else (known, [])
+        result = measure(task, asked, asker, settings.group_by, left_out)
+        results.append(replace(result, formulas=settings.formula))
+    return results, known
+
+
+def check_columns(tasks: Sequence[Task], names: Iterable[str], settings: BehaviourSettings) -> None:
+    """Refuse a column that the units will not have, and a formula that is not about the result."""
+    units = pd.DataFrame(columns=list(dict.fromkeys(names)))
+    named = [("--label", settings.label), ("--group-by", settings.group_by)]
+    for flag, name in [*named, *(("--at", task.at) for task in tasks if task.at not in PLACES)]:
+        if name:
+            column_named(units, name, flag)
+    results = COLUMNS[TABLE_OF.get(tasks[0].kind, "interventions")]
+    known = [*dict.fromkeys([*results, *units.columns.drop("source", errors="ignore")])]
+    for text in settings.formula:
+        try:
+            columns = parse_formula(text).columns
+        except UnusableError as error:
+            raise InputError(f"'{text}' cannot be fitted: {error}.") from error
+        if lacking := [name for name in columns if name not in known]:
+            raise InputError(
+                f"'{text}' cannot be fitted: there is no column '{lacking[0]}'. There are:"
+                f" {', '.join(known)}."
+            )
+
+
+def _with_times(
+    units: pd.DataFrame, time: Timer, every_word: bool
+) -> tuple[pd.DataFrame, list[Drop]]:
+    """Units that come with times keep them, unless the other words' are needed and lacking."""
+    if "start" in units:
+        timed, untimed = units[units["start"].notna()], units[units["start"].isna()]
+        if all(s.alignment and (s.alignment.words or not every_word) for s in timed["source"]):
+            reasons = untimed.get("dropped", pd.Series("word has no time", untimed.index))
+            return timed, [*map(Drop, untimed["item"], reasons)]
+        units = units.assign(source=[replace(s, alignment=None) for s in units["source"]])
+    return time(units, every_word)
+
+
+def _with_untimed(
+    units: pd.DataFrame, timed: pd.DataFrame, lost: list[Drop], time: Timer
+) -> tuple[pd.DataFrame, list[Drop]]:
+    """A clip that is heard whole needs no word times to be transcribed or read by a lens.
+
+    The words that an aligner cannot place are those that a model tends to miss, so leaving them
+    out would flatter it.
+    """
+    is_clip = np.array([segment.audio.sentence is None for segment in units["source"]])
+    untimed = units[units["item"].isin([drop.id for drop in lost]) & is_clip]
+    if untimed.empty:
+        return timed, lost
+    found, _ = time(untimed.assign(**dict(zip(GIVEN_TIMES, _FIRST_MOMENT, strict=True))), False)
+    seconds = np.array([segment.alignment.duration for segment in found["source"]])
+    if (found := found[seconds * SAMPLE_RATE <= WINDOW_SAMPLES]).empty:
+        return timed, lost
+    whole = pd.concat([timed.assign(aligned=True), found.assign(aligned=False)])
+    order = pd.Index(units["item"]).get_indexer(pd.Index(whole["item"])).argsort()
+    kept = set(found["item"])
+    return whole.iloc[order].reset_index(drop=True), [drop for drop in lost if drop.id not in kept]

@@ -1,0 +1,99 @@
+"""What is to be asked of which models. A question with no meaning is refused before any work."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from corpora.errors import InputError
+from corpora.units.neighbours import NEXT, PLACES, UNIT
+from speechprobe.models.answers.opening import check_head
+from speechprobe.models.catalogue import Catalogue, ModelSpec
+from speechprobe.models.protocol import Options
+from speechprobe.recipes.behaviour.settings import NOT_OF, BehaviourSettings, Command
+
+FUNCTION = "function"  # the name of a user's own edit
+
+
+@dataclass(frozen=True)
+class Task:
+    """One question for one model. `kind` is `transcribe`, `lens`, or an edit's name."""
+
+    model: ModelSpec
+    kind: str
+    at: str
+    components: tuple[str, ...]
+    layers: tuple[int, ...]
+    label: str | None
+    function: Any = None
+
+    @property
+    def needs_every_word(self) -> bool:
+        """Whether the times of words other than the unit count."""
+        return self.kind in ("occlude", "patch", FUNCTION) or self.at != UNIT
+
+
+def plan_tasks(
+    command: Command,
+    settings: BehaviourSettings,
+    catalogue: Catalogue,
+    usual: Sequence[ModelSpec] = (),
+    function: Any = None,
+) -> list[Task]:
+    """The `usual` models are asked if the settings name none. `function` is the user's edit."""
+    kind = command if command != "intervene" else FUNCTION if function else settings.edit
+    _refuse_needless(command, kind, settings)
+    named = [
+        model
+        for choice in settings.model
+        for model in catalogue.find(choice, settings.revision, settings.trust_remote_code)
+    ]
+    hearing = [model for model in usual if model.family.hears or kind != "transcribe"]
+    if not (models := named or hearing or usual):
+        raise InputError(f"`{command}` needs a model. Name one, as in --model openai/whisper-tiny.")
+    known = list(dict.fromkeys(name for model in models for name in model.family.components))
+    if lacking := [name for name in settings.component if name not in known]:
+        raise InputError(f"{models[0].name} has no {lacking[0]}. It has: {', '.join(known)}.")
+    places = (at.lower() if at.lower() in PLACES else at for at in settings.at or [UNIT])
+    layers, tasks = tuple(sorted(set(settings.layer))), []
+    for at in dict.fromkeys(places):
+        for model in {(model.name, model.revision): model for model in models}.values():
+            check_head(model)
+            model.refuse_unknown(settings.language)
+            # Here `auto` is float32, since half precision moves an effect by more than a baseline.
+            exact = replace(model, options=Options()).with_options(dtype=settings.dtype)
+            if components := _components(model, kind, at, settings.component):
+                tasks.append(Task(exact, kind, at, components, layers, settings.label, function))
+    return tasks
+
+
+def _refuse_needless(command: Command, kind: str, settings: BehaviourSettings) -> None:
+    needless = {*NOT_OF[command], *(["component", "layer"] if kind == "occlude" else [])}
+    needless |= set() if kind == "erase" else {"label"}
+    for name in sorted(needless):
+        if getattr(settings, name) != BehaviourSettings.model_fields[name].default:
+            remedy = "--edit erase" if name == "label" else "`intervene --edit patch`"
+            raise InputError(f"--{name} means nothing to `{kind}`. Leave it out, or use {remedy}.")
+    if kind == "erase" and not settings.label:
+        raise InputError("--edit erase needs the column to erase, as in --label duration.")
+
+
+def _components(model: ModelSpec, kind: str, at: str, wanted: Sequence[str]) -> tuple[str, ...]:
+    components = tuple(c for c in model.family.components if c in (wanted or [c]))
+    if not model.family.hears and kind == "transcribe":
+        raise InputError(
+            f"{model.name} reads text, and cannot transcribe. Choose a speech model, or use `lens`,"
+            " whose last layer gives the unit's log-probability."
+        )
+    if not model.family.hears and at == UNIT and kind in ("occlude", "patch"):
+        raise InputError(
+            f"{model.name} predicts the unit before it reads it, so hiding the unit changes"
+            " nothing. Use --at previous, or a column that names an earlier word."
+        )
+    if at != NEXT:
+        return components
+    if "text" in components or "decoder" in set(wanted) & set(components):
+        raise InputError(
+            f"The next word comes too late to bear on the unit in the {components[-1]} layers of"
+            f" {model.name}. Use --at previous, or a speech model's encoder."
+        )
+    return tuple(component for component in components if component != "decoder")

@@ -1,0 +1,1 @@
+"""The part of any run's report that shows recognition, lenses and interventions."""
