@@ -13,6 +13,7 @@ signal <- with(d, (0.4 + 0.5 * people[person, 2]) * z(logit) + people[person, 1]
   (0.5 + 0.8 * people[person, 3]) * (noise == "quiet") + 0.5 * matrix(rnorm(72), 24)[cbind(person, block)])
 d$rt <- round(exp(6.4 - 0.1 * signal + rnorm(600, sd = 0.1)))
 d$correct <- rbinom(600, 1, plogis(signal))
+d$easy <- rbinom(600, 1, plogis(3.5 + 2 * signal))  # near the ceiling, and people differ widely
 write.csv(d, "trials.csv", row.names = FALSE, quote = FALSE)
 d[c("logit", "order")] <- lapply(d[c("logit", "order")], z)
 
@@ -28,10 +29,12 @@ formulas <- c(
   "correct ~ logit + noise + (1|item)",
   "correct ~ logit * order + (1 + logit|person) + (1|item)",
   "rt > 600 ~ logit + (1 + logit||person) + (1|item)",
+  "easy ~ logit + (1 + logit|person) + (1|item)",
+  "correct ~ logit + (1|person/block) + (1|item)",
   "correct ~ logit + noise"
 )
 answer <- function(text) {
-  is_binomial <- grepl("^(correct|rt >)", text)
+  is_binomial <- grepl("^(correct|easy|rt >)", text)
   if (!grepl("|", text, fixed = TRUE)) {
     m <- glm(as.formula(text), if (is_binomial) binomial else gaussian, d)
   } else if (is_binomial) {

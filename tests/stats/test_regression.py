@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from corpora.errors import UnusableError
-from speechprobe.stats import regression
+from speechprobe.stats import laplace, reml
+from speechprobe.stats.formula import build_design, parse_formula
 from speechprobe.stats.regression import fit_formula
 from tests.support.references import REFERENCE
 
@@ -79,6 +80,11 @@ def test_a_slope_can_be_put_back_in_the_predictors_own_unit():
         ),
         ("y ~ order + (1|item)", {"y": lambda t: t["item"] % 2}, "does not vary within item"),
         ("y ~ order + (1|item)", {"y": lambda t: t["item"] * 1.5}, "does not vary within item"),
+        (
+            "y ~ order + (1|person)",
+            {"y": lambda t: (t["person"] % 2 == 1) | (t.index == 1)},
+            "separated by person",
+        ),
         ("rt ~ I(rt / 2) + (1|item)", {}, "give the outcome exactly"),
         ("rt ~ logit + (1 + logit|item)", {}, "'logit' does not vary within item"),
         ("rt ~ logit + (1|person) + (logit|person)", {}, "in two terms"),
@@ -91,9 +97,45 @@ def test_what_cannot_be_fitted_names_its_cause(formula, change, cause):
 
 @pytest.mark.parametrize("formula", QUICK)
 def test_a_fit_that_has_not_converged_is_not_a_result(formula, monkeypatch):
-    monkeypatch.setitem(regression._UNCHECKED, "maxiter", 1)
+    monkeypatch.setattr(reml, "_ITERATIONS", 1)
+    monkeypatch.setattr(laplace, "_ITERATIONS", 0)
     with pytest.raises(UnusableError, match="did not converge"):
         fit_formula(formula, TRIALS)
+
+
+@pytest.mark.slow
+def test_the_order_of_a_terms_effects_does_not_matter():
+    """In one of the two orders, the search for this table's SDs sticks at zero."""
+    rng = np.random.default_rng(16)
+    rows = pd.DataFrame(rng.normal(size=(120, 3)), columns=[*"aby"]).assign(g=np.arange(120) % 12)
+    rows["y"] += rng.normal(size=12)[rows["g"]] * rows["b"]
+    one, other = (fit_formula(f"y ~ b + (0 + {t}|g)", rows) for t in ("a + b", "b + a"))
+    np.testing.assert_allclose(one.errors, other.errors, rtol=1e-4)
+    assert one.spreads["g[a]_sd"] == pytest.approx(other.spreads["g[a]_sd"], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "random", ["(1 + order|item:noise) + (1|person)", "(order||person) + (1|item)"]
+)
+def test_the_binomial_deviance_has_the_gradient_that_it_claims(random):
+    design = build_design(parse_formula(f"easy ~ logit + {random}"), TRIALS)
+    deviance = laplace._Deviance(design)
+    point = np.random.default_rng(0).normal(size=deviance.free.sum() + 2)
+    steps = 1e-5 * np.eye(len(point))
+    slopes = [(deviance(point + step)[0] - deviance(point - step)[0]) / 2e-5 for step in steps]
+    np.testing.assert_allclose(deviance(point)[1], slopes, rtol=1e-4, atol=1e-3)
+
+
+@pytest.mark.slow
+def test_real_listeners_agree_with_lme4(shared):
+    """The figures are glmer's (lme4 1.1-31), on Marxer et al.'s confusions."""
+    folder = shared / "listening/confusions"
+    trials, stimuli = (pd.read_csv(folder / f"{name}.csv") for name in ("trials", "stimuli"))
+    formula = "response == target ~ snr + target_frequency + masker + (1|id) + (1|target)"
+    fit = fit_formula(formula, trials.merge(stimuli))
+    np.testing.assert_allclose(fit.estimates, [-3.1512, 0.3770, -0.0196, 0.9993, 0.9430], atol=2e-4)
+    np.testing.assert_allclose(fit.errors, [0.2296, 0.1297, 0.0698, 0.3001, 0.3040], rtol=2e-3)
+    assert fit.spreads == pytest.approx({"id_sd": 0.7779, "target_sd": 0.5663}, abs=2e-4)
 
 
 def test_doubtful_groups_are_named():

@@ -15,6 +15,7 @@ from speechprobe.recipes.listeners.items import ScoredItems
 from speechprobe.stats.formula import Formula
 
 _NO_LABEL = ("", "NA", "N/A", "n/a", "#N/A", "NaN")  # "none" and "null" can be words or conditions
+_WELL_FILLED = 10  # beside levels of so many rows, a level of one is probably a slip
 
 
 @dataclass
@@ -83,7 +84,8 @@ def _one_spelling(labels: pd.Series, notes: list[str]) -> pd.Series:
     counts = labels.value_counts()
     spellings = counts.sort_index().sort_values(ascending=False, kind="stable").index.to_series()
     plain = spellings.str.replace(r"^(\d+)[.,]0$", r"\1", regex=True).str.split().str.join(" ")
-    plain = plain.where(plain.str.len() == 1, plain.str.normalize("NFC").str.casefold())
+    plain = plain.str.normalize("NFKC").str.replace(r"(?<=\w\w)[.\x00]+$", "", regex=True)
+    plain = plain.where(plain.str.len() == 1, plain.str.casefold())
     usual = spellings.groupby(plain).transform("first")
     if len(changed := usual[usual != spellings]):
         examples = [f"'{old}' as '{new}'" for old, new in changed.head(3).items()]
@@ -92,6 +94,9 @@ def _one_spelling(labels: pd.Series, notes: list[str]) -> pd.Series:
     if len(alike := levels[levels.map(loosely).duplicated(keep=False)]):
         first, second = alike.sort_values(key=lambda one: one.map(loosely)).iloc[:2]
         notes.append(f"In '{labels.name}', '{first}' and '{second}' count as different levels.")
+    sizes = counts.groupby(usual).sum()
+    if sizes.median() >= _WELL_FILLED and len(strays := sizes.index[sizes == 1]):
+        notes.append(f"In '{labels.name}', only one row has {listed(list(strays), 5)}.")
     return labels.map(usual)
 
 

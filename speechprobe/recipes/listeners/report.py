@@ -96,8 +96,13 @@ def _methods(fitted: Fitted, trials: Trials | None) -> Iterator[str]:
         "Each layer of each model was fitted apart. Numeric predictors were z-scored over the rows"
         " of a fit, and factors were treatment-coded. The last layer is the main test; over layers,"
         " p-values were corrected by Holm's method. The logits were taken as fixed, without the"
-        f" probe's own error. We used speechprobe {__version__} and mixedlm"
-        f" {metadata.version('mixedlm')}."
+        " probe's own error."
+    )
+    is_linear = (fitted.effects["family"] == "gaussian").any()
+    yield (
+        f"We used speechprobe {__version__}"
+        + f" and mixedlm {metadata.version('mixedlm')}" * bool(is_linear)
+        + "."
     )
 
 
