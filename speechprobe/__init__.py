@@ -5,11 +5,15 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from corpora.errors import InputError as InputError
-    from speechprobe.analyses.held_out import probe as probe
     from speechprobe.api.behaviour import Answers as Answers
     from speechprobe.api.behaviour import intervene as intervene
     from speechprobe.api.behaviour import lens as lens
     from speechprobe.api.behaviour import transcribe as transcribe
+    from speechprobe.api.layers import layers as layers
+    from speechprobe.api.layers import probe as probe
+    from speechprobe.api.layers import similarity as similarity
+    from speechprobe.api.layers import split_into_frames as split_into_frames
+    from speechprobe.api.layers import split_into_phones as split_into_phones
     from speechprobe.api.recipes import analyze as analyze
     from speechprobe.api.recipes import apply as apply
     from speechprobe.api.recipes import predict as predict
@@ -29,9 +33,12 @@ __version__ = "0.2.0"
 
 _MODULES = {
     "corpora.errors": ("InputError",),
-    "speechprobe.analyses.held_out": ("probe",),
     "speechprobe.api.behaviour": ("Answers", "intervene", "lens", "transcribe"),
     "speechprobe.api.recipes": ("analyze", "apply", "predict", "run"),
+    "speechprobe.api.layers": (
+        *("layers", "probe", "similarity"),
+        *("split_into_frames", "split_into_phones"),
+    ),
     "speechprobe.api.steps": ("activations", "add_times", "open_corpus", "read_items", "select"),
     "speechprobe.api.words": ("WordVectors", "word_vectors"),
     "speechprobe.engine.activations": ("Activations",),

@@ -1,101 +1,204 @@
 """How well each layer gives a label of the units, scored on groups that the probe has not seen."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.model_selection import GroupKFold, cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from scipy import stats
+from sklearn.base import is_classifier
 
 from corpora.errors import InputError
-from speechprobe.analyses.probes import MAX_ITERATIONS
+from corpora.io.files import digest
+from corpora.parallel import map_on_threads
+from speechprobe.analyses.layers import scores
+from speechprobe.analyses.layers.description import code_lengths
+from speechprobe.analyses.layers.nested import estimator_predictions, held_out_predictions
+from speechprobe.analyses.layers.peaks import find_peak
+from speechprobe.analyses.layers.projection import project
+from speechprobe.analyses.layers.readings import (
+    ACOUSTIC,
+    NO_CONTROL,
+    control_of,
+    key_of,
+    layers_of,
+    vectors_at,
+)
+from speechprobe.analyses.layers.scores import Score
+from speechprobe.analyses.layers.solvers import Classes
+from speechprobe.analyses.layers.tasks import Task
 from speechprobe.engine.activations import Activations
+from speechprobe.engine.progress import progress_bar
+from speechprobe.engine.store import RecordStore, Store
 
-_PENALTIES = np.logspace(-1, 6, 15)
-_BOOTSTRAPS = 1_000
+VERSION = 1  # raise it when the same task and vectors would give other predictions
+
+_BOUNDS = {"accuracy": (0, 1), "selectivity": (-1, 1), "r2": (-np.inf, 1)}
+
+Guesses = dict[str, list[Any]]  # for each unit: "label", and perhaps "control" and "bits"
+
+
+class Probed(NamedTuple):
+    """Tidy tables: each layer's scores, and for each model and label those of its best layer."""
+
+    layers: pd.DataFrame
+    peaks: pd.DataFrame
+    confusions: pd.DataFrame
+    maps: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    task: Task
+    read: Activations  # at the task's units
+    layer: int
+    is_described: bool
+
+    @property
+    def key(self) -> str:
+        vectors = self.read.store.folder.name, self.read.keys, self.layer
+        return digest(self.task.identity, vectors, self.is_described)
 
 
 def probe(
-    activations: Activations, label: str, group_by: str = "recording", folds: int = 5, seed: int = 0
-) -> pd.DataFrame:
-    """A row for each layer, with the held-out score of a linear probe for the column `label`.
+    readings: Sequence[Activations],
+    tasks: Sequence[Task],
+    *,
+    estimator: Any = None,
+    description_length: bool = False,
+    seed: int = 0,
+    store: Store | None = None,
+) -> Probed:
+    """Score every task at every layer of the readings, each of which must have the tasks' units.
 
-    Numbers get ridge regression and `r2`; anything else gets logistic regression and `accuracy`.
-    Folds hold out whole groups of the column `group_by`, and `low` to `high` is a 95% interval from
-    resampling those groups. `baseline` is the score of the training folds' mean or commonest class.
+    The probe is linear, unless it is a scikit-learn `estimator`. The linear one's predictions are
+    kept in `store`.
     """
-    labels, groups = (_column(activations.units, name) for name in (label, group_by))
-    is_numeric = pd.api.types.is_numeric_dtype(labels) and not pd.api.types.is_bool_dtype(labels)
-    outcome = labels.to_numpy(float) if is_numeric else pd.factorize(labels, sort=True)[0]
-    codes, names = pd.factorize(groups, sort=True)
-    if len(names) < 2:
-        raise InputError(f"'{group_by}' has one value, so none can be held out. Group by another.")
-    splitter = GroupKFold(min(folds, len(names)), shuffle=True, random_state=seed)
-    splits = list(splitter.split(outcome, groups=codes))
-    for training, held in splits:
-        if len(set(outcome[training])) < 2 or not (
-            is_numeric or np.isin(outcome[held], outcome[training]).any()
-        ):
-            raise InputError(
-                f"With whole groups of '{group_by}' held out, too few values of '{label}' are left"
-                " to learn from. Group by another column, or use more units."
-            )
+    if estimator is not None:
+        _check_estimator(estimator, tasks, description_length)
+    jobs = [
+        _Job(task, chosen, layer, description_length)
+        for task in tasks
+        for chosen in (read.of(task.items.to_frame(name="item")) for read in readings)
+        for layer in layers_of(chosen)
+    ]
+    guesses = _guess_all(jobs, estimator, store if estimator is None else None)
+    found = [_tables(t, {j: g for j, g in guesses.items() if j.task is t}, seed) for t in tasks]
+    return Probed(*(pd.concat(parts, ignore_index=True) for parts in zip(*found, strict=True)))
 
-    rng = np.random.default_rng(seed)
-    draws = rng.multinomial(len(names), np.full(len(names), 1 / len(names)), _BOOTSTRAPS)
-    resamples = np.vstack([np.ones(len(names)), draws])
 
-    def scores(estimator: object, vectors: NDArray[np.floating]) -> NDArray[np.float64]:
-        predicted = cross_val_predict(estimator, vectors, outcome, cv=splits)
-        return _resampled_scores(outcome, predicted, is_numeric, codes, resamples)
+def _check_estimator(estimator: Any, tasks: Sequence[Task], description_length: bool) -> None:
+    if description_length:
+        raise InputError("Description length is of the linear probe. Leave out `estimator`.")
+    for task in tasks:
+        if is_classifier(estimator) != bool(task.classes):
+            needed = "classifier" if task.classes else "regressor"
+            raise InputError(f"'{task.label.name}' needs a {needed} as its estimator.")
 
-    linear = RidgeCV(_PENALTIES) if is_numeric else LogisticRegression(max_iter=MAX_ITERATIONS)
-    [baseline, *_] = scores(
-        DummyRegressor() if is_numeric else DummyClassifier(), np.zeros((len(outcome), 1))
-    )
-    rows = []
-    for layer in range(activations.layers):
-        value, *others = scores(
-            make_pipeline(StandardScaler(), linear), activations.layer(layer).astype(float)
+
+def _guess_all(jobs: list[_Job], estimator: Any, store: Store | None) -> dict[_Job, Guesses]:
+    stored = RecordStore(store, "layer-probes", VERSION) if store else None
+    guesses = {job: stored.read([job.key])[job.key] for job in jobs if stored and job.key in stored}
+    if missing := [job for job in jobs if job not in guesses]:
+        with progress_bar("Probing", len(missing)) as advance:
+            made = map_on_threads(partial(_guess, estimator=estimator), missing)
+            for job, guesses[job] in zip(missing, made, strict=True):
+                if stored:
+                    stored.write({job.key: guesses[job]})
+                advance(1)
+    return {job: guesses[job] for job in jobs}
+
+
+def _guess(job: _Job, estimator: Any) -> Guesses:
+    task, features = job.task, vectors_at(job.read, job.layer)
+    outcomes = [task.outcome, *filter(None, [task.control])]
+    if estimator is None:
+        predicted = held_out_predictions(features, outcomes, task.folds)
+    else:
+        predicted = [estimator_predictions(estimator, features, o, task.folds) for o in outcomes]
+    guesses = dict(zip(("label", "control"), predicted, strict=False))
+    if job.is_described and isinstance(task.outcome, Classes):
+        guesses["bits"] = code_lengths(features, task.outcome, task.groups)
+    return {name: values.tolist() for name, values in guesses.items()}
+
+
+def _tables(task: Task, guesses: dict[_Job, Guesses], seed: int) -> Probed:
+    measured = {job: _measure(task, guessed) for job, guessed in guesses.items()}
+    facts = {
+        "units": len(task.items),
+        "classes": len(task.classes),
+        "held_out": task.held_out,
+        "groups": task.groups.max() + 1,
+        "stand_in": task.label.stand_in,
+    }
+
+    def named(job: _Job) -> dict[str, Any]:
+        return key_of(job.read, seed) | {"layer": job.layer, "label": task.label.name}
+
+    def bounded(metric: str, low: float, high: float) -> dict[str, float]:
+        least, most = _BOUNDS.get(metric, (0, np.inf))
+        return {"low": max(low, least), "high": min(high, most)}
+
+    layers = [
+        named(job)
+        | {"metric": metric, "value": score.value, **bounded(metric, *score.interval())}
+        | {"baseline": baseline, **facts}
+        for job, by_metric in measured.items()
+        for metric, (score, baseline) in by_metric.items()
+    ]
+    main = {job: by_metric[task.metric][0] for job, by_metric in measured.items()}
+    acoustic = next((s for job, s in main.items() if control_of(job.read) == ACOUSTIC), None)
+    peaks, confusions, maps = [], [], []
+    for read in dict.fromkeys(job.read for job in main if control_of(job.read) == NO_CONTROL):
+        jobs = {job.layer: job for job in main if job.read is read}
+        profile = {layer: main[job] for layer, job in jobs.items()}
+        peak = find_peak(profile, scores.baseline(task.outcome, task.groups), acoustic)
+        best = jobs[peak.layer]
+        peaks.append(
+            named(best)
+            | {"metric": task.metric, **peak._asdict(), **bounded(task.metric, peak.low, peak.high)}
+            | {"tied": " ".join(map(str, peak.tied))}
         )
-        rows.append((layer, value, *np.nanquantile(others, [0.025, 0.975])))
-    table = pd.DataFrame(rows, columns=["layer", "value", "low", "high"])
-    named = {name: getattr(activations, name) for name in ("model", "revision", "component")}
-    named |= {"label": label, "metric": "r2" if is_numeric else "accuracy"}
-    table = pd.concat([pd.DataFrame(named, table.index), table], axis=1)
-    return table.assign(baseline=baseline, units=len(outcome), groups=len(names))
+        confusions += [named(best) | row for row in _confusions(task, guesses[best]["label"])]
+        maps += [named(best) | row for row in _map(best)]
+    return Probed(*map(pd.DataFrame, (layers, peaks, confusions, maps)))
 
 
-def _column(units: pd.DataFrame, name: str) -> pd.Series:
-    if name not in units:
-        known = ", ".join(units.columns.drop("source", errors="ignore"))
-        raise InputError(f"The units have no column '{name}'. They have: {known}.")
-    if missing := int(units[name].isna().sum()):
-        raise InputError(
-            f"'{name}' is unknown for {missing:,} of {len(units):,} units. Choose another column,"
-            f" or leave those out with `.where(activations.units['{name}'].notna())`."
+def _measure(task: Task, guesses: Guesses) -> dict[str, tuple[Score, float]]:
+    """By metric, the score and what it would be with no vectors."""
+    outcome, groups = task.outcome, task.groups
+    score = scores.score(outcome, np.array(guesses["label"]), groups)
+    found = {task.metric: (score, scores.baseline(outcome, groups).value)}
+    if task.control:
+        control = scores.score(task.control, np.array(guesses["control"]), groups)
+        found["selectivity"] = score - control, 0
+    if "bits" in guesses:
+        bits, classes = np.array(guesses["bits"]), len(task.classes)
+        entropy = stats.entropy(np.bincount(outcome.values), base=2)
+        found["description_length"] = scores.description_length(bits, groups), len(bits) * entropy
+        found["compression"] = scores.compression(bits, classes, groups), np.log2(classes) / entropy
+    return found
+
+
+def _confusions(task: Task, predicted: list[int]) -> list[dict[str, Any]]:
+    if not task.classes:
+        return []
+    pairs, counts = np.unique([task.outcome.values, predicted], axis=1, return_counts=True)
+    return [
+        {"actual": task.classes[actual], "predicted": task.classes[guess], "count": count}
+        for (actual, guess), count in zip(pairs.T, counts, strict=True)
+    ]
+
+
+def _map(job: _Job) -> list[dict[str, Any]]:
+    task = job.task
+    rows, places = project(vectors_at(job.read, job.layer), task)
+    return [
+        {"item": item, "x": x, "y": y}
+        | ({"class": task.classes[value]} if task.classes else {"value": value})
+        for item, value, (x, y) in zip(
+            task.items[rows], task.outcome.values[rows], places, strict=True
         )
-    return units[name]
-
-
-def _resampled_scores(
-    outcome: NDArray[np.generic],
-    predicted: NDArray[np.generic],
-    is_numeric: bool,
-    groups: NDArray[np.intp],
-    resamples: NDArray[np.float64],
-) -> NDArray[np.float64]:
-    """The score under each row of `resamples`, which says how often each group is drawn."""
-
-    def total(values: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.asarray(resamples @ np.bincount(groups, values))
-
-    count = total(np.ones(len(outcome)))
-    if not is_numeric:
-        return total((outcome == predicted).astype(float)) / count
-    observed, errors = outcome.astype(float), outcome.astype(float) - predicted.astype(float)
-    centred = observed - observed.mean()
-    spread = total(centred**2) - total(centred) ** 2 / count
-    return np.asarray(1 - total(errors**2) / np.where(spread > 0, spread, np.nan))
+    ]

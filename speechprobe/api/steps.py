@@ -25,14 +25,13 @@ from corpora.units import items as item_tables
 from corpora.units.patterns import Pattern
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.aligners import AlignerSpec
-from speechprobe.engine.extracting import extract
 from speechprobe.engine.language_check import check_speech
+from speechprobe.engine.layers.reading import read_layers
 from speechprobe.engine.selecting import select_units
 from speechprobe.engine.store import Store
 from speechprobe.engine.units import time_units
 from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import Catalogue, ModelSpec
-from speechprobe.models.protocol import View
 from speechprobe.runs.study_file import gather_settings
 from speechprobe.settings import (
     AnnotationSettings,
@@ -100,17 +99,23 @@ def add_times(
 
 
 def activations(
-    model: PathName, units: pd.DataFrame, *, store: PathName | None = None, **settings: Any
+    model: PathName,
+    units: pd.DataFrame,
+    *,
+    untrained: int | None = None,
+    store: PathName | None = None,
+    **settings: Any,
 ) -> Activations:
     """A model's vectors at each unit and layer, for one `component`: by default, its first.
 
     Spoken units are aligned first, unless `add_times` has timed them. Work is cached in `store`, a
-    folder; without one, it lasts as long as this Python session.
+    folder; without one, it lasts as long as this Python session. `untrained` is the seed of fresh
+    weights to read instead.
     """
     given = step_settings({"model": model, **settings})
     if len(given.component) > 1:
         raise InputError("Give one component at a time.")
-    [read] = read_components(units, given, store, first_only=True).values()
+    [read] = read_components(units, given, store, True, untrained).values()
     tell_of("units", Counter(drop.reason for drop in read.dropped))
     return read
 
@@ -133,9 +138,14 @@ def find_model(settings: StepSettings) -> ModelSpec:
 
 
 def read_components(
-    units: pd.DataFrame, settings: StepSettings, store: PathName | None, first_only: bool = False
+    units: pd.DataFrame,
+    settings: StepSettings,
+    store: PathName | None,
+    first_only: bool = False,
+    untrained: int | None = None,
 ) -> dict[str, Activations]:
     model, cache = find_model(settings), session_store(store)
+    model = model if untrained is None else model.untrained(untrained)
     components = settings.component or model.family.components[: 1 if first_only else None]
     if "source" not in units:
         raise InputError("The units have lost their column `source`. Keep it, as `select` gave it.")
@@ -152,13 +162,13 @@ def read_components(
         else:
             units, drops = _timed(units, settings, cache)
     with Workers(settings, settings.trust_remote_code, keep_model=True) as workers:
-        found = extract(model, [*map(View, components)], units, cache, workers)
-    for read in found.values():
+        found = read_layers(model, components, units, cache, workers)
+    for read in found:
         read.dropped[:0] = drops
         if not read:
             cause = read.dropped[0].reason if read.dropped else "there are none"
             raise InputError(f"No unit could be read: {cause}.")
-    return {view.component: read for view, read in found.items()}
+    return {read.component: read for read in found}
 
 
 def _timed(

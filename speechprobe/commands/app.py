@@ -12,9 +12,11 @@ import typer
 
 from corpora.errors import InputError
 from speechprobe import __version__
-from speechprobe.commands import analyzing, applying, behaviour
+from speechprobe.commands import analyzing, applying, behaviour, layers
 from speechprobe.commands.encoding import print_in_any_encoding
 from speechprobe.commands.options import flag_values, switch, with_flags
+from speechprobe.recipes.layers.settings import KIND as LAYER_ANALYSIS
+from speechprobe.recipes.layers.settings import LayerSettings
 from speechprobe.recipes.prediction.settings import PredictionSettings
 from speechprobe.recipes.training.settings import TrainingSettings
 from speechprobe.recipes.verb_particle.settings import CountSettings, StudySettings
@@ -31,7 +33,11 @@ app = typer.Typer(
 )
 
 _INTERRUPTED = 130
-_IN_STUDY_FILES = {*StudySettings.model_fields, *PredictionSettings.model_fields}
+_IN_STUDY_FILES = {
+    *StudySettings.model_fields,
+    *PredictionSettings.model_fields,
+    *LayerSettings.model_fields,
+}
 _DRY_RUN = "Read only the transcripts, and tell what the run would give and cost."
 
 
@@ -129,6 +135,10 @@ def report(**flags: Any) -> None:
         print_prediction(redraw_prediction(Path(given.values["out"]).resolve()))
     elif record and record.kind == "behaviour":
         behaviour.redraw(Path(given.values["out"]).resolve())
+    elif record and record.kind == LAYER_ANALYSIS:
+        from speechprobe.recipes.layers.analysing import redraw_layers
+
+        layers.print_layers(redraw_layers(Path(given.values["out"]).resolve()))
     else:
         _perform("report", given)
 
@@ -137,6 +147,7 @@ app.command()(applying.apply)
 app.command()(behaviour.transcribe)
 app.command()(behaviour.lens)
 app.command()(behaviour.intervene)
+app.command()(layers.layers)
 
 
 @app.command()

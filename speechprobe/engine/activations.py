@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from corpora.errors import InputError
 from corpora.records import Drop
 from speechprobe.engine.fidelity import WindowCheck
 from speechprobe.engine.store import VectorStore
@@ -22,6 +23,7 @@ class Activations:
 
     A unit that could not be read is not in `units`, but in `dropped` with the reason. Layer 0 is
     the first block's output. `size` is the whole model's; `layers` are those that were read.
+    `untrained_seed` marks an untrained twin's.
     """
 
     model: str
@@ -34,6 +36,8 @@ class Activations:
     keys: list[str] = field(repr=False)
     store: VectorStore = field(repr=False)
     window_check: WindowCheck | None = field(default=None, repr=False)
+    input_store: VectorStore | None = field(default=None, repr=False)
+    untrained_seed: int | None = None
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -53,11 +57,19 @@ class Activations:
     def light(self, *columns: str) -> Self:
         """The same vectors with only these columns of the units, to send to another process."""
         store = self.store.excerpt(self.keys)
-        return replace(self, units=self.units[list(columns)], dropped=[], store=store)
+        units, inputs = self.units[list(columns)], self.input_store
+        inputs = inputs and inputs.excerpt(self.keys)
+        return replace(self, units=units, dropped=[], store=store, input_store=inputs)
 
     def layer(self, layer: int) -> NDArray[np.float32]:
         """(unit, dimension). A negative layer counts from the end."""
         return self.store.layer(self.keys, range(self.layers)[layer])
+
+    def input(self) -> NDArray[np.float32]:
+        """(unit, dimension) of what the first block is given, which tables call layer -1."""
+        if self.input_store is None:
+            raise InputError(f"The input to the first block of {self.model} was not read.")
+        return self.input_store.layer(self.keys, 0)
 
     def stream(self, layer: int) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float32]]]:
         """One layer in pieces, each with the rows that it holds."""

@@ -1,5 +1,6 @@
 """Choosing the units of a corpus that match a pattern."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import pandas as pd
@@ -9,9 +10,10 @@ from corpora.errors import InputError
 from corpora.io.files import digest
 from corpora.language.tagger import locate_tagger
 from corpora.ledger import Ledger
-from corpora.records import Corpus, Drop
+from corpora.records import Corpus, Drop, Segment
 from corpora.segments import check_limit, read_segments, without_missing_audio, without_repeats
 from corpora.units.patterns import Match, Pattern, find_matches
+from corpora.units.spreading import NOT_NEEDED, enough_segments
 from corpora.units.table import Unit, unit_table
 from speechprobe.engine.progress import tracked
 from speechprobe.engine.store import RecordStore, Store
@@ -27,10 +29,12 @@ def select_units(
     store: Store,
     most: int | None = None,
     seed: int = 0,
+    enough: int | None = None,
 ) -> tuple[pd.DataFrame, Ledger]:
     """A table of units, whose `match` is the whole pattern's text, and an account of the segments.
 
-    Past `most`, a seeded random sample is taken.
+    Past `most`, a seeded random sample is taken. With `enough`, only as many segments are searched
+    as hold that many matches.
     """
     ledger, candidates = Ledger("select", "segments"), []
     entries = tracked(corpus.entries(), "Reading")
@@ -43,15 +47,19 @@ def select_units(
     segments = without_repeats(candidates, ledger)
     if not corpus.fetch_audio:
         segments = without_missing_audio(segments, ledger)
-    texts = {segment.text for segment in segments}
-    if pattern.needs_tags:
-        tagger = locate_tagger(tagger_name, corpus.language)
-        stored = RecordStore(store, "tag", tagger.version, pattern)
-        matches = tag_each(
-            texts, partial(find_matches, pattern=pattern, tagger=tagger), _MATCHES, stored
-        )
+    matches: dict[str, list[Match]] = {}
+
+    def search(batch: Sequence[Segment]) -> list[int]:
+        texts = {segment.text for segment in batch}
+        matches.update(_matches_in(texts, pattern, tagger_name, corpus.language, store))
+        return [len(matches[segment.text]) for segment in batch]
+
+    if enough is None:
+        search(segments)
     else:
-        matches = {text: list(pattern.matches(text)) for text in texts}
+        needed = enough_segments(segments, search, enough, seed)
+        ledger.drop_all(sorted({s.id for s in segments} - {s.id for s in needed}), NOT_NEEDED)
+        segments = needed
     found = [(Unit(s, *match.read), match.whole) for s in segments for match in matches[s.text]]
     ledger.drop_all((s.id for s in segments if not matches[s.text]), "no match")
     ledger.kept = sum(bool(matches[segment.text]) for segment in segments)
@@ -68,3 +76,13 @@ def select_units(
     table = unit_table(unit for unit, _ in found)
     table["match"] = [unit.segment.text[slice(*whole)] for unit, whole in found]
     return table, ledger
+
+
+def _matches_in(
+    texts: set[str], pattern: Pattern, tagger_name: str | None, language: str, store: Store
+) -> dict[str, list[Match]]:
+    if not pattern.needs_tags:
+        return {text: list(pattern.matches(text)) for text in texts}
+    tagger = locate_tagger(tagger_name, language)
+    stored = RecordStore(store, "tag", tagger.version, pattern)
+    return tag_each(texts, partial(find_matches, pattern=pattern, tagger=tagger), _MATCHES, stored)

@@ -41,10 +41,12 @@ def gather_units(
     hears: bool = True,
     most: int | None = None,
     seed: int = 0,
+    enough: int | None = None,
 ) -> Gathered:
     """Every row of `items`; or else the matches of `pattern` in `corpus`, or a sample of `most`.
 
-    `hears` says whether any model will listen to them.
+    `hears` says whether any model will listen to them. With `enough`, only as many of a corpus's
+    segments are taken as hold that many matches.
     """
     if settings.items:
         if settings.corpus or settings.pattern:
@@ -59,7 +61,7 @@ def gather_units(
     if hears and not corpus.is_speech:
         raise InputError("A speech model needs audio. Use speech, or choose a language model.")
     corpus = corpus.first(settings.max_documents)
-    found = select_units(corpus, pattern, settings.tagger, store, most, seed)
+    found = select_units(corpus, pattern, settings.tagger, store, most, seed, enough)
     return Gathered(*found, corpus.is_speech)
 
 

@@ -21,6 +21,7 @@ ORDINARY = "none"
 INPUT = "input"  # the variant with one layer: what the first block is given
 AUTO = "auto"
 MIXED = "bfloat16-mixed"  # products in bfloat16, and states in float32
+WITH_LEVEL = "with-level"  # the variant of log-mel frames that keeps their level
 MEMORY_ADVICE = "Use --dtype float16, --device-map auto, --device cpu or a smaller --model."
 
 Config = Mapping[str, Any]  # a model's config.json

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
 import matplotlib
@@ -19,6 +20,8 @@ GREY = "#777777"
 
 _PANEL_INCHES = (3.1, 2.5)
 _MAX_COLUMNS = 4
+_COLUMN_INCHES, _PAGE_INCHES = 88 / 25.4, 180 / 25.4  # a journal's one column, and its two
+_JOURNAL_DPI = 300
 _STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -69,6 +72,24 @@ def panels(titles: Sequence[str], rows: int = 1) -> tuple[Figure, list[list[Axes
     return figure, stacks
 
 
+def journal_panels(
+    titles: Sequence[str], inches: float, per_row: int = 3, wide: bool = False
+) -> tuple[Figure, list[Axes]]:
+    """Lettered panels in rows `inches` high. One alone fills a single column, unless `wide`."""
+    rows = -(-len(titles) // per_row)
+    columns = -(-len(titles) // rows)
+    size = _PAGE_INCHES if wide or columns > 1 else _COLUMN_INCHES, inches * rows
+    figure = Figure(figsize=size, dpi=_JOURNAL_DPI, layout="constrained")
+    found = [figure.add_subplot(rows, columns, place + 1) for place in range(len(titles))]
+    for place, (axes, title) in enumerate(zip(found, titles, strict=True)):
+        axes.set_title(title)
+        axes.tick_params(labelsize=8)
+        if len(titles) > 1:
+            repeats, letter = divmod(place, len(ascii_lowercase))
+            axes.set_title(ascii_lowercase[letter] * (repeats + 1), loc="left", fontweight="bold")
+    return figure, found
+
+
 def layer_axis(axes: Axes) -> None:
     axes.set_xlabel("Layer")
     axes.locator_params(axis="x", integer=True)
@@ -93,7 +114,7 @@ def legend(figure: Figure) -> None:
 def save(figure: Figure, folder: Path, name: str, caption: str) -> Picture:
     for suffix in ("png", "pdf"):
         with replacing(folder / f"{name}.{suffix}") as scratch:
-            figure.savefig(scratch, dpi=170)
+            figure.savefig(scratch, dpi=max(170, figure.dpi))
         figure.set_layout_engine("none")  # laid out once is enough
     png = base64.b64encode((folder / f"{name}.png").read_bytes()).decode()
     return Picture(name, caption, png, figure.get_figwidth())

@@ -11,6 +11,7 @@ from corpora.errors import InputError
 _TEXT_COLUMNS = (
     *("model", "revision", "item", "id", "segment", "recording"),
     *("text", "word", "phrase", "lemma", "dataset", "measure"),
+    *("label", "class", "actual", "predicted", "tied", "revision_a", "revision_b"),
 )
 
 

@@ -23,7 +23,7 @@ def test_the_notebook_goes_from_a_corpus_to_a_probes_table():
     names = {}
     exec("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"), names)
     assert set(names["units"]["word"].str.lower()) == {"up"}
-    assert list(names["table"]["layer"]) == [0, 1, 2, 3]
+    assert list(names["table"]["layer"]) == [-1, 0, 1, 2, 3, 0]  # the input first, and log-mel last
     assert set(names["table"]["units"]) == {len(names["heard"])}
     assert names["table"]["value"].notna().all()
 

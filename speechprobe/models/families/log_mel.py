@@ -11,6 +11,7 @@ from corpora.io.spectra import decibels, power_spectra
 from speechprobe.models.protocol import (
     LOG_MEL_FAMILY,
     LOG_MEL_SIZE,
+    WITH_LEVEL,
     Config,
     Hardware,
     Model,
@@ -53,12 +54,15 @@ class LogMel(Model[Reading]):
 
     def prepare(self, passage: Passage, views: Sequence[View]) -> Iterator[Reading]:
         """All the work is on the CPU, so it is all done here."""
+        [view] = views
         for target in passage.targets:
             word = passage.audio[to_samples(target.start) : to_samples(target.end)]
             word = np.pad(word, (0, max(0, _WINDOW + (PARTS - 1) * _HOP - len(word))))
-            mel = decibels(power_spectra(word, _WINDOW, _HOP, _WINDOW) @ self._filters, span=80)
-            thirds = [part.mean(axis=0) for part in np.array_split(mel - mel.mean(), PARTS)]
-            yield Reading(views[0], target.id, np.concatenate(thirds)[None].astype(np.float32))
+            power = power_spectra(word, _WINDOW, _HOP, _WINDOW) @ self._filters
+            mel = decibels(power, span=80)
+            mel += 10 * np.log10(power.max() + 1e-20) if view.variant == WITH_LEVEL else -mel.mean()
+            thirds = [part.mean(axis=0) for part in np.array_split(mel, PARTS)]
+            yield Reading(view, target.id, np.concatenate(thirds)[None].astype(np.float32))
 
     def forward(self, batch: Sequence[Reading]) -> list[Reading]:
         return list(batch)

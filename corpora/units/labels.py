@@ -1,0 +1,52 @@
+"""Labels of units: something known of each, which a probe may predict."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from corpora.io.numbers import is_missing, is_numeric, read_numbers
+
+_NAMES = ("item", "segment", "recording", "speaker", "word", "text", "phone")  # never quantities
+_MOSTLY = 0.8
+
+
+@dataclass(frozen=True)
+class Label:
+    """A value for each unit, by `item`. Floats are a number to predict, and anything else a class.
+
+    `lacking` is why some have no value. `stand_in` names what took the place of unknown values.
+    """
+
+    name: str
+    values: pd.Series
+    lacking: str = "unit has no value for the label"
+    stand_in: str = ""
+
+
+def column_label(units: pd.DataFrame, column: str, is_categorical: bool = False) -> Label:
+    """A column of numbers with more than two values is numeric, and any other has classes.
+
+    Numbers among which a few cells are text are refused, as they would else pass for classes.
+    """
+    cells = units[column].reset_index(drop=True)
+    if not (is_categorical or column in _NAMES or isinstance(cells.dtype, pd.CategoricalDtype)):
+        numbers = _numbers(cells)
+        if numbers is not None and numbers.nunique() > 2:
+            return Label(column, numbers.astype(float).set_axis(units["item"]))
+        cells = cells if numbers is None else cells.where(numbers.notna())
+    names = cells.convert_dtypes().astype("str").str.strip()
+    return Label(column, names.where(cells.notna() & (names != "")).set_axis(units["item"]))
+
+
+def _numbers(cells: pd.Series) -> pd.Series | None:
+    if pd.api.types.is_numeric_dtype(cells):
+        return cells
+    written = cells.astype("str").fillna("").str.strip()
+    given = written[~is_missing(written)].drop_duplicates()
+    if given.empty or given.str.match(r"0\d").any():  # 007 is a name
+        return None
+    if not is_numeric(given) and given.str.fullmatch(r"[-+−]?[\d.,]+").mean() < _MOSTLY:
+        return None
+    by_row = written.set_axis(written.index + 1)
+    return read_numbers(by_row, Path("The table of units")).set_axis(cells.index)

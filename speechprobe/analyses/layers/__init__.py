@@ -1,0 +1,1 @@
+"""What each layer holds: the pieces of `held_out.probe`, and similarity between layers."""

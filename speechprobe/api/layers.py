@@ -1,0 +1,179 @@
+"""What each layer holds, in pieces for a notebook, and whole as the `layers` command runs it."""
+
+import base64
+import io
+import logging
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from corpora.alignment import PHONES
+from corpora.errors import InputError
+from corpora.records import Segment
+from corpora.units.parts import frame_units, phone_units
+from speechprobe.analyses import held_out
+from speechprobe.analyses.layers.readings import shared_units
+from speechprobe.analyses.layers.similarity import similarity as compare_layers
+from speechprobe.analyses.layers.tasks import Sampling, plan_tasks
+from speechprobe.api.steps import PathName, add_times, session_store, tell_of
+from speechprobe.engine.activations import Activations
+from speechprobe.engine.layers.labelling import Labeller, label_name
+from speechprobe.engine.layers.reading import read_acoustic
+from speechprobe.engine.workers import Workers
+from speechprobe.models.frames import FRAME_SAMPLES
+from speechprobe.recipes.layers.analysing import analyse_layers
+from speechprobe.recipes.layers.settings import LayerSettings
+from speechprobe.recipes.verb_particle.settings import StudySettings
+from speechprobe.report.canvas import house_style
+from speechprobe.report.maps import confusion_figure, map_figure, similarity_figure
+from speechprobe.report.profiles import profile_figure
+from speechprobe.runs.results import Results
+from speechprobe.runs.study_file import gather_settings
+
+_PROBE_SETTINGS = (
+    *("categorical", "group_by", "folds", "max_units", "balance"),
+    *("description_length", "seed", "tagger"),
+)
+
+log = logging.getLogger(__name__)
+
+
+class DrawnTable(pd.DataFrame):
+    """A DataFrame that a notebook shows as its figures. What is made from it is a plain one."""
+
+    _metadata = ["_draw"]
+    _draw: Callable[[pd.DataFrame], list[Figure]]
+
+    def figures(self) -> list[Figure]:
+        """Matplotlib figures, to change or to save."""
+        with house_style():
+            return self._draw(self)
+
+    def _repr_html_(self) -> str:
+        images = []
+        for figure in self.figures():
+            with house_style():
+                figure.savefig(png := io.BytesIO(), format="png", dpi=150)
+            source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+            images.append(f'<img src="{source}" width="{figure.get_figwidth() * 100:.0f}"><br>')
+        return "".join(images) + pd.DataFrame(self).to_html(max_rows=10)
+
+
+class Profile(DrawnTable):
+    """The rows of layers.csv, with the tables of each model's best layer for each label."""
+
+    _metadata = [*DrawnTable._metadata, "peaks", "confusions", "maps"]
+    peaks: pd.DataFrame
+    confusions: DrawnTable
+    maps: DrawnTable
+
+
+def probe(
+    activations: Activations | Sequence[Activations],
+    label: str | Sequence[str],
+    group_by: str | None = None,
+    *,
+    estimator: Any = None,
+    store: PathName | None = None,
+    **settings: Any,
+) -> Profile:
+    """Each layer's score for each label, on held-out groups, beside its baselines.
+
+    A label is a column of the first activations' units, or is built in. `estimator` is any of
+    scikit-learn's. The settings are such as `folds`, `max_units` and `description_length`.
+    """
+    if unknown := [name for name in settings if name not in _PROBE_SETTINGS]:
+        raise InputError(f"`probe` has no '{unknown[0]}'. It has: {', '.join(_PROBE_SETTINGS)}.")
+    given = LayerSettings.checked({"label": label, **settings})
+    if not given.label:
+        raise InputError("Name a label to probe for.")
+    readings = [activations] if isinstance(activations, Activations) else list(activations)
+    units, cache = shared_units(readings), session_store(store)
+    group_by = group_by and label_name(units, group_by)
+    sampling = Sampling(group_by, given.folds, given.max_units, given.balance, given.seed)
+    labeller = Labeller(units, cache, given.tagger, given.categorical)
+    names = [label_name(units, name) for name in given.label]
+    tasks, refusals = plan_tasks(units, names, labeller, sampling)
+    for note in (*refusals, *(caution for task in tasks for caution in task.cautions)):
+        log.warning("%s", note)
+    if heard := [read for read in readings if read.component != "text" and "start" in read.units]:
+        needed = heard[0].units["item"].isin(set().union(*(task.items for task in tasks)))
+        with Workers(keep_model=True) as workers:
+            readings.append(read_acoustic(heard[0].units[needed], cache, workers))
+    choices = given.model_dump(include={"description_length", "seed"})
+    probed = held_out.probe(readings, tasks, estimator=estimator, **choices)
+    profile = Profile(probed.layers)
+    profile._draw, profile.peaks = _profile_figures, probed.peaks
+    profile.confusions = _drawn(probed.confusions, partial(_by_label, confusion_figure))
+    profile.maps = _drawn(probed.maps, partial(_by_label, map_figure))
+    return profile
+
+
+def similarity(*activations: Activations, seed: int = 0) -> DrawnTable:
+    """Linear CKA between every pair of their layers, on the units that they share."""
+    return _drawn(compare_layers(activations, seed), _similarity_figures)
+
+
+def split_into_phones(
+    units: pd.DataFrame, *, store: PathName | None = None, **settings: Any
+) -> pd.DataFrame:
+    """A unit for each phone of spoken units, with its own times. It takes `aligner`."""
+    untimed = units.assign(source=units["source"].map(_without_our_word_times))
+    timed = add_times(untimed, store=store, **settings | {"phones": True})
+    phones, drops = phone_units(_with_a_time(timed))
+    tell_of("units", Counter(drop.reason for drop in drops))
+    return phones
+
+
+def split_into_frames(
+    units: pd.DataFrame, *, store: PathName | None = None, **settings: Any
+) -> pd.DataFrame:
+    """A unit for each 20 ms of spoken units, so that `activations` gives them frame by frame."""
+    timed = units if "start" in units else add_times(units, store=store, **settings)
+    return frame_units(_with_a_time(timed), FRAME_SAMPLES)
+
+
+def layers(study: PathName | None = None, **settings: Any) -> Results:
+    """Probe and compare every layer, as the `layers` command does."""
+    file, others = Path(study) if study else None, StudySettings.model_fields
+    published = analyse_layers(gather_settings(LayerSettings, file, settings, others))
+    for note in published.notes:
+        log.warning("%s", note)
+    return Results(published.folder)
+
+
+def _without_our_word_times(segment: Segment) -> Segment:
+    """Those would pass for the corpus's own times, and so get no phones."""
+    times = segment.alignment
+    is_kept = times and times.words and (times.is_imported or PHONES in times.tiers)
+    return segment if is_kept else replace(segment, alignment=None)
+
+
+def _with_a_time(units: pd.DataFrame) -> pd.DataFrame:
+    is_timed = units["start"].notna()
+    tell_of("units", Counter(units.reindex(columns=["dropped"])["dropped"][~is_timed]))
+    return units[is_timed].drop(columns="dropped", errors="ignore")
+
+
+def _drawn(table: pd.DataFrame, draw: Callable[[pd.DataFrame], list[Figure]]) -> DrawnTable:
+    drawn = DrawnTable(table)
+    drawn._draw = draw
+    return drawn
+
+
+def _profile_figures(layers: pd.DataFrame) -> list[Figure]:
+    return [profile_figure(layers)]
+
+
+def _similarity_figures(table: pd.DataFrame) -> list[Figure]:
+    return [similarity_figure(table)]
+
+
+def _by_label(draw: Callable[[pd.DataFrame], Figure], table: pd.DataFrame) -> list[Figure]:
+    return [] if table.empty else [draw(rows) for _, rows in table.groupby("label", sort=False)]

@@ -1,0 +1,1 @@
+"""What an analysis of layers reads: the labels of units, and every layer with its controls."""

@@ -1,0 +1,1 @@
+"""What does each layer hold? Any label, at words and phones, across models."""

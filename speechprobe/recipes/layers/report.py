@@ -1,0 +1,147 @@
+"""The report of an analysis of layers."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from speechprobe.recipes.layers.methods import REFERENCES
+from speechprobe.report.canvas import house_style, save
+from speechprobe.report.maps import confusion_figure, map_figure, similarity_figure
+from speechprobe.report.page import Table, fixed, funnel_table, interval, write_page
+from speechprobe.report.profiles import (
+    METRIC_NAMES,
+    MODEL_COLUMNS,
+    label_title,
+    layer_name,
+    model_names,
+    profile_figure,
+)
+
+_BANDS = 'Bands are 95% intervals over held-out groups, and "in" is the first block\'s input.'
+_PROFILES = {
+    "profile": (("accuracy", "r2"), "Each label's held-out score at each layer."),
+    "selectivity": (("selectivity",), "Accuracy less that on random classes of word types."),
+    "compression": (("compression",), "A uniform code's length over the online code's."),
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    """What the report says of one label. `slug` is in the names of its figures."""
+
+    title: str
+    slug: str
+    sample: str
+    findings: list[str]
+
+
+def write_report(
+    tables: Mapping[str, pd.DataFrame],
+    funnel: pd.DataFrame,
+    cautions: list[str],
+    methods: str,
+    folder: Path,
+) -> list[Path]:
+    """Returns the files written, the page first."""
+    shown, sections = [funnel_table(funnel, "dropped.csv lists what was left out.")], {}
+    if "layers" in tables:
+        shown.append(peak_table(tables["peaks"], tables["layers"]))
+        sections = _sections(tables["layers"], tables["peaks"])
+    with house_style():
+        pictures = {
+            name: save(figure, folder / "figures", name, caption)
+            for name, figure, caption in _figures(tables, sections)
+        }
+    page = write_page(
+        Path(__file__).parent / "templates" / "layers.html",
+        folder,
+        shown,
+        sections=sections.values(),
+        pictures=pictures,
+        cautions=cautions,
+        methods=methods,
+        references=[entry for cited, entry in REFERENCES.items() if cited in methods],
+    )
+    names = [f"figures/{name}.{suffix}" for name in pictures for suffix in ("png", "pdf")]
+    names += [f"tables/{table.name}.tex" for table in shown]
+    return [page, *(folder / name for name in names)]
+
+
+def peak_table(peaks: pd.DataFrame, layers: pd.DataFrame) -> Table:
+    main = layers[layers["metric"].isin(["accuracy", "r2"])]
+    by_label = dict(list(main.groupby("label")))
+    acoustic = main[main["control"] == "acoustic"].set_index("label")["value"]
+    names = model_names(peaks)
+    cells = {
+        "Label": [label_title(by_label[label]) for label in peaks["label"]],
+        "Model": [names[key] for key in peaks[MODEL_COLUMNS].itertuples(index=False, name=None)],
+        "Best layer": [*map(layer_name, peaks["layer"])],
+        "Score": fixed(peaks["value"]),
+        "95%": interval(peaks, "low", "high"),
+        "Baseline": fixed(peaks["label"].map(main.groupby("label")["baseline"].first())),
+        **({} if acoustic.empty else {"Log-mel": fixed(peaks["label"].map(acoustic))}),
+        "Credible peak": ["yes" if is_credible else "no" for is_credible in peaks["credible"]],
+    }
+    caption = "Accuracy or R² at the best layer. Its interval allows for its having been picked."
+    return Table("peaks", caption, pd.DataFrame(cells))
+
+
+def _sections(layers: pd.DataFrame, peaks: pd.DataFrame) -> dict[str, Section]:
+    names, sections = model_names(peaks), {}
+    for number, (label, rows) in enumerate(layers.groupby("label", sort=False), 1):
+        first = rows.iloc[0]
+        classes = f" in {first['classes']} classes" * bool(first["classes"])
+        sample = (
+            f"{first['units']:,} {first['unit']}s{classes}, from {first['groups']:,} "
+            f"{first['held_out']}s that are held out in turn."
+        )
+        its = peaks[peaks["label"] == label]
+        findings = [_finding(names[tuple(peak[MODEL_COLUMNS])], peak) for _, peak in its.iterrows()]
+        # A label is the user's text, so only a plain one goes into a file's name.
+        is_plain = str(label).isascii() and str(label).isidentifier() and str(label).islower()
+        slug = str(label) if is_plain else str(number)
+        sections[str(label)] = Section(label_title(rows), slug, sample, findings)
+    return sections
+
+
+def _finding(model: str, peak: pd.Series) -> str:
+    place = "the input" if peak["layer"] < 0 else f"layer {peak['layer']}"
+    metric = METRIC_NAMES[peak["metric"]].replace("Accuracy", "accuracy")
+    best = (
+        f"{model} does best at {place}, with {metric} {peak['value']:.2f}"
+        f" [{peak['low']:.2f}, {peak['high']:.2f}]."
+    )
+    if not peak["above_baseline"]:
+        return f"{best} No layer is credibly above the baseline, so there is no peak to speak of."
+    others = [layer_name(int(tied)) for tied in peak["tied"].split() if int(tied) != peak["layer"]]
+    if not peak["credible"]:
+        shape = (
+            "That is above the baseline, but no layer is credibly worse: the peak is not credible."
+        )
+    elif others:
+        shape = f"The peak is credible, but these layers may do as well: {', '.join(others)}."
+    else:
+        shape = "The peak is credible, and above every other layer."
+    if pd.isna(peak["above_acoustic"]):
+        return f"{best} {shape}"
+    return f"{best} {shape} It is {'' if peak['above_acoustic'] else 'not '}credibly above log-mel."
+
+
+def _figures(
+    tables: Mapping[str, pd.DataFrame], sections: Mapping[str, Section]
+) -> Iterator[tuple[str, Figure, str]]:
+    for name, (metrics, caption) in _PROFILES.items():
+        if sections and tables["layers"]["metric"].isin(metrics).any():
+            yield name, profile_figure(tables["layers"], metrics), f"{caption} {_BANDS}"
+    for name, draw, caption in (
+        ("confusions", confusion_figure, "Held-out predictions of {} at the best layer."),
+        ("maps", map_figure, "Held-out units by {}, on axes that were fitted to other units."),
+    ):
+        for label, rows in tables[name].groupby("label", sort=False) if name in tables else ():
+            section = sections[str(label)]
+            yield f"{name}-{section.slug}", draw(rows), caption.format(section.title)
+    caption = "Linear CKA between layers, unbiased, on standardised vectors of the same units."
+    yield "similarity", similarity_figure(tables["similarity"]), caption
