@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from speechprobe.api.layers import split_into_phones as split_into_phones
     from speechprobe.api.recipes import analyze as analyze
     from speechprobe.api.recipes import apply as apply
+    from speechprobe.api.recipes import fit_formula as fit_formula
     from speechprobe.api.recipes import predict as predict
     from speechprobe.api.recipes import run as run
     from speechprobe.api.steps import activations as activations
@@ -27,14 +28,13 @@ if TYPE_CHECKING:
     from speechprobe.api.words import word_vectors as word_vectors
     from speechprobe.engine.activations import Activations as Activations
     from speechprobe.runs.results import Results as Results
-    from speechprobe.stats.regression import fit_formula as fit_formula
 
 __version__ = "0.2.0"
 
 _MODULES = {
     "corpora.errors": ("InputError",),
     "speechprobe.api.behaviour": ("Answers", "intervene", "lens", "transcribe"),
-    "speechprobe.api.recipes": ("analyze", "apply", "predict", "run"),
+    "speechprobe.api.recipes": ("analyze", "apply", "fit_formula", "predict", "run"),
     "speechprobe.api.layers": (
         *("layers", "probe", "similarity"),
         *("split_into_frames", "split_into_phones"),
@@ -43,7 +43,6 @@ _MODULES = {
     "speechprobe.api.words": ("WordVectors", "word_vectors"),
     "speechprobe.engine.activations": ("Activations",),
     "speechprobe.runs.results": ("Results",),
-    "speechprobe.stats.regression": ("fit_formula",),
 }
 __all__ = [name for names in _MODULES.values() for name in names]
 

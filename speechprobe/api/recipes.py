@@ -1,9 +1,12 @@
 """Whole recipes, as their commands run them."""
 
+import logging
 from pathlib import Path
 from typing import Any, get_args
 
-from corpora.errors import InputError
+import pandas as pd
+
+from corpora.errors import InputError, UnusableError
 from speechprobe.api.steps import PathName
 from speechprobe.recipes.listeners.analysis import listener_settings, relate
 from speechprobe.recipes.prediction.predicting import predict_responses
@@ -13,6 +16,10 @@ from speechprobe.recipes.verb_particle.settings import ApplySettings, StudySetti
 from speechprobe.recipes.verb_particle.study import Step, perform
 from speechprobe.runs.results import Results
 from speechprobe.runs.study_file import gather_settings
+from speechprobe.stats import regression
+from speechprobe.stats.formula import Family
+
+log = logging.getLogger(__name__)
 
 
 def run(study: PathName | None = None, *, until: Step = "run", **settings: Any) -> Results:
@@ -37,6 +44,17 @@ def run(study: PathName | None = None, *, until: Step = "run", **settings: Any) 
 def analyze(study: PathName | None = None, **settings: Any) -> Results:
     """Fit a study's statistics, or a `formula` on people's `responses`, as `analyze` does."""
     return run(study, until="analyze", **settings)
+
+
+def fit_formula(formula: str, table: pd.DataFrame, family: Family | None = None) -> pd.DataFrame:
+    """The estimates of a formula in lme4's notation, on all the rows of a table as one set."""
+    try:
+        fit = regression.fit_formula(formula, table, family)
+    except UnusableError as error:
+        raise InputError(f"'{formula}' could not be fitted: {error}.") from error
+    for reason, count in fit.lost.value_counts().items():
+        log.warning("%s of %s rows are left out: %s.", f"{count:,}", f"{len(table):,}", reason)
+    return fit.summary().assign(rows=len(fit.design.outcome))
 
 
 def predict(study: PathName | None = None, **settings: Any) -> Results:

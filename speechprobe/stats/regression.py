@@ -75,10 +75,10 @@ def fit_formula(formula: str, rows: pd.DataFrame, family: Family | None = None) 
 
     As in a formula, the case of a column's name does not count.
     """
-    named = rows.rename(columns=lambda name: column_name(str(name)))
-    if len(repeated := named.columns[named.columns.duplicated()]):
+    parsed, named = parse_formula(formula), rows.rename(columns=lambda name: column_name(str(name)))
+    if repeated := [name for name in parsed.columns if list(named.columns).count(name) > 1]:
         raise UnusableError(f"two columns are named '{repeated[0]}'")
-    return fit_design(build_design(parse_formula(formula), named, family))
+    return fit_design(build_design(parsed, named, family))
 
 
 def fit_design(design: Design) -> Fit:

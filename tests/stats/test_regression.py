@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import speechprobe
 from corpora.errors import UnusableError
 from speechprobe.stats import laplace, reml
 from speechprobe.stats.formula import build_design, parse_formula
@@ -64,7 +65,7 @@ def test_the_outcome_may_have_any_unit(unit):
 
 
 def test_a_slope_can_be_put_back_in_the_predictors_own_unit():
-    slope = fit_formula("rt ~ logit", TRIALS).summary().iloc[1]
+    slope = speechprobe.fit_formula("RT ~ logit", TRIALS.rename(columns=str.title)).iloc[1]
     expected = np.polyfit(TRIALS["logit"], TRIALS["rt"], 1)[0]
     assert slope["mean"] / slope["predictor_sd"] == pytest.approx(expected)
 

@@ -62,7 +62,7 @@ def findings(formula: str, effects: pd.DataFrame) -> Iterator[tuple[str, list[st
             )
             if len(rows) > 1:
                 clear = ", ".join(map(str, rows["layer"][rows["p_holm"] < 0.05]))
-                sentence += f" Corrected for {len(rows)} layers, it is clear at"
+                sentence += f" A search of all {len(rows)} layers, corrected for that, finds it at"
                 sentence += f" layer {clear}." if clear else " none."
             sentences.append(sentence)
         yield str(name), sentences

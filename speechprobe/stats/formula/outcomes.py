@@ -1,6 +1,6 @@
 """What kind of outcome a formula has: a quantity, or one of two answers."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import pandas as pd
 
@@ -15,6 +15,8 @@ _FEW_VALUES = 4  # such as 0 and 1, with a code or two for trials that timed out
 
 def read_outcome(values: pd.Series, family: Family | None = None) -> tuple[pd.Series, Family]:
     """The outcome as numbers, and its family. Two values are Gaussian only on request."""
+    if family not in (None, *get_args(Family)):
+        raise UnusableError(f"there is no family '{family}'", "choose gaussian or binomial")
     labels, name = folded(values), values.name
     if labels.nunique() < 2:
         raise UnusableError(f"'{name}' is constant")
