@@ -46,7 +46,7 @@ class Trials:
             differing = [str(name) for name, cells in rows.items() if cells.nunique() > 1]
             raise InputError(
                 f"{spelled(self.labels[repeated.iloc[0]])} in {self.path.name} matches"
-                f" {len(rows)} items, which differ in: {listed(differing, 8) or 'nothing'}. Add"
+                f" {len(rows)} items, which differ in: {listed(differing[:8]) or 'nothing'}. Add"
                 " another --on, or join on a column that names one item."
             )
         positions = {number: position for position, number in enumerate(numbers)}
