@@ -18,11 +18,22 @@ def as_text(cell: str) -> str:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    guarded = {
-        str(name): cells.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
-        for name, cells in table.items()
-        if not pd.api.types.is_numeric_dtype(cells)
-    }
     with replacing(path) as scratch:
         header = [as_text(str(name)) for name in table.columns]
-        table.assign(**guarded).to_csv(scratch, index=False, header=header, lineterminator="\n")
+        as_written(table).to_csv(scratch, index=False, header=header, lineterminator="\n")
+
+
+def as_written(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with its text guarded, and with TRUE and FALSE, which R and pandas both read."""
+    changed = {
+        str(name): cells.map(_as_cell, na_action="ignore")
+        for name, cells in table.items()
+        if pd.api.types.is_bool_dtype(cells) or not pd.api.types.is_numeric_dtype(cells)
+    }
+    return table.assign(**changed)
+
+
+def _as_cell(value: object) -> object:
+    if pd.api.types.is_bool(value):
+        return "TRUE" if value else "FALSE"
+    return as_text(value) if isinstance(value, str) else value
