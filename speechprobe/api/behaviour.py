@@ -90,7 +90,7 @@ def _ask(
     values = gather_settings(BehaviourSettings, None, {"model": model, **settings}).values
     given = BehaviourSettings.checked(values)
     tasks = plan_tasks(command, given, catalogue, function=function)
-    aligner = partial(AlignerSpec.of, given.aligner, given.tier, catalogue)
+    aligner = partial(AlignerSpec.chosen, given, catalogue)
     with Workers(given, given.trust_remote_code, keep_model=True) as workers:
         results, known = perform_tasks(
             tasks, units.reset_index(drop=True), given, aligner, session_store(store), workers

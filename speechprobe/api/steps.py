@@ -174,7 +174,7 @@ def read_components(
 def _timed(
     units: pd.DataFrame, settings: StepSettings, store: Store
 ) -> tuple[pd.DataFrame, list[Drop]]:
-    aligner = partial(AlignerSpec.of, settings.aligner, settings.tier, catalogue, settings.phones)
+    aligner = partial(AlignerSpec.chosen, settings, catalogue)
     with Workers(settings) as workers:
         return time_units(_as_stated(units, settings), aligner, store, workers)
 

@@ -27,7 +27,7 @@ from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.loading import hold, prepare_torch
 from speechprobe.models.protocol import Hardware
 from speechprobe.models.sources import ALIGNER_MODEL, Source
-from speechprobe.settings import ALIGNERS
+from speechprobe.settings import ALIGNERS, AnnotationSettings
 
 _ALIGNMENT = TypeAdapter(Alignment)
 BY_PHONES, WHISPERX, ROMANISED = ALIGNERS
@@ -58,6 +58,15 @@ class AlignerSpec:
     language: str = ENGLISH
     # `of` with the same arguments, so that another model is looked up only when it is needed.
     again: Callable[..., "AlignerSpec"] | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def chosen(
+        cls, settings: AnnotationSettings, catalogue: Catalogue, phones: bool = False
+    ) -> Self:
+        """As the settings have it, in the run's precision. A step may need `phones` too."""
+        tier, dtype = getattr(settings, "tier", None), catalogue.speech_dtype(settings)
+        phones = phones or settings.phones
+        return cls.of(settings.aligner, tier, catalogue, phones, dtype, settings.language)
 
     @classmethod
     def of(

@@ -6,6 +6,7 @@ from corpora.errors import InputError
 from speechprobe.engine.aligners import AlignerSpec, names_times
 from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.sources import ALIGNER_MODEL, Source
+from speechprobe.settings import AnnotationSettings
 
 GERMAN = "jonatasgrosman/wav2vec2-large-xlsr-53-german"
 
@@ -58,3 +59,10 @@ def test_a_folder_holds_times_unless_it_holds_a_model(tmp_path):
     for config, is_times in (('{"beam": 10}', True), ('{"model_type": "wav2vec2"}', False)):
         (tmp_path / "config.json").write_text(config)
         assert names_times(str(tmp_path)) == is_times
+
+
+def test_the_aligner_takes_the_precision_that_the_run_recorded():
+    settings = AnnotationSettings(aligner="Romanized", language="de")
+    chosen = AlignerSpec.chosen(settings, Catalogue(auto_dtype="float16"))
+    assert chosen == choose("romanised", dtype="float16", language="de")
+    assert chosen.for_language("en").dtype == "float16"

@@ -120,7 +120,7 @@ def redraw_behaviour(path: Path) -> Answered:
 def _perform(
     tasks: Sequence[Task], units: pd.DataFrame, settings: BehaviourSettings, folder: RunFolder
 ) -> tuple[list[Behaviour], pd.DataFrame]:
-    aligner = partial(AlignerSpec.of, settings.aligner, settings.tier, folder.record.models)
+    aligner = partial(AlignerSpec.chosen, settings, folder.record.models)
     with Workers(settings, settings.trust_remote_code) as workers:
         return perform_tasks(tasks, units, settings, aligner, folder.store, workers)
 

@@ -94,8 +94,7 @@ def find_units(
     names = {label_name(units, name, later) for name in asked}  # a slip costs no aligning
     if hears or (gathered.is_speech and names & ({*OF_SOUND, *_TIMED} - {*units})):
         phones = is_of_phones(settings)
-        choice = settings.aligner, settings.tier, folder.record.models, phones
-        aligner = partial(AlignerSpec.of, *choice, language=settings.language)
+        aligner = partial(AlignerSpec.chosen, settings, folder.record.models, phones)
         units, drops = time_units(units, aligner, folder.store, workers, every_word=phones)
         account.record("align", "words", len(units), drops)
         if phones:

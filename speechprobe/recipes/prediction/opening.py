@@ -68,9 +68,7 @@ def _open_items(
         notes[file] = trials.notes
         ledgers.append(trials.ledger)
     if items.is_speech:
-        aligner = partial(
-            AlignerSpec.of, settings.aligner, None, folder.record.models, language=settings.language
-        )
+        aligner = partial(AlignerSpec.chosen, settings, folder.record.models)
         units, drops = time_units(units, aligner, folder.store, workers)
         ledgers.insert(1, Ledger.of("align", "items", len(units), drops))
         if units.empty:

@@ -92,13 +92,7 @@ def perform(step: Step, given: Given) -> Outcome:
 def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Prepared:
     settings, store, catalogue = study.settings, study.folder.store, study.folder.record.models
     corpus = _open_corpus(study)
-    aligner = (
-        AlignerSpec.of(
-            settings.aligner, settings.tier, catalogue, settings.phones, language=settings.language
-        )
-        if corpus.is_speech
-        else None
-    )
+    aligner = AlignerSpec.chosen(settings, catalogue) if corpus.is_speech else None
     models = find_models(settings, catalogue, corpus.is_speech) if probes or settings.model else {}
     passes = list(plan_passes(models, settings, catalogue, settings.component or [*components]))
     sources = {settings.counts, second_source(settings, None), *(m.counts for m in settings.model)}

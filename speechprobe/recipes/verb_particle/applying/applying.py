@@ -79,8 +79,7 @@ def align_items(given: Given) -> Applied:
 
 
 def _aligner(settings: ApplySettings, folder: RunFolder) -> Callable[[], AlignerSpec]:
-    choice = settings.aligner, settings.tier, folder.record.models, settings.phones
-    return partial(AlignerSpec.of, *choice, language=settings.language)
+    return partial(AlignerSpec.chosen, settings, folder.record.models)
 
 
 def _chosen(saved: SavedProbes, components: list[str]) -> SavedProbes:

@@ -58,9 +58,7 @@ def score_stimuli(
     models = models_of(saved, [*catalogue.sources.values()], catalogue, settings.trust_remote_code)
 
     def aligner() -> AlignerSpec:
-        chosen = AlignerSpec.of(
-            settings.aligner, settings.tier, catalogue, language=settings.language
-        )
+        chosen = AlignerSpec.chosen(settings, catalogue)
         return chosen.ours() if chosen.imported else chosen  # imported times are the corpus's
 
     hears = any(model.family.hears for model in models.values())
