@@ -23,6 +23,7 @@ from corpora.errors import UnusableError
 from corpora.io.audio import load_audio
 from corpora.language.tagger import locate_tagger
 from corpora.records import Segment
+from corpora.units.patterns import Pattern
 from speechprobe.analyses.probes import Examples, fit_probe
 from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.costs import matrix_rate
@@ -95,7 +96,9 @@ def time_baseline(
     """It is spared the statistics, which the paper fits in R."""
     times, vectors = {}, {}
     with timed("baseline", "read, tag, sample"):
-        find_uses([segment.text for segment in segments], "up", locate_tagger())
+        find_uses(
+            [segment.text for segment in segments], Pattern.parse("VERB [up]"), locate_tagger()
+        )
     with timed("baseline", "align"):
         aligner = AlignerSpec.of("whisperx", None, Catalogue()).load(Hardware("cpu"))
         for segment in segments:

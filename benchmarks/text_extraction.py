@@ -14,10 +14,15 @@ from benchmarks.reference import data_parser
 from corpora.language.words import fold, occurrences
 from corpora.opening import open_corpus
 from corpora.records import Drop
+from corpora.units.patterns import Pattern
 from speechprobe.models.families.language import LanguageModel
 from speechprobe.models.protocol import Hardware, Options, Passage, Target, View
 from speechprobe.models.sources import locate_model
+from speechprobe.recipes.verb_particle.items.rules import SamplingRules
 from speechprobe.recipes.verb_particle.items.scanning import scan_corpus
+from speechprobe.recipes.verb_particle.items.shortlist import MatchSeeker
+
+_RULES = SamplingRules(Pattern.parse("VERB [up]"), "preposition", 20, 20, 1_000)
 
 SENTENCES, BATCH = 400, 16
 
@@ -57,7 +62,7 @@ def main() -> None:
     documents = islice(open_corpus(str(arguments.data / "text/corpus")).entries(), 0, None, 5)
     found = {
         s.text: next(occurrences(fold(s.text), "up"), None)
-        for s in scan_corpus(documents, False, "up", 0).segments
+        for s in scan_corpus(documents, False, MatchSeeker(_RULES)).segments
     }
     passages = [
         Passage(text, (Target(str(i), *use[0]),))

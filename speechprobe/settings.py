@@ -5,6 +5,7 @@ a run folder remembers it all come from that declaration.
 """
 
 import difflib
+import json
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -83,6 +84,12 @@ def _role_and_name(choice: str) -> str:
     return f"{role}={name}"
 
 
+def _as_json(value: object) -> object:
+    """A study file or Python may give a spaCy pattern, which is a list of tables."""
+    is_tokens = isinstance(value, list) and value and isinstance(value[0], Mapping)
+    return json.dumps(value, ensure_ascii=False, default=str) if is_tokens else value
+
+
 def _language(written: str) -> str:
     if code := language_code(written):
         return code
@@ -100,6 +107,7 @@ Folded, Listed = BeforeValidator(_folded), BeforeValidator(_listed)
 Positive = Annotated[int, Field(ge=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Word = Annotated[str, AfterValidator(_one_word)]
+PatternText = Annotated[str | None, BeforeValidator(_as_json)]
 Names = Annotated[list[str], Listed]
 FamilyChoice = Annotated[
     Literal["gaussian", "binomial"] | None,
@@ -291,7 +299,8 @@ class UnitSettings(Settings):
         ),
     ] = None
     pattern: Annotated[
-        str | None, About("PATTERN", 'A construction in the corpus, such as "VERB PRON [up]".')
+        PatternText,
+        About("PATTERN", 'A construction in the corpus, such as "VERB PRON [up]".'),
     ] = None
 
 

@@ -1,15 +1,11 @@
-"""Phrase and verb counts: untagged, case-folded, and both made in the same pass."""
+"""The two counts of a phrase: the whole of it, and its words before the bracket (its verb)."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from corpora.errors import InputError
 from corpora.io.files import head_of, suffix_of
@@ -24,10 +20,10 @@ from corpora.io.tables import (
     read_table,
 )
 from corpora.language.particles import PARTICLES, PLACEBOS
-from corpora.language.words import WORD, fold, occurrences
-from corpora.language.wrapping import unwrap
+from corpora.language.phrases import Phrase, Words
+from corpora.language.runs import Tally, count_runs, count_shapes
+from corpora.language.words import fold
 from corpora.ledger import Ledger
-from corpora.parallel import map_on_cores
 from corpora.records import Drop, Segment
 
 COUNT_COLUMNS = ["phrase", "phrase_count", "verb_count"]
@@ -40,10 +36,11 @@ _NEEDED = {
         *("phrase_freq", "phrase_frequency", "bigram_count", "bigram_freq"),
         *("count", "freq", "frequency"),
     ),
-    "verb_count": ("verb_freq", "verb_frequency"),
+    "verb_count": ("verb_freq", "verb_frequency", "before_count", "context_count"),
 }
-_COUNTED_PHRASE = re.compile(r'(?:^|[\t,;|])"?\w+ \w+"?(?:[\t,;|] ?\d[\d.]*){1,9}\s*$')
-_BATCH_CHARACTERS = 4_000_000
+_COUNTED_PHRASE = re.compile(
+    r'(?:^|[\t,;|])"?\w+(?: \[?\w+\]?){1,4}"?(?:[\t,;|] ?\d[\d.]*){1,9}\s*$'
+)
 
 
 @dataclass(frozen=True)
@@ -54,49 +51,25 @@ class Counts:
 
 
 def count_phrases(entries: Iterable[Segment | Drop], targets: Sequence[str]) -> Counts:
-    """Count every word that comes directly before a target, with it and in all."""
-    ledger = Ledger("count", "documents")
-    words: Counter[str] = Counter()
-    phrases: Counter[str] = Counter()
-    for batch in map_on_cores(partial(_count_batch, targets=targets), _batches(entries, ledger)):
-        words.update(batch[0])
-        phrases.update(batch[1])
-    rows = [(phrase, count, words[phrase.split()[0]]) for phrase, count in sorted(phrases.items())]
-    return Counts(pd.DataFrame(rows, columns=COUNT_COLUMNS), words.total(), ledger)
+    """Count every word that comes directly before a target, with it and in all, in one pass."""
+    tally = count_shapes(entries, [(None,), (None, frozenset(targets))])
+    return _counts_of([Phrase.parse(run) for run in tally.runs if " " in run], tally)
 
 
-def _batches(entries: Iterable[Segment | Drop], ledger: Ledger) -> Iterator[list[str]]:
-    batch, size = [], 0
-    for entry in entries:
-        if isinstance(entry, Drop):
-            ledger.drop(entry)
-            continue
-        ledger.kept += 1
-        batch.append(entry.text)
-        size += len(entry.text)
-        if size > _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    yield batch
+def count_listed(entries: Iterable[Segment | Drop], phrases: Collection[Phrase]) -> Counts:
+    """Count each phrase, and its words before the bracket. One that never occurs gets no row."""
+    wanted = {run for phrase in phrases for run in (phrase.words, phrase.before)}
+    return _counts_of(phrases, count_runs(entries, wanted))
 
 
-def _count_batch(texts: list[str], targets: Sequence[str]) -> tuple[dict[str, int], Counter[str]]:
-    text = "\n".join(fold(unwrap(text)) for text in texts)
-    words: dict[str, int] = defaultdict(int)
-    # No word spans white space, so the slow pattern need only see each distinct chunk once.
-    chunks = pc.value_counts(
-        pc.ascii_split_whitespace(pa.array([text], pa.large_string())).flatten()
-    )
-    for chunk, count in zip(*(column.to_pylist() for column in chunks.flatten()), strict=True):
-        for word in (chunk,) if chunk.isalpha() else WORD.findall(chunk):
-            words[word] += count
-    phrases = Counter(
-        f"{text[slice(*before)]} {target}"
-        for target in targets
-        for _, before in occurrences(text, target)
-        if before
-    )
-    return words, phrases
+def _counts_of(phrases: Iterable[Phrase], tally: Tally) -> Counts:
+    """With no word before the bracket, the second count is that of all words."""
+
+    def count(words: Words) -> int:
+        return tally.runs[" ".join(words)] if words else tally.words
+
+    rows = [(str(p), count(p.words), count(p.before)) for p in phrases if count(p.words)]
+    return Counts(pd.DataFrame(sorted(rows), columns=COUNT_COLUMNS), tally.words, tally.ledger)
 
 
 def is_counts_file(path: Path, chosen: Chosen = NO_CHOICE) -> bool:
@@ -136,4 +109,8 @@ def read_counts(path: Path, chosen: Chosen = NO_CHOICE) -> pd.DataFrame:
 
 def normalise_phrases(phrases: pd.Series) -> pd.Series:
     """Folded and with single spaces, as tagging spells them."""
-    return phrases.map({phrase: " ".join(fold(phrase).split()) for phrase in phrases.unique()})
+
+    def spelling(phrase: str) -> str:
+        return str(Phrase.parse(phrase)) if "[" in phrase else " ".join(phrase.split())
+
+    return phrases.map({phrase: spelling(fold(phrase)) for phrase in phrases.unique()})

@@ -15,6 +15,7 @@ from corpora.errors import InputError, first_line
 from corpora.io.files import digest, write_text
 from corpora.io.patience import PassingError, patiently
 from corpora.language.counts import COUNT_COLUMNS
+from corpora.language.phrases import Phrase
 
 NAME = "infini-gram"
 URL = "https://api.infini-gram.io/"
@@ -32,7 +33,7 @@ class InfiniGram:
     """Each answer is cached on disk as it arrives, so an interrupted run resumes.
 
     The service matches tokens, not words: a count includes longer words that begin with the
-    query's tokens.
+    query's tokens. The empty query counts all tokens.
     """
 
     cache: Path
@@ -51,7 +52,10 @@ class InfiniGram:
     def counts(self, phrases: Iterable[str]) -> pd.DataFrame:
         with httpx.Client(timeout=_TIMEOUT) as client:
             count = partial(self._count, ask=partial(self._ask, client))
-            rows = [(phrase, count(phrase), count(phrase.split()[0])) for phrase in phrases]
+            rows = [
+                (str(phrase), count(" ".join(phrase.words)), count(" ".join(phrase.before)))
+                for phrase in map(Phrase.parse, phrases)
+            ]
         return pd.DataFrame(rows, columns=COUNT_COLUMNS)
 
     def _count(self, words: str, ask: Callable[[str], int]) -> int:

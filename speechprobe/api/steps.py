@@ -70,7 +70,7 @@ def select(
 ) -> pd.DataFrame:
     """The units that match a pattern such as "VERB [up]", or a random sample of `most` of them."""
     units, ledger = select_units(
-        corpus, Pattern.parse(pattern), tagger, session_store(store), most, seed
+        corpus, Pattern.parse(pattern, corpus.language), tagger, session_store(store), most, seed
     )
     del ledger.reasons["no match"]
     tell_of("segments", ledger.reasons)

@@ -69,7 +69,7 @@ def _perform(step: "Step", given: Given) -> None:
     outcome = perform(step, given)
     print_outcome(outcome)
     evidence = outcome.evidence
-    if evidence and evidence.table("effects").empty and evidence.table("smooths").empty:
+    if evidence and all(evidence.table(name).empty for name in ("effects", "smooths", "elsewhere")):
         raise InputError("No model could be fitted, for the reasons above.")
     if outcome.failure:
         raise InputError(outcome.failure)
@@ -153,7 +153,7 @@ app.command()(layers.layers)
 @app.command()
 @with_flags(CountSettings, study=False)
 def count(**flags: Any) -> None:
-    """Count a corpus's phrases and verbs into a file."""
+    """Count a pattern's phrases, and their words before the bracket, into a file."""
     from speechprobe.recipes.verb_particle.counts import write_counts
 
     print(write_counts(CountSettings.checked(_given(CountSettings, flags).values)))

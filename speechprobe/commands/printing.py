@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 
 from speechprobe.recipes.verb_particle.report.controls import verdict_table
+from speechprobe.recipes.verb_particle.report.elsewhere import elsewhere_table
 from speechprobe.recipes.verb_particle.report.findings import state_findings
 from speechprobe.recipes.verb_particle.report.tables import effects_table, list_problems
 from speechprobe.recipes.verb_particle.study import Outcome
@@ -37,7 +38,8 @@ def print_outcome(outcome: Outcome) -> None:
     if outcome.summary:
         print(outcome.summary)
     if evidence := outcome.evidence:
-        for table in (effects_table(evidence, slopes_only=True), verdict_table(evidence)):
+        slopes = effects_table(evidence, slopes_only=True)
+        for table in (slopes, verdict_table(evidence), elsewhere_table(evidence)):
             if table:
                 print_table(table)
         for finding in state_findings(evidence):

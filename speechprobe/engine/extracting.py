@@ -218,10 +218,8 @@ def _keyed_targets(units: pd.DataFrame, hears: bool) -> Iterator[tuple[str, Segm
         columns=["source", "item", "char_start", "char_end", "start", "end", "focus"]
     )
     for segment, id, first, last, start, end, focus in fields.itertuples(index=False):
-        if hears:
-            target = Target(id, first, last, start, end)
-        else:
-            target = Target(id, first, last, focus=None if pd.isna(focus) else int(focus))
+        start, end = (start, end) if hears else (0.0, 0.0)
+        target = Target(id, first, last, start, end, None if pd.isna(focus) else int(focus))
         if segment not in contexts:
             contexts[segment] = _context(segment, hears)
         yield target_key(contexts[segment], target), segment, target

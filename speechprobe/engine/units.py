@@ -56,7 +56,7 @@ def gather_units(
         raise InputError(
             'Say what to read: --items FILE, or --corpus PATH and a --pattern such as "the [NOUN]".'
         )
-    pattern = Pattern.parse(settings.pattern)
+    pattern = Pattern.parse(settings.pattern, settings.language)
     corpus = open_corpus(settings.corpus, settings.read_options(store.spool))
     if hears and not corpus.is_speech:
         raise InputError("A speech model needs audio. Use speech, or choose a language model.")

@@ -37,7 +37,7 @@ class View(NamedTuple):
 
 @dataclass(frozen=True)
 class Target:
-    """A unit, as a model needs it. In text, the token at `focus` is read, or else the last one."""
+    """A unit, as a model needs it. Of its tokens, the one at `focus` is read, or the last."""
 
     id: str
     char_start: int

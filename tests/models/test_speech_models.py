@@ -251,3 +251,14 @@ def test_wav2vec2_bert_is_read_at_its_stacked_frames(tmp_path, passage, samples)
     ours = read(load_model(tmp_path), [Passage(TEXT, (UPS[0], last), audio)], [View("encoder")])
     np.testing.assert_allclose(ours[View("encoder"), "first"], states[:, 29:35].mean(1), atol=1e-5)
     np.testing.assert_allclose(ours[View("encoder"), "last"], states[:, 70:74].mean(1), atol=1e-5)
+
+
+@pytest.mark.parametrize("word", ["upholsterers", "corruptibility", "cup"])
+def test_the_decoder_reads_the_token_at_the_focus(small_whisper, passage, word):
+    model, text = load_model(small_whisper), f"The {word} fell."
+    focus = text.index("up") + 1
+    target = Target("inside", 4, 4 + len(word), 0.1, 0.2, focus)
+    [clip] = model.prepare(Passage(text, (target,), passage.audio), [View("decoder")])
+    [tokens] = clip.tokens.values()
+    read = tokens[len(model.prompt("en")) :]
+    assert len(model.detokenize(read[:-1])) <= 1 + focus < len(model.detokenize(read))

@@ -192,7 +192,10 @@ class WhisperBase(Model[Clip]):
         return pool.readings(places)
 
     def _tokens_through(self, window: Window, target: Target) -> list[int] | None:
-        """The prompt and transcript up to the word's end, or None if no token ends there."""
+        """The prompt and transcript up to the word's end, or None if no token ends there.
+
+        With a `focus`, they stop at the token that holds that character.
+        """
         text, start = window.passage.text, window.text_before(target)
         through, whole = (
             self.tokenize_text(text[start:end], window.passage.language)
@@ -200,6 +203,9 @@ class WhisperBase(Model[Clip]):
         )
         if whole[: len(through)] != through:
             return None
+        beyond = 0 if target.focus is None else target.char_end - target.focus - 1
+        while beyond > 0 and (beyond := beyond - len(self.detokenize(through[-1:]))) >= 0:
+            through.pop()
         full = self.prompt(window.passage.language)
         prompt = [full[0], full[-1]] if self._is_bare else full
         return prompt + through[-(self.max_tokens - len(prompt)) :]

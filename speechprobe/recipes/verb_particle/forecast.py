@@ -16,12 +16,14 @@ from speechprobe.models.loading import resolve_device
 from speechprobe.models.protocol import View
 from speechprobe.models.sources import ALIGNER_MODEL
 from speechprobe.recipes.verb_particle.folder.opening import open_study
+from speechprobe.recipes.verb_particle.items.drawing import describe_sample
 from speechprobe.recipes.verb_particle.items.kinds import tally, together
 from speechprobe.recipes.verb_particle.measuring import problem_with
 from speechprobe.recipes.verb_particle.planning import Pass, find_models
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.judging import MIN_POSITIVES_FOR_VERDICT
 from speechprobe.recipes.verb_particle.study import prepare
+from speechprobe.recipes.verb_particle.verdict.slopes import MIN_LEMMAS
 from speechprobe.runs.study_file import Given
 from speechprobe.settings import ALIGNERS, ModelChoice
 
@@ -32,26 +34,14 @@ def forecast(given: Given) -> Iterator[str]:
         settings, ready = study.settings, prepare(study, probes=True)
     items = ready.drawn.first_choices()
     read = together([items, *map(ready.drawn.first_choices, settings.placebo_words)])
-    sizes = tally(items)
-    positives = sizes["train", "standalone"]
-    yield (
-        f"The corpus gives {positives:,} training and {sizes['validation', 'standalone']:,}"
-        f" validation positives, and {sizes['test', 'phrase']:,} test items in"
-        f" {items['phrase'].nunique():,} phrases."
-    )
+    yield f"The corpus gives {describe_sample(items)}."
     if ready.corpus.download_size:
         size = ready.corpus.download_size(read["source"].tolist())
         yield f"Download: about {decimal(size)} of the corpus's audio, besides the models."
     if problem := problem_with(items, ready.drawn, settings):
         yield f"That is not enough. {problem}"
         return
-    if positives < MIN_POSITIVES_FOR_VERDICT:
-        yield (
-            f"That is enough for estimates, but a verdict needs {MIN_POSITIVES_FOR_VERDICT}"
-            " training positives."
-        )
-    else:
-        yield "That is enough for a verdict."
+    yield _prospect(items, settings)
     passes: dict[str, Pass] = {}
     for plan in ready.passes:
         if plan.model.source:
@@ -75,6 +65,20 @@ def fetch_models(settings: StudySettings) -> Iterator[str]:
     checks = [IDENTIFIER] if hears and settings.check_language else []
     for source in dict.fromkeys([*catalogue.sources.values(), *checks]):
         yield f"{source.name}: {source.download()}"
+
+
+def _prospect(items: pd.DataFrame, settings: StudySettings) -> str:
+    sizes = tally(items)
+    if settings.construction.is_one_phrase:
+        return "One phrase gets no verdict. It will be compared with the same word elsewhere."
+    if sizes["train", "standalone"] + sizes["train", "reference"] < MIN_POSITIVES_FOR_VERDICT:
+        kind = "training positives" if settings.construction.word else "uses outside the pattern"
+        return (
+            f"That is enough for estimates, but a verdict needs {MIN_POSITIVES_FOR_VERDICT} {kind}."
+        )
+    if items["lemma"].nunique() < MIN_LEMMAS:
+        return f"That is too few phrases for a verdict, which needs {MIN_LEMMAS} unrelated ones."
+    return "That is enough for a verdict."
 
 
 def _time(passes: list[Pass], items: pd.DataFrame, settings: StudySettings, aligns: bool) -> str:

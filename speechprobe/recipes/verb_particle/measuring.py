@@ -7,20 +7,28 @@ from dataclasses import replace
 import pandas as pd
 
 from corpora.errors import InputError
+from corpora.language.names import ENGLISH
 from corpora.language.tagger import locate_tagger
 from corpora.opening import open_corpus
 from corpora.records import Corpus, Drop, Segment
+from corpora.units.patterns import Pattern
 from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.aligning import align_segments
 from speechprobe.engine.sharding import Shard
 from speechprobe.engine.store import Store
 from speechprobe.engine.workers import Workers
+from speechprobe.recipes.verb_particle.construction import takes_placebos
 from speechprobe.recipes.verb_particle.items.aligning import Sample, align_items, written_items
 from speechprobe.recipes.verb_particle.items.drawing import Draw, draw_items, shortfall
-from speechprobe.recipes.verb_particle.items.sampling import SamplingRules
+from speechprobe.recipes.verb_particle.items.rules import SamplingRules
+from speechprobe.recipes.verb_particle.items.subwords import ways_to_say
 from speechprobe.recipes.verb_particle.planning import Pass
 from speechprobe.recipes.verb_particle.results import Digests, KeptSample, probe_pass, tasks_of
-from speechprobe.recipes.verb_particle.settings import StudySettings
+from speechprobe.recipes.verb_particle.settings import (
+    DEFAULT_TARGET,
+    StudySettings,
+    require_a_pattern,
+)
 from speechprobe.runs.kept import Kept
 
 log = logging.getLogger(__name__)
@@ -43,21 +51,39 @@ def draw(
     held_out: frozenset[str] = frozenset(),
 ) -> Draw:
     """Read, tag and sample. The `with_` arguments keep items that earlier results rest on."""
+    pattern, asks_subwords = (
+        settings.construction,
+        "subword" in settings.experiments(corpus.is_speech),
+    )
+    require_a_pattern(
+        settings.language, bool(settings.pattern) or settings.target != DEFAULT_TARGET
+    )
+    if (obstacle := _obstacle_to_subwords(pattern, corpus.is_speech)) and asks_subwords:
+        raise InputError(f"The subword experiment needs {obstacle}. Use --experiment standalone.")
     rules = SamplingRules(
-        target=settings.target,
-        standalone=settings.standalone,
+        pattern=pattern,
+        standalone=settings.kind_of_positives,
         min_per_phrase=settings.fewest_per_phrase(corpus.is_speech),
-        max_per_phrase=settings.max_per_phrase,
+        max_per_phrase=settings.most_per_phrase,
         positives=settings.positives,
-        subwords=with_subwords or "subword" in settings.experiments(corpus.is_speech),
+        subwords=asks_subwords or (with_subwords and not obstacle),
         pick=settings.pick,
         seed=settings.seed,
+        is_speech=corpus.is_speech,
     )
     tagger = locate_tagger(settings.tagger, settings.language)
     keep_all = settings.all and corpus.is_speech
     words = dict.fromkeys([*settings.placebo_words, *sorted(with_placebos)])
-    placebos = [word for word in words if word != settings.target]
+    placebos = [word for word in words if word != pattern.word and takes_placebos(pattern)]
     return draw_items(corpus, rules, tagger, store, keep_all, placebos, held_out)
+
+
+def _obstacle_to_subwords(pattern: Pattern, is_speech: bool) -> str | None:
+    if not pattern.word or " " in pattern.word or pattern.is_one_phrase:
+        return "a pattern of many phrases, with one fixed word in its brackets"
+    if is_speech and (pattern.language != ENGLISH or not ways_to_say(pattern.word)):
+        return f"the phones of '{pattern.word}', and only English dictionary words have them"
+    return None
 
 
 def problem_with(items: pd.DataFrame, drawn: Draw, settings: StudySettings) -> str | None:
@@ -95,10 +121,11 @@ def align(
 def item_digests(sample: KeptSample, settings: StudySettings) -> Digests:
     """The hashes of the items of each placebo, and each experiment that has any to train on."""
     wanted, items = settings.experiments(sample.is_speech), sample.items
-    possible = set(items["role"][items["split"] == "train"])
+    possible = set(items["experiment"][items["split"] == "train"])
     if not possible.issuperset(wanted):
+        word = settings.construction.word
         log.warning(
-            "No word has '%s' inside it, so the subword experiment is left out.", settings.target
+            "No usable word has '%s' inside it, so the subword experiment is left out.", word
         )
     return Digests(
         {name: sample.digest(name) for name in wanted if name in possible},

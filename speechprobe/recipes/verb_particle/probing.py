@@ -25,6 +25,7 @@ from speechprobe.analyses.probes import (
 )
 from speechprobe.engine.activations import Activations
 from speechprobe.recipes.verb_particle.items.drawing import MIN_POSITIVES
+from speechprobe.recipes.verb_particle.similarity import score_similarity
 from speechprobe.recipes.verb_particle.verdict.case import phrase_means
 from speechprobe.runs.keys import Key
 
@@ -45,6 +46,7 @@ class Scored:
     probes: list[dict[str, Any]]
     logits: pd.DataFrame
     layers: list[Probe] = field(default_factory=list)  # the probes of the key itself
+    dropped: dict[str, str] = field(default_factory=dict)  # the reason, by item
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,19 @@ def score_items(probings: Sequence[Probing], cores: Cores) -> Iterator[Scored]:
 
     A placebo is probed at the last layer alone, and not at all if it has too few items.
     """
-    parts = [_parts_of(probing) for probing in probings]
+    parts = [[] if _has_references(probing) else _parts_of(probing) for probing in probings]
     outcomes = cores.map(_fit, chain.from_iterable(parts))
     for probing, its_parts in zip(probings, parts, strict=True):
-        yield _gather(probing.key, its_parts, islice(outcomes, len(its_parts)))
+        if _has_references(probing):
+            records, logits, dropped = score_similarity(**vars(probing))
+            yield Scored(records, logits, dropped=dropped)
+        else:
+            yield _gather(probing.key, its_parts, islice(outcomes, len(its_parts)))
+
+
+def _has_references(probing: Probing) -> bool:
+    """Whether similarity takes the probe's place."""
+    return bool((probing.activations.units["role"] == "reference").any())
 
 
 def _parts_of(probing: Probing) -> list[_Part]:

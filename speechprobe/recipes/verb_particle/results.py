@@ -20,7 +20,12 @@ from speechprobe.engine.workers import Workers
 from speechprobe.models.protocol import View
 from speechprobe.recipes.verb_particle.applying.saved import keep_probes, keep_training_marks
 from speechprobe.recipes.verb_particle.items.aligning import Sample
-from speechprobe.recipes.verb_particle.items.kinds import of_experiment, together
+from speechprobe.recipes.verb_particle.items.kinds import (
+    OPTIONAL_COLUMNS,
+    lemmas_of,
+    of_experiment,
+    together,
+)
 from speechprobe.recipes.verb_particle.planning import Pass
 from speechprobe.recipes.verb_particle.probing import Probing, score_items
 from speechprobe.recipes.verb_particle.report.excerpts import excerpt
@@ -32,7 +37,7 @@ from speechprobe.runs.places import without_folders
 LOGITS_SLOT = "logits "  # and a hash of the model's name, component and experiment
 
 _PROBING_VERSION = 3  # raise it when the same vectors would give other results
-_KEPT_COLUMNS = [*COLUMNS, "split", "role", "phrase", "experiment", "position"]
+_KEPT_COLUMNS = [*COLUMNS, "split", "role", "phrase", "experiment", "position", "lemma"]
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,9 @@ class KeptSample:
     def digest(self, experiment: str) -> str:
         """Logits count only beside the very items that they were made from."""
         used = self.items[of_experiment(self.items, experiment)]
-        return digest(used[["item", "split", "role", "signature"]].to_numpy().tolist())
+        # Two patterns can share their items, and still group them into other phrases.
+        longer = sorted(phrase for phrase in set(used["phrase"].dropna()) if phrase.count(" ") > 1)
+        return digest(used[["item", "split", "role", "signature"]].to_numpy().tolist(), *longer)
 
 
 @dataclass(frozen=True)
@@ -135,7 +142,7 @@ def keep_sample(sample: Sample, kept: Kept, inputs: Sequence[Path]) -> KeptSampl
 
 
 def _signed(units: pd.DataFrame, hears: bool) -> pd.DataFrame:
-    names = _KEPT_COLUMNS + TIMING_COLUMNS * hears
+    names = [*_KEPT_COLUMNS, *TIMING_COLUMNS * hears, *filter(units.__contains__, OPTIONAL_COLUMNS)]
     return units[names].assign(signature=vector_keys(units, hears))
 
 
@@ -143,13 +150,18 @@ def kept_sample(kept: Kept) -> KeptSample | None:
     found, ledgers = kept.get("items"), kept.get_ledgers("drops")
     if not found or not ledgers:
         return None
-    items, facts = found
+    items, facts = _with_lemmas(found[0]), found[1]
     placebos = {
-        word: KeptSample(placebo[0], [], facts["corpus_words"])
+        word: KeptSample(_with_lemmas(placebo[0]), [], facts["corpus_words"])
         for word in facts.get("placebos", ())
         if (placebo := kept.get(f"placebo {word}"))
     }
     return KeptSample(items, ledgers, facts["corpus_words"], facts.get("imported_items"), placebos)
+
+
+def _with_lemmas(items: pd.DataFrame) -> pd.DataFrame:
+    """A migrated run has none, and knows only verb + word."""
+    return items if "lemma" in items else items.assign(lemma=lemmas_of(items["phrase"]))
 
 
 class Digests(NamedTuple):
@@ -231,7 +243,7 @@ def probe_pass(
         key, method, read = task.key, task.method, activations[task.view]
         items = _items_of(key, sample)
         ids = set(items["item"])
-        dropped = {drop.id: drop.reason for drop in read.dropped if drop.id in ids}
+        dropped = {drop.id: drop.reason for drop in read.dropped if drop.id in ids} | scored.dropped
         result = Result(key, method, read.size.parameters, scored.probes, dropped)
         if (checked := read.of(items[items["split"] == "test"]).window_agreement()) is not None:
             result = replace(result, window_agreement=checked.dropna().to_dict("records"))

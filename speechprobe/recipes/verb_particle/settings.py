@@ -1,11 +1,20 @@
-"""Every choice in a verb + particle study."""
+"""Every choice in a study of verb + particle, or of another pattern."""
 
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from corpora.language.particles import PLACEBOS
+from corpora.errors import InputError
+from corpora.language.names import ENGLISH, language_name
+from corpora.language.particles import placebos_of
 from corpora.language.tagger import DEFAULT_TAGGERS
+from corpora.units.patterns import Pattern
+from speechprobe.recipes.verb_particle.construction import (
+    is_particle,
+    is_verb_and_word,
+    parse_pattern,
+    wording_of,
+)
 from speechprobe.settings import (
     NAMED_COUNTS,
     About,
@@ -18,6 +27,7 @@ from speechprobe.settings import (
     ModelChoice,
     ModelSettings,
     Names,
+    PatternText,
     Positive,
     ReadingSettings,
     RunSettings,
@@ -25,6 +35,7 @@ from speechprobe.settings import (
     ShardSettings,
     TwinSettings,
     UnitSourceSettings,
+    Word,
 )
 
 Experiment = Literal["standalone", "subword"]
@@ -32,23 +43,27 @@ Control = Literal[
     "none", "untrained", "shuffled", "permuted", "resampled", "dimensions", "acoustic", "placebo"
 ]
 Prior = Literal["scaled", "paper"]
-Word = Annotated[str, Folded, Field(pattern=r"^[a-z]+$")]
 
 CHEAP_CONTROLS = ("shuffled", "permuted", "resampled", "dimensions", "acoustic", "placebo")
+DEFAULT_TARGET = "up"
 _ONE_WORD = "give one word, in letters"
 
 
 class ItemSettings(Settings):
     panel = "Items"
 
+    pattern: Annotated[
+        PatternText,
+        About("PATTERN", 'The construction, such as "NOUN and [NOUN]". Default: "VERB [up]".'),
+    ] = None
     target: Annotated[Word, About("WORD", "The word that follows the verb.", advice=_ONE_WORD)] = (
-        "up"
+        DEFAULT_TARGET
     )
     standalone: Annotated[
-        Literal["preposition", "any"],
+        Literal["preposition", "any"] | None,
         Folded,
-        About("RULE", "Positives: a preposition, or any use that is not after a verb."),
-    ] = "preposition"
+        About("RULE", "Positives: a preposition (the default for particles), or any other use."),
+    ] = None
     experiment: Annotated[
         list[Annotated[Experiment, Folded]],
         Listed,
@@ -58,7 +73,12 @@ class ItemSettings(Settings):
         Positive | None,
         About("N", "Fewest items of a test phrase. Default: 5 in speech, 20 in text."),
     ] = None
-    max_per_phrase: Annotated[Positive, About("N", "Most items of a test phrase.")] = 20
+    max_per_phrase: Annotated[
+        Positive | None,
+        About(
+            "N", "Most items of a test phrase. Default: 20, or 1000 if the pattern is one phrase."
+        ),
+    ] = None
     positives: Annotated[
         int, Field(ge=10), About("N", "Most positives for training, and for validation.")
     ] = 1_000
@@ -70,10 +90,6 @@ class ItemSettings(Settings):
         About("FILE", "Your stimuli, to keep out of training and to score.", path_unless=()),
     ] = None
     all: Annotated[bool, About("", "Align every segment, not only the sample's.")] = False
-
-    def experiments(self, is_speech: bool) -> list[Experiment]:
-        default: list[Experiment] = ["standalone"] if is_speech else ["standalone", "subword"]
-        return list(dict.fromkeys(self.experiment)) or default
 
     def fewest_per_phrase(self, is_speech: bool) -> int:
         return self.min_per_phrase or (5 if is_speech else 20)
@@ -89,9 +105,11 @@ class ControlSettings(TwinSettings):
         list[Word],
         Listed,
         About(
-            "WORD", "Probed after verbs as the target is. Default: the, a, his.", advice=_ONE_WORD
+            "WORD",
+            "Probed in the target's place. Default in English: the, a, his.",
+            advice=_ONE_WORD,
         ),
-    ] = list(PLACEBOS)
+    ] = []
     projection_width: Annotated[Positive, About("N", "Width of the dimensions control.")] = 128
     boundary_analysis: Annotated[
         bool, About("", "Refit under shifted and jittered boundaries and other pooling.")
@@ -155,9 +173,41 @@ class StudySettings(
     ShardSettings,
 ):
     @property
+    def construction(self) -> Pattern:
+        """What is studied: `pattern`, or else a verb and then `target`."""
+        pattern = parse_pattern(self.pattern or f"VERB [{self.target}]", self.language)
+        if self.target not in (DEFAULT_TARGET, pattern.word):
+            raise InputError(
+                f"The pattern {pattern} does not read the target '{self.target}'. Leave out"
+                " --target, or clear a remembered one with --forget target."
+            )
+        return pattern
+
+    @property
+    def kind_of_positives(self) -> Literal["preposition", "any"]:
+        pattern = self.construction
+        is_scarce = is_verb_and_word(pattern) or is_particle(pattern)
+        return self.standalone or ("preposition" if is_scarce else "any")
+
+    @property
+    def most_per_phrase(self) -> int:
+        return self.max_per_phrase or (1_000 if self.construction.is_one_phrase else 20)
+
+    def experiments(self, is_speech: bool) -> list[Experiment]:
+        has_both = not is_speech and is_verb_and_word(self.construction)
+        default: list[Experiment] = ["standalone", "subword"] if has_both else ["standalone"]
+        return list(dict.fromkeys(self.experiment)) or default
+
+    @property
+    def controls(self) -> frozenset[str]:
+        """Those of the chosen controls that have a meaning for the pattern."""
+        return super().controls - wording_of(self.construction).meaningless.keys()
+
+    @property
     def placebo_words(self) -> list[str]:
-        words = self.placebo if "placebo" in self.controls else []
-        return [word for word in dict.fromkeys(words) if word != self.target]
+        chosen = self.placebo or placebos_of(self.language)
+        words = chosen if "placebo" in self.controls else []
+        return [word for word in dict.fromkeys(words) if word != self.construction.word]
 
     def behind_logits(self) -> dict[str, Any]:
         """The settings that items and logits depend on."""
@@ -165,6 +215,12 @@ class StudySettings(
         values = {k: v for k, v in self.remembered().items() if k not in others}
         values["tagger"] = self.tagger or DEFAULT_TAGGERS.get(self.language)
         columns = self.chosen_columns if self.items else self.read_options().columns
+        values |= {
+            "pattern": str(self.construction),
+            "target": DEFAULT_TARGET,
+            "placebo": self.placebo_words,
+        }
+        values |= {"standalone": self.kind_of_positives, "max_per_phrase": self.most_per_phrase}
         values["column"] = sorted(map("=".join, columns.items()))
         return values | {"model": [{**model, "counts": None} for model in values["model"]]}
 
@@ -173,11 +229,40 @@ class CountSettings(CorpusSettings):
     panel = "Counts"
 
     out: Annotated[str | None, About("FILE", "The CSV file to write.")] = None
+    pattern: Annotated[
+        str | None, About("PATTERN", 'The construction to count. Default: "VERB [up]".')
+    ] = None
     target: Annotated[
         list[Word],
         Listed,
-        About("WORD", "The word that follows the verb. Default: up.", advice=_ONE_WORD),
-    ] = ["up"]
+        About("WORD", "A word to put in the pattern's brackets.", advice=_ONE_WORD),
+    ] = []
+
+    @property
+    def constructions(self) -> list[Pattern]:
+        require_a_pattern(self.language, bool(self.pattern or self.target))
+        pattern = parse_pattern(self.pattern or f"VERB [{DEFAULT_TARGET}]", self.language)
+        if pattern.tokens:
+            raise InputError(
+                "`count` counts without tags, so it takes no spaCy pattern. Give the corpus itself"
+                ' to the study\'s --counts, or a pattern such as "VERB PRON [up]".'
+            )
+        if self.target and not (pattern.word and len(pattern.read) == 1):
+            raise InputError(f"--target replaces one word in brackets, and {pattern} has none.")
+        words = [pattern.word] * bool(self.pattern and pattern.word) + self.target
+        return (
+            [pattern.reading(str(word)) for word in dict.fromkeys(words)]
+            if self.target
+            else [pattern]
+        )
+
+
+def require_a_pattern(language: str, is_given: bool) -> None:
+    if language != ENGLISH and not is_given:
+        raise InputError(
+            f"The default, verb + '{DEFAULT_TARGET}', is English. Say what to study in"
+            f' {language_name(language)} with --pattern, as in "VERB [auf]" or "ADJ [NOUN]".'
+        )
 
 
 class ProbeChoice(Settings):

@@ -20,12 +20,13 @@ from speechprobe.engine.units import Gathered
 from speechprobe.engine.workers import Workers
 from speechprobe.recipes.verb_particle import measuring
 from speechprobe.recipes.verb_particle.applying import in_study
+from speechprobe.recipes.verb_particle.construction import wording_of
 from speechprobe.recipes.verb_particle.counts import check_source, load_counts, second_source
 from speechprobe.recipes.verb_particle.folder.notes import Load
 from speechprobe.recipes.verb_particle.folder.opening import Study, open_study
 from speechprobe.recipes.verb_particle.folder.tables import write_analysis, write_items
 from speechprobe.recipes.verb_particle.items.aligning import Sample
-from speechprobe.recipes.verb_particle.items.drawing import Draw
+from speechprobe.recipes.verb_particle.items.drawing import Draw, tested_phrases
 from speechprobe.recipes.verb_particle.items.kinds import together
 from speechprobe.recipes.verb_particle.planning import Models, Pass, find_models, plan_passes
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
@@ -92,13 +93,15 @@ def perform(step: Step, given: Given) -> Outcome:
 def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Prepared:
     settings, store, catalogue = study.settings, study.folder.store, study.folder.record.models
     corpus = _open_corpus(study)
-    aligner = AlignerSpec.chosen(settings, catalogue) if corpus.is_speech else None
+    earlier = "subword" in study.experiments_shown(), study.placebos_shown()
+    phones = settings.phones or earlier[0] or "subword" in settings.experiment
+    timing = settings.model_copy(update={"phones": phones})
+    aligner = AlignerSpec.chosen(timing, catalogue) if corpus.is_speech else None
     models = find_models(settings, catalogue, corpus.is_speech) if probes or settings.model else {}
     passes = list(plan_passes(models, settings, catalogue, settings.component or [*components]))
     sources = {settings.counts, second_source(settings, None), *(m.counts for m in settings.model)}
     for source in filter(None, sources):
         check_source(source, settings, store)
-    earlier = "subword" in study.experiments_shown(), study.placebos_shown()
     stimuli = in_study.read_stimuli(settings, any(model.family.hears for model in models))
     drawn = measuring.draw(corpus, settings, store, *earlier, in_study.marks_of(stimuli))
     study.notes.note_corpus(str(settings.corpus), drawn.segments, study.folder.path)
@@ -167,7 +170,9 @@ def _analyze(step: Step, study: Study, sample: KeptSample, heard: Sample | None)
         raise InputError(
             f"{settings.counts} has none of the study's phrases. Choose other --counts."
         )
-    logits = Logits(sample, list(results.values()), counts, second)
+    logits = Logits(
+        sample, list(results.values()), counts, second, wording_of(settings.construction)
+    )
     fitter = Fitter(folder.store, step == "probe", settings.save_draws)
     analysis = analyze_results(logits, settings, fitter)
 
@@ -253,9 +258,12 @@ def _summary(sample: KeptSample) -> str:
     sizes = sample.items["split"].value_counts()
     train, validation, test = (sizes.get(split, 0) for split in ("train", "validation", "test"))
     aligned = [f"Aligned {one.kept:,} segments. " for one in sample.ledgers if one.step == "align"]
+    probed = f"{train:,} training, {validation:,} validation"
+    others = f"{train:,} reference" if "word_freq" in sample.items else probed
+    phrases = tested_phrases(sample.items)
     return (
-        f"{''.join(aligned)}Items: {train:,} training, {validation:,} validation and {test:,} test,"
-        f" in {sample.items['phrase'].nunique():,} phrases."
+        f"{''.join(aligned)}Items: {others} and {test:,} test, in {phrases:,}"
+        f" phrase{'s' * (phrases != 1)}."
     )
 
 

@@ -86,3 +86,11 @@ def test_it_resumes_from_its_cache_paces_itself_and_sends_no_operators(tmp_path,
     assert [request["query"] for request in asked] == ["go up", "go", *["or up"] * 5, "or"]
     assert asked[0] == {"index": "an-index", "query_type": "count", "query": "go up"}
     assert clock.now == 0.5 * len(asked)
+
+
+def test_the_second_count_is_of_the_words_before_the_bracket(tmp_path):
+    asked, phrases = [], ["bread and butter", "as [well] as"]
+    with service(asked) as url:
+        table = InfiniGram(tmp_path, url=url).counts(phrases)
+    assert [one["query"] for one in asked] == ["bread and butter", "bread and", "as well as", "as"]
+    assert table["phrase"].tolist() == phrases

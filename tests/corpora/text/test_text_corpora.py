@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpora.errors import InputError
-from corpora.language import counts as counting
+from corpora.language import runs as counting
 from corpora.language.counts import PACKAGED_COUNTS, count_phrases, is_counts_file, read_counts
 from corpora.language.words import fold, word_spans
 from corpora.language.wrapping import unwrap

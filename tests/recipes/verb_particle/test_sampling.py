@@ -8,16 +8,29 @@ from hypothesis import strategies as st
 from corpora import ledger as ledgers
 from corpora.language.words import occurrences
 from corpora.records import AudioSpan, Drop, Segment
+from corpora.units.patterns import Pattern
 from corpora.units.quotas import account_for, choose_units
-from speechprobe.recipes.verb_particle.items.sampling import SamplingRules, draw_sample
+from speechprobe.recipes.verb_particle.items import sampling
+from speechprobe.recipes.verb_particle.items.candidates import sort_uses
+from speechprobe.recipes.verb_particle.items.rules import SamplingRules
 from speechprobe.recipes.verb_particle.items.scanning import scan_corpus
+from speechprobe.recipes.verb_particle.items.shortlist import MatchSeeker
 from speechprobe.recipes.verb_particle.items.uses import Use
 
 RULES = SamplingRules(
-    "up", "preposition", min_per_phrase=3, max_per_phrase=6, positives=1_000, subwords=True
+    Pattern.parse("VERB [up]"),
+    "preposition",
+    min_per_phrase=3,
+    max_per_phrase=6,
+    positives=1_000,
+    subwords=True,
 )
 VERBS = ["set", "pick", "give", "look"]
 HOSTS = ["setup", "pickups", *(f"cup{letter}" for letter in "abcdefghijklmnop")]
+
+
+def draw_sample(segments, uses, rules):
+    return sampling.draw_sample(sort_uses(segments, uses, rules), rules)
 
 
 def corpus(seed, size=150):
@@ -72,8 +85,7 @@ def test_splits_never_leak_and_every_word_is_accounted_for(seed, standalone, pos
         assert roles["negative"] == roles["standalone"] + roles["subword"]
         assert roles["standalone"] <= positives
 
-    tagged, sampled = sample.ledgers
-    assert tagged.kept == sampled.entered
+    assert sort_uses(segments, uses, rules).ledger.kept == sample.ledgers[0].entered
     assert account_for(sample.quotas, {}).entered == len(everything)
     assert (
         draw_sample(random.Random(1).sample(segments, len(segments)), uses, rules).quotas
@@ -113,7 +125,9 @@ def test_the_subword_experiment_leaves_the_first_ones_items_alone():
 def test_a_scan_ignores_order_and_counts_what_it_cannot_list(monkeypatch):
     monkeypatch.setattr(ledgers, "MAX_LISTED", 5)
     segments, _ = corpus(0, 400)
-    forward, backward = (scan_corpus(order, True, "up", 0) for order in (segments, segments[::-1]))
+    forward, backward = (
+        scan_corpus(order, True, MatchSeeker(RULES)) for order in (segments, segments[::-1])
+    )
     assert forward.segments == backward.segments
     rows = ledgers.drop_table([forward.ledger])
     assert len(rows) == 6
@@ -129,7 +143,9 @@ def test_one_document_still_gives_subwords_to_both_splits():
 
 def test_keeping_every_segment_leaves_the_candidates_as_they_were():
     segments, _ = corpus(0, 400)
-    some, every = (scan_corpus(segments, True, "up", 0, keep_all) for keep_all in (False, True))
+    some, every = (
+        scan_corpus(segments, True, MatchSeeker(RULES), keep_all) for keep_all in (False, True)
+    )
     assert [segment for segment in every.segments if segment.id not in every.spare] == some.segments
     assert len(every.segments) == 400
 

@@ -2,13 +2,15 @@ import pytest
 
 from corpora.language.tagger import locate_tagger
 from corpora.language.transcripts import clean_transcript
+from corpora.units.patterns import Pattern
 from speechprobe.recipes.verb_particle.items.uses import find_uses
+from tests.support.treebank import gold_sentences
 
 pytestmark = pytest.mark.online
 
 
 def tags(text, target="up"):
-    return find_uses([text], target, locate_tagger())[0]
+    return find_uses([text], Pattern.parse(f"VERB [{target}]"), locate_tagger())[0]
 
 
 def test_each_use_gets_its_own_tag():
@@ -30,32 +32,49 @@ def test_any_word_can_be_the_target():
     assert [use.phrase for use in tags("She gave up and walked out.", "out")] == ["walked out"]
 
 
-def treebank(folder):
-    """Each sentence, with the start of each "up" that follows a verb."""
-    for file in sorted(folder.glob("*.conllu")):
-        for block in file.read_text("utf-8").strip().split("\n\n"):
-            lines = block.splitlines()
-            text = next(
-                line.removeprefix("# text = ") for line in lines if line.startswith("# text = ")
-            )
-            tokens = [line.split("\t") for line in lines if line.split("\t")[0].isdigit()]
-            gold, position, previous = set(), 0, None
-            for _, form, _, upos, *_ in tokens:
-                if (start := text.find(form, position)) >= 0:
-                    position = start + len(form)
-                    if form.lower() == "up" and previous == "VERB":
-                        gold.add(start)
-                previous = upos
-            yield text, gold
+def test_no_match_nor_a_split_one_is_free_to_be_a_positive():
+    texts = ["She picked it up.", "He gave it all up.", "Pick it, up!", "They gave up."]
+    texts += ["The walk up the hill was long."]
+    found = find_uses(texts, Pattern.parse("VERB PRON [up]"), locate_tagger(), ["the"])
+    assert [(uses[0].phrase, uses[0].is_bound) for uses in found] == [
+        ("picked it up", False),
+        *[(None, True)] * 3,
+        (None, False),
+    ]
+    [[_, placebo]] = find_uses(
+        ["I gave him the cup up"], Pattern.parse("VERB PRON [up]"), locate_tagger(), ["the"]
+    )
+    assert placebo.phrase == "gave him the"
+
+
+def f1_against_gold(shared, before, recase):
+    """For "up" after tokens with these parts of speech."""
+    texts, golds = [], []
+    for text, tokens in gold_sentences(shared / "text/ud-up"):
+        kinds = [kind for *_, kind in tokens]
+        texts.append(recase(text))
+        golds.append(
+            {
+                start
+                for n, (start, form, _) in enumerate(tokens)
+                if start >= 0 and form.lower() == "up" and kinds[:n][-len(before) :] == before
+            }
+        )
+    pattern = Pattern.parse(" ".join([*before, "[up]"]))
+    tagged = find_uses(texts, pattern, locate_tagger(), prepositions=False)
+    found = [{use.char_start for use in uses if use.phrase} for uses in tagged]
+    hits = sum(len(ours & gold) for ours, gold in zip(found, golds, strict=True))
+    f1 = 2 * hits / (sum(map(len, found)) + sum(map(len, golds)))
+    print(f"F1 of {pattern}: {f1:.4f} over {sum(map(len, golds))} gold tokens")
+    return f1
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("recase", [str, str.lower, str.upper])
 def test_agreement_with_the_treebank_in_any_case(shared, recase):
-    texts, golds = zip(*treebank(shared / "text/ud-up"), strict=True)
-    tagged = find_uses([recase(text) for text in texts], "up", locate_tagger())
-    found = [{use.char_start for use in uses if use.phrase} for uses in tagged]
-    hits = sum(len(ours & gold) for ours, gold in zip(found, golds, strict=True))
-    f1 = 2 * hits / (sum(map(len, found)) + sum(map(len, golds)))
-    print(f"F1 {f1:.4f} over {sum(map(len, golds))} gold tokens")
-    assert f1 >= 0.98
+    assert f1_against_gold(shared, ["VERB"], recase) >= 0.98
+
+
+@pytest.mark.slow
+def test_split_particles_agree_with_the_treebank(shared):
+    assert f1_against_gold(shared, ["VERB", "PRON"], str) >= 0.9

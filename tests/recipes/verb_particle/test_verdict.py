@@ -166,3 +166,12 @@ def test_a_withheld_verdict_keeps_its_estimate_where_there_is_one():
     assert unfitted["verdict"] == "withheld"
     assert np.isnan(unfitted["estimate"])
     assert checks.empty
+
+
+def test_with_one_opening_the_verdict_is_on_frequency_alone():
+    items = planted(-0.5).items
+    items["predic"] = np.log(items["phrase_count"] / (10**6 - items["phrase_count"]))
+    verdicts, checks = judge(Case(Measurement(items)))
+    assert verdicts["verdict"].tolist() == ["negative", "withheld"]
+    assert verdicts["low"][0] < -0.5 < verdicts["high"][0] < -0.3
+    assert checks.set_index("check")["passed"].isna().to_dict() == {"verb": True, "permuted": False}

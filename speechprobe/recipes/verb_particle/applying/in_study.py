@@ -83,7 +83,7 @@ def _saved(study: Study, results: Mapping[str, Result]) -> SavedProbes | None:
     return kept_probes(
         study.folder.kept,
         [(inputs, result.key) for inputs, result in results.items() if result.key.is_main],
-        target=settings.target,
+        target=settings.construction.word or "",
         language=settings.language,
         is_synthetic=settings.corpus == SAMPLE,
     )

@@ -74,7 +74,7 @@ class Notes(BaseModel):
     def source_of_counts(self, model: str, settings: StudySettings, corpus_words: int) -> str:
         """The model's own setting, the study's, its training corpus, then the default."""
         named = self.chosen_counts.get(model) or settings.counts or self.training_counts.get(model)
-        return named or default_source(corpus_words)
+        return named or default_source(corpus_words, settings.construction)
 
     def counts_for(
         self,

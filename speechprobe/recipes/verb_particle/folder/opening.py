@@ -5,12 +5,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from corpora.errors import InputError
+from corpora.io.files import digest
 from corpora.opening import SAMPLE, SAMPLE_FOLDER
 from speechprobe.models.protocol import AUTO
+from speechprobe.recipes.verb_particle.construction import is_verb_and_word
 from speechprobe.recipes.verb_particle.folder.format_1.migrating import migrate_study
 from speechprobe.recipes.verb_particle.folder.notes import Notes
 from speechprobe.recipes.verb_particle.report.gathering import SYNTHETIC
@@ -21,7 +24,7 @@ from speechprobe.recipes.verb_particle.results import (
     current_results,
     kept_sample,
 )
-from speechprobe.recipes.verb_particle.settings import StudySettings
+from speechprobe.recipes.verb_particle.settings import DEFAULT_TARGET, StudySettings
 from speechprobe.recipes.verb_particle.statistics.formulas import distinct, fault_of
 from speechprobe.runs.choosing import choose_folder
 from speechprobe.runs.folder import RunFolder, open_run
@@ -176,10 +179,9 @@ def open_study(given: Given, wait: bool = False, remember: bool = True) -> Itera
     values = given.values
     if values.get("corpus") and values.get("logits"):
         raise InputError("Give either --corpus or --logits, not both.")
-    target = values.get("target") if values.get("target") != StudySettings().target else None
     source, parts = (
         values.get("corpus") or values.get("logits"),
-        (values.get("subset"), values.get("split"), target),
+        (values.get("subset"), values.get("split"), _label(values)),
     )
     path, lenders = choose_folder(values.get("out"), "study", source, parts)
     with open_run(path, "study", lenders, wait) as folder:
@@ -189,6 +191,15 @@ def open_study(given: Given, wait: bool = False, remember: bool = True) -> Itera
         _announce(study.settings, path)
         with folder.trying(study.settings) if remember else nullcontext():
             yield study
+
+
+def _label(values: Mapping[str, Any]) -> str | None:
+    """The pattern's part in a folder's name. A malformed one is refused before a folder is made."""
+    named = {name: values[name] for name in ("pattern", "target", "language") if name in values}
+    pattern = StudySettings.checked(named).construction
+    if is_verb_and_word(pattern):
+        return pattern.word if pattern.word != DEFAULT_TARGET else None
+    return "-".join([*pattern.slots[:4], digest(str(pattern))[:4]]).replace("*", "any")
 
 
 def _settle(folder: RunFolder, given: Given) -> Study:

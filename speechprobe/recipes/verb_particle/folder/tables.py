@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from corpora.io.files import digest, replacing
 from corpora.io.spreadsheets import as_text, write_csv
-from speechprobe.recipes.verb_particle.items.kinds import lemmas_of
+from speechprobe.recipes.verb_particle.items.kinds import OPTIONAL_COLUMNS
 from speechprobe.recipes.verb_particle.results import KeptSample
 from speechprobe.recipes.verb_particle.statistics.analysis import Analysis
 from speechprobe.recipes.verb_particle.statistics.joining import Logits
@@ -32,7 +32,7 @@ _HEADERS = {
 }
 TABLES = (
     *(*_HEADERS, "probes", "surfaces", "phrases", "collinearity", "permutations", "checks"),
-    *("differences", "ranges", "agreement", "window_agreement", "sweep", "problems"),
+    *("differences", "ranges", "agreement", "window_agreement", "sweep", "problems", "elsewhere"),
 )
 
 
@@ -47,7 +47,7 @@ def write_items(sample: KeptSample, folder: Path) -> None:
 
 
 def _as_written(items: pd.DataFrame) -> pd.DataFrame:
-    table = items.assign(lemma=lemmas_of(items["phrase"])).reindex(columns=ITEM_COLUMNS)
+    table = items.reindex(columns=[*ITEM_COLUMNS, *filter(items.__contains__, OPTIONAL_COLUMNS)])
     # Spans index the text as it is written, which may have an apostrophe in front.
     shift = [len(as_text(text)) - len(text) for text in table["text"]]
     spans = {name: table[name] + shift for name in ("char_start", "char_end")}
@@ -60,7 +60,8 @@ def write_analysis(analysis: Analysis, logits: Logits | None, outputs: Outputs) 
     tables |= {name: pd.DataFrame(columns=KEY_COLUMNS + rest) for name, rest in _HEADERS.items()}
     tables |= {name: t for name, t in analysis.tables.items() if name in TABLES and not t.empty}
     findings = (
-        analysis.tables.get(name, pd.DataFrame()) for name in ("effects", "verdicts", "checks")
+        analysis.tables.get(name, pd.DataFrame())
+        for name in ("effects", "verdicts", "checks", "elsewhere")
     )
     outputs.renew("report", digest([*map(table_digest, findings)]))
     outputs.write_tables(tables)

@@ -2,19 +2,22 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import pandas as pd
 
-from corpora.alignment import LONG_PAUSE
+from corpora.alignment import LONG_PAUSE, Alignment
 from corpora.errors import InputError, UnusableError
-from corpora.language.words import word_spans
 from corpora.ledger import Ledger
 from corpora.records import Drop, Segment
 from corpora.units.quotas import Quota, account_for, choose_units
 from corpora.units.table import with_times
 from speechprobe.engine.sharding import Shard
+from speechprobe.recipes.verb_particle.construction import Wording, wording_of
+from speechprobe.recipes.verb_particle.items.candidates import words_of_phrase
 from speechprobe.recipes.verb_particle.items.drawing import Draw
 from speechprobe.recipes.verb_particle.items.kinds import Item, item_table
+from speechprobe.recipes.verb_particle.items.subwords import at_their_phones
 
 SHORTEST_NEGATIVE = 0.02
 
@@ -35,14 +38,14 @@ class Sample:
 def written_items(draw: Draw, shard: Shard | None = None) -> Sample:
     """Text needs no alignment, so the first choices stand."""
 
-    def table(quotas: list[Quota[Item]], word: str) -> pd.DataFrame:
-        return item_table(_chosen(quotas, {}, shard), word)
+    def table(quotas: list[Quota[Item]]) -> pd.DataFrame:
+        return item_table(_chosen(quotas, {}, shard), draw.rules.pattern)
 
     ledgers, placebos = [*draw.ledgers, account_for(draw.quotas, {})], {}
     for word, drawn in draw.placebos.items():
         ledgers += [*drawn.ledgers, _of_placebo(account_for(drawn.quotas, {}), word)]
-        placebos[word] = table(drawn.quotas, word)
-    return Sample(table(draw.quotas, draw.rules.target), ledgers, draw.corpus_words, [], placebos)
+        placebos[word] = table(drawn.quotas)
+    return Sample(table(draw.quotas), ledgers, draw.corpus_words, [], placebos)
 
 
 def align_items(
@@ -50,9 +53,20 @@ def align_items(
 ) -> Sample:
     """`extra` segments are aligned too. A shard aligns only its share of the first choices."""
     outcomes: dict[str, Segment | Drop] = {}
+    rules, wording = draw.rules, wording_of(draw.rules.pattern)
+
+    def timed(items: list[Item]) -> tuple[pd.DataFrame, dict[str, Drop]]:
+        """The items that have times, and why the others have none."""
+        drops = {i.id: why for i in items if (why := _failure(i, outcomes[i.segment.id], wording))}
+        usable = item_table([item for item in items if item.id not in drops], rules.pattern)
+        table = with_times(usable, outcomes)[0]
+        if rules.spoken_subwords:
+            table, unsaid = at_their_phones(table, rules.target)
+            drops |= {drop.id: drop for drop in unsaid}
+        return table[~table["item"].isin(drops.keys())], drops
 
     def settle(
-        quotas: list[Quota[Item]], word: str, extra: Sequence[Segment] = ()
+        quotas: list[Quota[Item]], extra: Sequence[Segment] = ()
     ) -> tuple[pd.DataFrame, Ledger, Ledger]:
         """The timed items, with the accounts of the segments newly aligned and of the reserve."""
         failures: dict[str, Drop] = {}
@@ -61,26 +75,25 @@ def align_items(
             items = _chosen(quotas, failures, shard)
             segments = [*extra, *(item.segment for item in items)]
             outcomes.update(align({s.id: s for s in segments if s.id not in outcomes}.values()))
-            new = {i.id: drop for i in items if (drop := _failure(i, outcomes[i.segment.id]))}
+            table, new = timed(items)
             failures |= new
             if shard or not new:
                 break
-        usable = item_table([item for item in items if item.id not in failures], word)
         ledger = Ledger("align", "segments")
         for id in sorted(outcomes.keys() - before):
             if isinstance(outcome := outcomes[id], Drop):
                 ledger.drop(outcome)
             else:
                 ledger.kept += 1
-        return with_times(usable, outcomes)[0], ledger, account_for(quotas, failures)
+        return table, ledger, account_for(quotas, failures)
 
-    items, ledger, reserve = settle(draw.quotas, draw.rules.target, extra)
+    items, ledger, reserve = settle(draw.quotas, extra)
     if not ledger.kept and not shard:
         details = (f" For example: {drop.detail}" for drop in ledger.listed if drop.detail)
         raise InputError(f"No segment could be aligned ({ledger.summary()}).{next(details, '')}")
     ledgers, placebos = [*draw.ledgers, ledger, reserve], {}
     for word, drawn in draw.placebos.items():
-        placebos[word], *accounts = settle(drawn.quotas, word)
+        placebos[word], *accounts = settle(drawn.quotas)
         ledgers += [*drawn.ledgers, *(_of_placebo(account, word) for account in accounts)]
     aligned = [outcome for _, outcome in sorted(outcomes.items()) if isinstance(outcome, Segment)]
     return Sample(items, ledgers, draw.corpus_words, aligned, placebos)
@@ -97,7 +110,7 @@ def _of_placebo(ledger: Ledger, word: str) -> Ledger:
     return replace(ledger, step=f"{ledger.step}: placebo {word}")
 
 
-def _failure(item: Item, outcome: Segment | Drop) -> Drop | None:
+def _failure(item: Item, outcome: Segment | Drop, wording: Wording) -> Drop | None:
     if isinstance(outcome, Drop):
         return outcome
     assert outcome.alignment
@@ -107,11 +120,16 @@ def _failure(item: Item, outcome: Segment | Drop) -> Drop | None:
         return Drop.because(item.id, error)
     if item.role == "negative" and round(end - start, 6) < SHORTEST_NEGATIVE:
         return Drop(item.id, f"negative lasts under {SHORTEST_NEGATIVE * 1000:.0f} ms")
-    if item.phrase:
-        try:
-            _, verb_end = outcome.alignment.when(*word_spans(outcome.text[: item.char_start])[-1])
-        except UnusableError as error:
-            return Drop(item.id, f"its verb: {error.reason}")
-        if round(start - verb_end, 6) >= LONG_PAUSE:
-            return Drop(item.id, "a long pause parts it from its verb", f"{start - verb_end:.2f} s")
+    return _parted(item, outcome.alignment, wording) if item.phrase else None
+
+
+def _parted(item: Item, alignment: Alignment, wording: Wording) -> Drop | None:
+    """Why the words of a test item's phrase may not have been said together."""
+    try:
+        times = [alignment.when(*word) for word in words_of_phrase(item, item.phrase or "")]
+    except UnusableError as error:
+        return Drop(item.id, f"its {wording.lead}: {error.reason}")
+    pause = max((round(b[0] - a[1], 6) for a, b in pairwise(times)), default=0)
+    if pause >= LONG_PAUSE:
+        return Drop(item.id, f"a long pause parts it from its {wording.lead}", f"{pause:.2f} s")
     return None

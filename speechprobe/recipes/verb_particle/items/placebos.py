@@ -10,15 +10,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from corpora.io.files import digest
-from corpora.language.transcripts.interruptions import follows_hesitation, is_interrupted
+from corpora.language.transcripts.interruptions import is_interrupted
 from corpora.records import Segment
+from speechprobe.recipes.verb_particle.construction import wording_of
+from speechprobe.recipes.verb_particle.items.candidates import Candidate, has_hesitation
 from speechprobe.recipes.verb_particle.items.kinds import Item
-from speechprobe.recipes.verb_particle.items.sampling import (
-    Candidate,
-    Quotas,
-    Sampler,
-    SamplingRules,
-)
+from speechprobe.recipes.verb_particle.items.rules import SamplingRules
+from speechprobe.recipes.verb_particle.items.sampling import Quotas, Sampler
 from speechprobe.recipes.verb_particle.items.uses import Use
 
 # Phrases differ far more than the items of one phrase do, so many small phrases tell the most.
@@ -39,18 +37,20 @@ def draw_placebo(
         end = _end_of_pass(item.segment, item.char_end)
         reach[item.segment.id] = max(end, reach.get(item.segment.id, 0))
 
-    rules = replace(rules, min_per_phrase=MIN_PER_PHRASE, max_per_phrase=MAX_PER_PHRASE)
-    sampler = Sampler(replace(rules, target=word, pick="random"))
+    fewest = min(MIN_PER_PHRASE, rules.min_per_phrase)
+    rules = replace(rules, min_per_phrase=fewest, max_per_phrase=MAX_PER_PHRASE)
+    sampler = Sampler(replace(rules, pattern=rules.pattern.reading(word), pick="random"))
     sampler.ledger.step = f"sample: placebo {word}"
-    positives, by_phrase = [], defaultdict(list)
+    positives, by_phrase, lead = [], defaultdict(list), wording_of(rules.pattern).lead
     for segment in segments:
         found = [
             Candidate(segment, (use.char_start, use.char_end), use.phrase, reach.get(segment.id, 0))
             for use in uses.get(segment.text, ())
+            if not use.is_bound
         ]
         for candidate in filter(lambda candidate: candidate.phrase, found):
-            if follows_hesitation(segment.text, candidate.span[0]):
-                sampler.ledger.drop_all([candidate.id], "a filler parts it from its verb")
+            if has_hesitation(candidate, sampler.rules.pattern):
+                sampler.ledger.drop_all([candidate.id], f"a filler parts it from its {lead}")
             else:
                 by_phrase[candidate.phrase].append(candidate)
         if not any(candidate.phrase for candidate in found):  # or it would take a test sentence
@@ -61,16 +61,16 @@ def draw_placebo(
         # At random and not the cheapest, which would put rare phrases early in their sentences.
         ranked = sorted(by_phrase[phrase], key=lambda c: (_cost(c) > 0, digest(rules.seed, c.id)))
         taken = sum(not _cost(candidate) for candidate in ranked)
-        if len(ranked) < MIN_PER_PHRASE:
+        if len(ranked) < fewest:
             taken = len(ranked)  # the sampler drops it for that
-        elif (cost := sum(map(_cost, ranked[:MIN_PER_PHRASE]))) <= budget:
-            taken, budget = max(taken, MIN_PER_PHRASE), budget - cost
+        elif (cost := sum(map(_cost, ranked[:fewest]))) <= budget:
+            taken, budget = max(taken, fewest), budget - cost
         tests += ranked[:taken]
         sampler.ledger.drop_all((c.id for c in ranked[taken:]), "would cost further reading")
 
     quotas = sampler.standalone(positives) + sampler.phrases(tests)
     sampler.ledger.kept = sum(len(quota.picks) for quota in quotas)
-    return Quotas(quotas, [sampler.ledger], sum(map(len, by_phrase.values())))
+    return Quotas(quotas, [sampler.ledger])
 
 
 def _end_of_pass(segment: Segment, char_end: int) -> int:

@@ -6,98 +6,46 @@ order of the corpus nor on the number of workers.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
-from corpora.io.files import digest
-from corpora.language.transcripts.interruptions import follows_hesitation, is_interrupted
-from corpora.language.words import Span, fold, word_spans
+import regex
+
+from corpora.language.phrases import Phrase
+from corpora.language.words import Span, word_spans
 from corpora.ledger import Ledger
-from corpora.records import Drop, Segment
 from corpora.units.quotas import Quota
-from corpora.units.table import Unit
-from speechprobe.recipes.verb_particle.items.kinds import Item, Split
-from speechprobe.recipes.verb_particle.items.scanning import host_word
-from speechprobe.recipes.verb_particle.items.uses import Use
+from speechprobe.recipes.verb_particle.items.candidates import Candidate, Candidates
+from speechprobe.recipes.verb_particle.items.kinds import Item, Role, Split
+from speechprobe.recipes.verb_particle.items.rules import SamplingRules, with_reserve
+from speechprobe.recipes.verb_particle.items.subwords import can_be_negative, is_compound
 from speechprobe.recipes.verb_particle.settings import Experiment
 
 TRAINING_SHARE = 0.8
-RESERVE_SHARE = 0.25
-_MIN_RESERVE = 5
+COMPARED_SHARE = 0.25  # of the standalone uses, beside a pattern of one phrase
 
-
-@dataclass(frozen=True)
-class SamplingRules:
-    target: str
-    standalone: Literal["preposition", "any"]
-    min_per_phrase: int
-    max_per_phrase: int
-    positives: int
-    subwords: bool = False
-    pick: Literal["random", "first"] = "random"
-    seed: int = 0
+_LETTERS = regex.compile(r"[\p{L}\p{M} ]+")
 
 
 @dataclass(frozen=True)
 class Quotas:
     quotas: list[Quota[Item]]
     ledgers: list[Ledger]
-    phrase_tokens: int
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
-    """A word that may become an item. Its negative is sought in the text up to `reach`."""
-
-    segment: Segment
-    span: Span
-    phrase: str | None = None
-    reach: int | None = None
-    negative: Span | None = None
-
-    @property
-    def id(self) -> str:
-        return Unit(self.segment, *self.span).id
-
-    @property
-    def sentence(self) -> str:
-        return fold(self.segment.text)
-
-
-def draw_sample(
-    segments: Sequence[Segment], uses: Mapping[str, list[Use]], rules: SamplingRules
-) -> Quotas:
-    """`uses` maps each text that has the target word to its tags."""
-    tagged = Ledger("tag", "words")
-    phrases, standalone, hosts = [], [], []
-    for segment in segments:
-        for use in uses.get(segment.text, ()):
-            candidate = Candidate(segment, (use.char_start, use.char_end), use.phrase)
-            if use.phrase and not follows_hesitation(segment.text, use.char_start):
-                phrases.append(candidate)
-            elif is_interrupted(segment, *candidate.span):
-                tagged.drop(Drop(candidate.id, "a filler, mark or cut may part it from a verb"))
-            elif use.is_preposition or rules.standalone == "any":
-                standalone.append(candidate)
-            else:
-                tagged.drop(Drop(candidate.id, "neither after a verb nor a preposition"))
-        if not uses.get(segment.text) and (span := host_word(segment.text, rules.target)):
-            if rules.subwords:
-                hosts.append(Candidate(segment, span))
-            else:
-                tagged.drop(
-                    Drop(Unit(segment, *span).id, "inside a word, for the subword experiment")
-                )
-    tagged.kept = len(phrases) + len(standalone) + len(hosts)
-
+def draw_sample(candidates: Candidates, rules: SamplingRules) -> Quotas:
+    """A probe's positives and negatives, and the test items."""
+    sampler, standalone, quotas = Sampler(rules), candidates.standalone, []
+    if rules.pattern.is_one_phrase:
+        compared, standalone = sampler.set_aside(standalone)
+        quotas.append(compared)
     # Positives are the scarce kind, so they have first claim on a sentence.
-    sampler = Sampler(rules)
-    quotas = sampler.standalone(standalone) + sampler.phrases(phrases)
+    quotas += sampler.standalone(standalone) + sampler.phrases(candidates.matches)
     if rules.subwords:
-        quotas += sampler.subwords(hosts, {c.phrase.split()[0] for c in phrases if c.phrase})
+        verbs = {match.phrase.split()[0] for match in candidates.matches if match.phrase}
+        quotas += sampler.subwords(candidates.hosts, verbs)
     sampler.ledger.kept = sum(len(quota.picks) for quota in quotas)
-    return Quotas(quotas, [tagged, sampler.ledger], len(phrases))
+    return Quotas(quotas, [sampler.ledger])
 
 
 class Sampler:
@@ -109,6 +57,23 @@ class Sampler:
         self.sentence_split: dict[str, Split] = {}
         self.recording_split: dict[str, Split] = {}
         self.splits_recordings = False
+        self.too_few = f"phrase has fewer than {rules.min_per_phrase} usable items"
+
+    def drop(self, candidates: Iterable[Candidate], reason: str) -> None:
+        self.ledger.drop_all((candidate.id for candidate in candidates), reason)
+
+    def set_aside(self, standalone: list[Candidate]) -> tuple[Quota[Item], list[Candidate]]:
+        """Standalone uses to score as the phrase's items are, and the rest for the probe."""
+        ranked, size = self._distinct(standalone), self.rules.max_per_phrase
+        count = min(with_reserve(size), int(COMPARED_SHARE * len(ranked)))
+        alone = str(Phrase((), self.rules.pattern.parts.read))
+        compared = [replace(candidate, phrase=alone) for candidate in ranked[:count]]
+        return self._quota(compared, size, "test"), ranked[count:]
+
+    def references(self, candidates: list[Candidate], fewest: int, most: int) -> Quota[Item]:
+        """One word's uses outside the pattern."""
+        picks = self._quota(self._distinct(candidates), most, "train", "reference").picks
+        return Quota(picks, most, fewest, f"word has fewer than {fewest} usable references")
 
     def standalone(self, candidates: list[Candidate]) -> list[Quota[Item]]:
         candidates = self._with_negatives(self._distinct(candidates))
@@ -131,32 +96,31 @@ class Sampler:
             if self._is_free(candidate, "test"):
                 by_phrase[candidate.phrase or ""].append(candidate)
         quotas, minimum = [], self.rules.min_per_phrase
-        too_few = f"phrase has fewer than {minimum} usable items"
         for _, group in sorted(by_phrase.items()):
             if len(group) < minimum:
-                self._drop(group, too_few)
+                self.drop(group, self.too_few)
             else:
                 size = self.rules.max_per_phrase
-                quota = self._quota(group, size, "test")
-                quotas.append(Quota(quota.picks, size, min(minimum, size), too_few))
+                quota = self._quota(group, size, "test", "phrase")
+                quotas.append(Quota(quota.picks, size, min(minimum, size), self.too_few))
         return quotas
 
     def subwords(self, candidates: list[Candidate], verbs: set[str]) -> list[Quota[Item]]:
         by_type = defaultdict(list)
-        for candidate in self._with_negatives(self._distinct(candidates)):
-            word = fold(candidate.segment.text[slice(*candidate.span)])
-            if _is_compound(word, self.rules.target, verbs):
-                self._drop([candidate], "compound of a verb phrase")
+        for candidate in self._with_negatives(self._distinct(candidates), self.rules.is_speech):
+            word = self.rules.pattern.fold(candidate.word)
+            if is_compound(word, self.rules.target, verbs):
+                self.drop([candidate], "compound of a verb phrase")
             else:
                 by_type[word].append(candidate)
         training, _ = self._sizes(len(by_type))
-        has_surplus = len(by_type) >= 2 * _with_reserve(self.rules.positives)
+        has_surplus = len(by_type) >= 2 * with_reserve(self.rules.positives)
         limits: dict[Split, int] = {
-            "train": _with_reserve(training) if has_surplus else training,
-            "validation": _with_reserve(self.rules.positives),
+            "train": with_reserve(training) if has_surplus else training,
+            "validation": with_reserve(self.rules.positives),
         }
         chosen: dict[Split, list[Candidate]] = {"train": [], "validation": []}
-        for word in sorted(by_type, key=self._rank):
+        for word in sorted(by_type, key=self.rules.rank):
             options = [
                 (split, candidate)
                 for split, limit in limits.items()
@@ -169,7 +133,7 @@ class Sampler:
                 chosen[split].append(candidate)
                 self.recording_split[candidate.segment.recording] = split
                 spare = [other for other in spare if other is not candidate]
-            self._drop(spare, "another occurrence of its word is used, or its split is full")
+            self.drop(spare, "another occurrence of its word is used, or its split is full")
         return [
             self._quota(chosen["train"], training, "train", "subword"),
             self._quota(chosen["validation"], self.rules.positives, "validation", "subword"),
@@ -180,7 +144,7 @@ class Sampler:
 
         One that would take much of validation's share is used only if training is still short.
         """
-        order = sorted(sizes, key=self._rank)
+        order = sorted(sizes, key=self.rules.rank)
         chosen: set[str] = set()
         total, slack = 0, (sizes.total() - wanted) / 4
         for enough, most in ((wanted, wanted + slack), (0.75 * wanted, math.inf)):
@@ -198,34 +162,30 @@ class Sampler:
         return training, min(self.rules.positives, available - training)
 
     def _quota(
-        self,
-        candidates: list[Candidate],
-        size: int,
-        split: Split,
-        experiment: Experiment = "standalone",
+        self, candidates: list[Candidate], size: int, split: Split, role: Role = "standalone"
     ) -> Quota[Item]:
+        experiment: Experiment = "subword" if role == "subword" else "standalone"
         picks: list[tuple[Item, ...]] = []
         for candidate in candidates:
-            if len(picks) == _with_reserve(size):
-                self._drop([candidate], "more than the split or phrase needs")
+            if len(picks) == with_reserve(size):
+                self.drop([candidate], "more than the split or phrase needs")
             elif self._is_free(candidate, split):
                 segment = candidate.segment
                 self.sentence_split[candidate.sentence] = split
+                phrase, count = candidate.phrase, candidate.word_count
+                item = Item(segment, *candidate.span, split, role, phrase, experiment, count)
                 if candidate.negative is None:
-                    picks.append(
-                        (Item(segment, *candidate.span, split, "phrase", candidate.phrase),)
-                    )
+                    picks.append((item,))
                     continue
                 self.recording_split[segment.recording] = split
-                positive = Item(segment, *candidate.span, split, experiment, None, experiment)
                 negative = Item(segment, *candidate.negative, split, "negative", None, experiment)
-                picks.append((positive, negative))
+                picks.append((item, negative))
         return Quota(picks, size)
 
     def _is_free(self, candidate: Candidate, split: Split) -> bool:
         if self.sentence_split.get(candidate.sentence, split) == split:
             return True
-        self._drop([candidate], "its sentence is in another split")
+        self.drop([candidate], "its sentence is in another split")
         return False
 
     def _distinct(self, candidates: list[Candidate], in_id_order: bool = False) -> list[Candidate]:
@@ -236,44 +196,45 @@ class Sampler:
         """
         distinct: dict[tuple[str, Span, str | None], Candidate] = {}
         for candidate in sorted(
-            candidates, key=lambda c: c.id if in_id_order else self._rank(c.id)
+            candidates, key=lambda c: c.id if in_id_order else self.rules.rank(c.id)
         ):
             segment = candidate.segment
             take = segment.id if segment.audio and segment.id == segment.recording else None
             key = (candidate.sentence, candidate.span, segment.speaker or take)
             if distinct.setdefault(key, candidate) is not candidate:
-                self._drop([candidate], "duplicate sentence")
+                self.drop([candidate], "duplicate sentence")
         return list(distinct.values())
 
-    def _with_negatives(self, candidates: list[Candidate]) -> list[Candidate]:
-        paired, taken = [], set()
+    def _with_negatives(
+        self, candidates: list[Candidate], by_phones: bool = False
+    ) -> list[Candidate]:
+        paired, taken, target = [], set(), self.rules.target
         for candidate in candidates:
             segment = candidate.segment
             options = [
                 span
-                for span in word_spans(segment.text)
-                if (word := segment.text[slice(*span)].lower()).isalpha()
-                and self.rules.target not in word
+                for span in _runs(segment.text, len(self.rules.pattern.read))
+                if (word := self.rules.pattern.fold(segment.text[slice(*span)]))
+                and _LETTERS.fullmatch(word)
+                and target not in word
+                and (span[1] <= candidate.span[0] or candidate.span[1] <= span[0])
+                and (not by_phones or can_be_negative(target, word))
                 and span[1] <= (candidate.reach or span[1])
                 and (segment.id, span) not in taken
             ]
             if not options:
-                self._drop([candidate], "no other word to serve as its negative")
+                self.drop([candidate], "no other word to serve as its negative")
                 continue
-            negative = options[int(self._rank(f"negative {candidate.id}"), 16) % len(options)]
+            negative = options[int(self.rules.rank(f"negative {candidate.id}"), 16) % len(options)]
             taken.add((segment.id, negative))
             paired.append(Candidate(segment, candidate.span, negative=negative))
         return paired
 
-    def _rank(self, name: str) -> str:
-        return digest(self.rules.seed, name)
 
-    def _drop(self, candidates: Iterable[Candidate], reason: str) -> None:
-        self.ledger.drop_all((candidate.id for candidate in candidates), reason)
-
-
-def _with_reserve(size: int) -> int:
-    return size + max(_MIN_RESERVE, math.ceil(RESERVE_SHARE * size))
+def _runs(text: str, length: int) -> list[Span]:
+    """Each run of so many words, since a negative is as many words long as its positive."""
+    words = word_spans(text)
+    return [(first[0], last[1]) for first, last in zip(words, words[length - 1 :], strict=False)]
 
 
 def _leakage_groups(candidates: list[Candidate]) -> list[str]:
@@ -283,9 +244,3 @@ def _leakage_groups(candidates: list[Candidate]) -> list[str]:
     if is_text and max(Counter(recordings).values(), default=0) > len(candidates) / 2:
         return [candidate.sentence for candidate in candidates]
     return recordings
-
-
-def _is_compound(word: str, target: str, verbs: set[str]) -> bool:
-    """As *setup* and *breakups* are. *Update* and *upset* stay: they do not spell a phrase."""
-    stem = word.removesuffix("s")
-    return stem.endswith(target) and len(verb := stem.removesuffix(target)) > 1 and verb in verbs

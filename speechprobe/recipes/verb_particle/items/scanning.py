@@ -1,73 +1,121 @@
 """One pass over a corpus that keeps only the segments that a study can use."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from bisect import insort
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from pydantic import TypeAdapter
 
 from corpora.io.files import digest
-from corpora.language.words import fold, occurrences, word_spans
+from corpora.language.words import count_words
 from corpora.ledger import Ledger
-from corpora.records import Drop, Segment
-from corpora.segments import check_limit, read_segments, without_repeats
+from corpora.records import Corpus, Drop, Segment
+from corpora.segments import check_limit, read_segments, without_missing_audio, without_repeats
+from speechprobe.engine.progress import tracked
+from speechprobe.engine.store import RecordStore, Store
 
-_OCCURRENCES_PER_TYPE = 4  # a few, since the first may lie in a recording of the other split
+_VERSION = 4  # raise it when the same files would give other segments
+
+
+class Claim(NamedTuple):
+    """A segment's bid for one of a group's `places`, which go to the lowest ranks.
+
+    `unit` is the id of the word that it bids with. With no `places`, every bid succeeds.
+    """
+
+    group: str = ""
+    places: int | None = None
+    rank: str = ""
+    unit: str = ""
+
+
+class Place(NamedTuple):
+    rank: str
+    segment: str
+    unit: str
+
+
+class Seeker(Protocol):
+    @property
+    def identity(self) -> object:
+        """All that its claims depend on."""
+
+    def claims(self, segment: Segment) -> Sequence[Claim]: ...
+
+    def reason(self, lost: Claim | None) -> str:
+        """Why a segment is dropped that made no claim, or lost its last place to this one."""
 
 
 @dataclass
 class Scan:
-    """Segments with the target as a word or inside one, and the size of the whole corpus."""
+    """The segments that were kept, and the size of the whole corpus."""
 
     segments: list[Segment]
     words: int
     ledger: Ledger
     spare: set[str]  # ids of segments that are kept only to be aligned
+    groups: dict[str, list[Place]]  # in order of rank
+    bids: dict[str, int]  # by group
+
+
+_SCAN = TypeAdapter(Scan)
+
+
+def stored_scan(corpus: Corpus, seeker: Seeker, store: Store, keep_all: bool = False) -> Scan:
+    """A scan that is made only once, less the segments whose audio is missing now."""
+
+    def read() -> object:
+        entries = tracked(corpus.entries(), "Reading")
+        scan = scan_corpus(entries, corpus.is_speech, seeker, keep_all)
+        return _SCAN.dump_python(scan, mode="json")
+
+    key = digest(corpus.fingerprint, corpus.is_speech, seeker.identity, keep_all)
+    scan = _SCAN.validate_python(RecordStore(store, "read", _VERSION).remember(key, read))
+    if not corpus.fetch_audio:
+        scan.segments = without_missing_audio(scan.segments, scan.ledger)
+        scan.ledger.kept = len(scan.segments)
+    return scan
 
 
 def scan_corpus(
-    entries: Iterable[Segment | Drop],
-    is_speech: bool,
-    target: str,
-    seed: int,
-    keep_all: bool = False,
+    entries: Iterable[Segment | Drop], is_speech: bool, seeker: Seeker, keep_all: bool = False
 ) -> Scan:
-    """Of the segments with the target inside a word, only a random few for each word are kept."""
+    """Memory grows only with the places, and with the segments whose claims always succeed."""
     ledger = Ledger("read", "segments" if is_speech else "sentences")
     kept: list[Segment] = []
-    hosts: dict[str, list[tuple[str, Segment]]] = defaultdict(list)
+    groups: dict[str, list[tuple[Place, int]]] = defaultdict(list)
+    holders: dict[int, Segment] = {}  # by number, since a corpus may repeat an id
+    held: Counter[int] = Counter()
+    bids: Counter[str] = Counter()
     words, spare = 0, set()
 
-    def pass_over(segment: Segment) -> None:
+    def pass_over(segment: Segment, lost: Claim | None) -> None:
         if keep_all:
             kept.append(segment)
             spare.add(segment.id)
         else:
-            ledger.drop(Drop(segment.id, f"no '{target}' as a word"))
+            ledger.drop(Drop(segment.id, seeker.reason(lost)))
 
-    for entry in read_segments(entries, ledger):
-        words += entry.text.count(" ") + 1
-        has_letters = target in entry.text.lower()
-        if has_letters and any(occurrences(fold(entry.text), target)):
-            kept.append(entry)
-        elif has_letters and (host := host_word(entry.text, target)):
-            rivals = hosts[fold(entry.text[slice(*host)])]
-            rivals.append((digest(seed, entry.id, entry.text), entry))
-            if len(rivals) > _OCCURRENCES_PER_TYPE:
-                rivals.sort(key=lambda rival: rival[0])
-                pass_over(rivals.pop()[1])
+    for number, segment in enumerate(read_segments(entries, ledger)):
+        words += count_words(segment.text)
+        if not (claims := seeker.claims(segment)):
+            pass_over(segment, None)
         else:
-            pass_over(entry)
-        check_limit(len(kept))
-    kept += [segment for rivals in hosts.values() for _, segment in rivals]
-    segments = without_repeats(kept, ledger)
+            holders[number], held[number] = segment, len(claims)
+        for claim in filter(lambda claim: claim.places, claims):
+            bids[claim.group] += 1
+            rivals = groups[claim.group]
+            insort(rivals, (Place(claim.rank, segment.id, claim.unit), number))
+            if len(rivals) > (claim.places or 0):
+                _, loser = rivals.pop()
+                held[loser] -= 1
+                if not held[loser]:
+                    del held[loser]
+                    pass_over(holders.pop(loser), claim)
+        check_limit(len(kept) + len(holders))
+    segments = without_repeats([*kept, *holders.values()], ledger)
     ledger.kept = len(segments)
-    return Scan(segments, words, ledger, spare)
-
-
-def host_word(text: str, target: str) -> tuple[int, int] | None:
-    """The longest alphabetic word that has the target inside it; long words are the rare ones."""
-    hosts = [
-        (start, end)
-        for start, end in word_spans(text)
-        if (word := text[start:end].lower()) != target and target in word and word.isalpha()
-    ]
-    return max(hosts, key=lambda span: span[1] - span[0], default=None)
+    places = {name: [place for place, _ in rivals] for name, rivals in groups.items()}
+    return Scan(segments, words, ledger, spare, places, dict(bids))

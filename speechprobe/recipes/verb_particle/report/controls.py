@@ -6,6 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from speechprobe.recipes.verb_particle.construction import Wording
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.recipes.verb_particle.report.findings import check_name
 from speechprobe.recipes.verb_particle.statistics.predictors import PREDICTORS
@@ -20,7 +21,7 @@ _ROW_INCHES, _LABEL_CHARACTERS = 0.24, 48
 
 def verdict_table(evidence: Evidence) -> Table | None:
     rows = evidence.of_featured("verdicts")
-    if rows.empty:
+    if rows.empty or evidence.wording.is_one_phrase:
         return None
     cells = {
         "Model": rows["view"],
@@ -30,7 +31,9 @@ def verdict_table(evidence: Evidence) -> Table | None:
         "95% interval": _intervals(rows, "low", "high"),
         "Cautions": [str(text.count(";") + 1) if text else "" for text in rows["cautions"]],
     }
-    caption = "The verdict: last-layer slopes in logits, with each verb's forms counted as one."
+    caption = evidence.wording.fill(
+        "The verdict: last-layer slopes in {unit}, with each {cluster}'s phrases counted as one."
+    )
     return Table("verdicts", caption, pd.DataFrame(cells))
 
 
@@ -42,15 +45,15 @@ def checks_table(evidence: Evidence) -> Table | None:
     cells = {
         "Model": rows["view"],
         "Term": rows["term"],
-        "Check": [_label(check) for _, check in rows.iterrows()],
+        "Check": [_label(check, evidence.wording) for _, check in rows.iterrows()],
         "Its slope": fixed(rows["estimate"]),
         "95% interval": _intervals(rows, "low", "high"),
         "Difference": _intervals(rows, "difference_low", "difference_high"),
         "p": p_values(rows["p"]),
         "Passed": rows["passed"].map({True: "yes", False: "no"}),
     }
-    caption = (
-        "The checks, in SDs of the logit. For chance and shuffled labels, the interval holds 95% of"
+    caption = evidence.wording.fill(
+        "The checks, in SDs of the {outcome}. For chance and shuffles, the interval holds 95% of"
         " their slopes. The difference is the model's slope less the check's."
     )
     return Table("controls", caption, pd.DataFrame(cells))
@@ -58,8 +61,12 @@ def checks_table(evidence: Evidence) -> Table | None:
 
 def verdict(evidence: Evidence) -> Figure | None:
     """A band for each model, and in it a panel for each term."""
+    if evidence.wording.is_one_phrase:
+        return None
     lines = {
-        key: _lines(evidence.table("verdicts", key), evidence.table("checks", key), evidence.target)
+        key: _lines(
+            evidence.table("verdicts", key), evidence.table("checks", key), evidence.wording
+        )
         for key in evidence.featured
     }
     lines = {key: rows for key, rows in lines.items() if rows["estimate"].notna().any()}
@@ -80,19 +87,19 @@ def verdict(evidence: Evidence) -> Figure | None:
         band[0].set_yticks(range(len(labels)), labels)
         band[0].set_ylim(len(labels) - 0.4, -0.6)
     for axes in grid[-1]:
-        axes.set_xlabel("Slope (SDs of the logit)")
+        axes.set_xlabel(f"Slope (SDs of the {evidence.wording.outcome})")
     canvas.legend(figure)
     return figure
 
 
-def _lines(verdicts: pd.DataFrame, checks: pd.DataFrame, word: str) -> pd.DataFrame:
+def _lines(verdicts: pd.DataFrame, checks: pd.DataFrame, wording: Wording) -> pd.DataFrame:
     """The verdict's own slope in SDs, then the refits, then the baselines."""
     main = verdicts.assign(**{end: verdicts[end] / verdicts["outcome_sd"] for end in _ENDS})
     checks = checks.dropna(subset="passed")
-    labels = [textwrap.shorten(_label(c), _LABEL_CHARACTERS) for _, c in checks.iterrows()]
+    labels = [textwrap.shorten(_label(c, wording), _LABEL_CHARACTERS) for _, c in checks.iterrows()]
     order = [_BASELINES.index(name) if name in _BASELINES else -1 for name in checks["check"]]
     others = checks.assign(label=labels, order=order).sort_values("order", kind="stable")
-    return pd.concat([main.assign(label=f"verb + {word}"), others], ignore_index=True)
+    return pd.concat([main.assign(label=wording.name), others], ignore_index=True)
 
 
 def _draw_panel(axes: Axes, rows: pd.DataFrame) -> None:
@@ -112,10 +119,14 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame) -> None:
             axes.plot(row["estimate"], row["y"], marker, color=ink, markersize=5, label=label)
 
 
-def _label(check: pd.Series) -> str:
+def _label(check: pd.Series, wording: Wording) -> str:
     if check["check"] == "formula":
         return "with " + str(check["name"]).replace("logit ~ ", "").replace("freq * predic + ", "")
-    return f"boundaries: {check['name']}" if check["check"] == "boundaries" else check_name(check)
+    return (
+        f"boundaries: {check['name']}"
+        if check["check"] == "boundaries"
+        else check_name(check, wording)
+    )
 
 
 def _intervals(rows: pd.DataFrame, low: str, high: str) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import PurePath
 
 import pandas as pd
 
+from speechprobe.recipes.verb_particle.construction import Wording
 from speechprobe.recipes.verb_particle.statistics.fits import Tables
 from speechprobe.recipes.verb_particle.statistics.sweeps import TokensSeen, is_earlier_checkpoint
 from speechprobe.runs.keys import CONDITION_COLUMNS, Key, keys_of
@@ -26,7 +27,7 @@ class Clip:
 @dataclass(frozen=True)
 class Evidence:
     corpus: str
-    target: str
+    wording: Wording
     tables: Tables
     methods: str
     is_speech: bool = False
@@ -49,7 +50,8 @@ class Evidence:
 
     @cached_property
     def main_keys(self) -> list[Key]:
-        keys = list(dict.fromkeys(keys_of(self.table("phrases")) + keys_of(self.table("problems"))))
+        tables = map(self.table, ("phrases", "elsewhere", "problems"))
+        keys = list(dict.fromkeys(key for table in tables for key in keys_of(table)))
         return [key for key in keys if key.is_main] or keys
 
     @cached_property

@@ -1,4 +1,4 @@
-"""The figures of a verb phrase study. Each returns None when the run has nothing for it."""
+"""The figures of a study. Each returns None when the run has nothing for it."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from scipy.stats import norm
 
 from speechprobe.recipes.verb_particle.report.controls import verdict
+from speechprobe.recipes.verb_particle.report.elsewhere import elsewhere
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.recipes.verb_particle.report.sweep import sweep
 from speechprobe.recipes.verb_particle.statistics.comparisons import (
@@ -24,6 +25,8 @@ from speechprobe.runs.keys import Key
 
 _AXIS_NAMES = {"freq": "Frequency (ln count)", "predic": "Predictability (log odds)"}
 _MAX_PAIRS = 8
+_PROBE_ACCURACY = "The probe's accuracy on validation words"
+_REFERENCE_ACCURACY = "How often a reference use is more like its own word's than another word's"
 
 Draw = Callable[[Axes, Key, str, pd.DataFrame, str], None]
 
@@ -54,7 +57,7 @@ def effects(evidence: Evidence) -> Figure | None:
             curve["x"], curve["q2.5"], curve["q97.5"], color=ink, alpha=0.25, linewidth=0
         )
         axes.plot(curve["x"], curve["mean"], color=ink)
-        axes.set(xlabel=_AXIS_NAMES[predictor], ylabel="Logit")
+        axes.set(xlabel=_AXIS_NAMES[predictor], ylabel=evidence.wording.axis)
 
     return _by_predictor(evidence, "curves", draw)
 
@@ -65,7 +68,7 @@ def surfaces(evidence: Evidence) -> Figure | None:
         mesh = axes.pcolormesh(
             grid.columns, grid.index, grid.to_numpy(), cmap="viridis", rasterized=True
         )
-        axes.figure.colorbar(mesh, ax=axes, label="Logit")
+        axes.figure.colorbar(mesh, ax=axes, label=evidence.wording.axis)
         axes.set_ylabel(_AXIS_NAMES[predictor])
         canvas.layer_axis(axes)
 
@@ -79,7 +82,7 @@ def contrasts(evidence: Evidence) -> Figure | None:
             bounds = rows["estimate"] - margin, rows["estimate"] + margin
             axes.fill_between(rows["layer"], *bounds, color=ink, alpha=0.2, linewidth=0)
         axes.plot(rows["layer"], rows["estimate"], ".-", color=ink)
-        axes.set_ylabel(f"Logit, high − low\n{PREDICTORS[predictor]}")
+        axes.set_ylabel(f"{evidence.wording.axis}, high − low\n{PREDICTORS[predictor]}")
         canvas.layer_axis(axes)
         canvas.zero_line(axes)
 
@@ -90,7 +93,9 @@ def slopes(evidence: Evidence) -> Figure | None:
     def draw(axes: Axes, key: Key, predictor: str, rows: pd.DataFrame, ink: str) -> None:
         rows = rows[rows["formula"] == PAPER_FORMULA]
         _band_by_layer(axes, rows, ink, rows["logit_sd"])
-        axes.set_ylabel(f"Slope of {PREDICTORS[predictor]}\n(SDs of the logit)")
+        axes.set_ylabel(
+            f"Slope of {PREDICTORS[predictor]}\n(SDs of the {evidence.wording.outcome})"
+        )
         twins = evidence.controls_of("effects", key, "untrained")
         for _, twin in twins[twins["term"] == predictor].groupby("seed"):
             axes.plot(
@@ -136,7 +141,7 @@ def accuracy(evidence: Evidence) -> Figure | None:
                 axes.plot(means.index, means, style, color=colour(index), label=label, markersize=4)
         for value in evidence.controls_of("probes", key, "acoustic")["accuracy"]:
             axes.axhline(value, color=GREY, linestyle="--", linewidth=1, label="log-mel frames")
-        axes.set(ylabel="Validation accuracy", ylim=(min(0.4, axes.get_ylim()[0]), 1.02))
+        axes.set(ylabel="Accuracy", ylim=(min(0.4, axes.get_ylim()[0]), 1.02))
         canvas.layer_axis(axes)
     canvas.legend(figure)
     return figure
@@ -184,9 +189,12 @@ _CAPTIONS = {
         " clear of zero. Other words, untrained twins and the sound alone should be clearly weaker,"
         " and the bars, which hold 95% of meaningless slopes, should not reach it."
     ),
+    elsewhere: (
+        "The mean logit of {word} in the phrase, less that of {word} elsewhere, with 95% intervals."
+    ),
     effects: (
-        "Predicted last-layer logit with its 95% band, with the other predictor at its mean. Points"
-        " are phrase means."
+        "Predicted last-layer {outcome} with its 95% band, with the other predictor at its mean."
+        " Points are phrase means."
     ),
     sweep: (
         "Each slope against the tokens seen in training, by layer. The band is the last layer's 95%"
@@ -202,19 +210,21 @@ _CAPTIONS = {
     ),
     surfaces: "The GAM's surface, without random effects.",
     contrasts: (
-        "The GAM's logit at the 90th less the 10th percentile of each predictor, with 80% and 95%"
-        " bands."
+        "The GAM's {outcome} at the 90th less the 10th percentile of each predictor, with 80% and"
+        " 95% bands."
     ),
-    accuracy: (
-        "The probe's accuracy on validation words. High accuracy alone says nothing about storage."
-    ),
+    accuracy: ("{accuracy}. High accuracy alone says nothing about storage."),
     boundaries: "Last-layer slopes with 95% intervals, under other word boundaries and pooling.",
-    views: "Last-layer logits of the same items in two views. Each point is one item.",
+    views: "The last-layer {outcome} of the same items in two views. Each point is one item.",
 }
 
 
 def draw_figures(evidence: Evidence, folder: Path) -> Iterator[Picture]:
+    wording = evidence.wording
+    measured = _PROBE_ACCURACY if wording.has_probe else _REFERENCE_ACCURACY
     with canvas.house_style():
         for draw, caption in _CAPTIONS.items():
             if figure := draw(evidence):
-                yield canvas.save(figure, folder, draw.__name__, caption)
+                yield canvas.save(
+                    figure, folder, draw.__name__, wording.fill(caption, accuracy=measured)
+                )

@@ -7,18 +7,25 @@ from pathlib import Path
 import pandas as pd
 
 from corpora.opening import SAMPLE
+from corpora.units.patterns import Pattern
 from speechprobe.engine.fidelity import window_caution
+from speechprobe.recipes.verb_particle.construction import wording_of
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.recipes.verb_particle.report.methods import write_methods
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.fits import Tables
 from speechprobe.recipes.verb_particle.statistics.joining import Logits
+from speechprobe.recipes.verb_particle.verdict.slopes import ONE_OPENING
 from speechprobe.runs.keys import Key
 
 SYNTHETIC = "The built-in sample is synthetic speech. It shows the workflow and is no evidence."
 TRIMMED = (
     "This run used --window trim: the encoder heard each clip without its 30 s of padding. That is"
     " a different measurement from the paper's, meant for exploring."
+)
+COLLINEAR = (
+    "Every phrase opens with the same words, so the paper's model cannot tell frequency from"
+    " predictability. Read the verdict, which fits frequency alone."
 )
 COARSE = (
     "This run used --dtype bfloat16, whose rounding can move a slope by as much as its standard"
@@ -34,15 +41,20 @@ def gather_evidence(
     commit: str | None = None,
 ) -> Evidence:
     """`logits` is None for the user's own table. `outdated` results were made from other items."""
-    is_sample = settings.corpus == SAMPLE
+    wording, is_sample = wording_of(_pattern_of(settings, tables)), settings.corpus == SAMPLE
     source = Path(str(settings.corpus or settings.logits)).name
     return Evidence(
         corpus="the built-in sample" if is_sample else source,
-        target=f"“{_target_of(settings, tables)}”",
+        wording=wording,
         tables=tables,
-        methods=write_methods(settings, tables, logits, commit),
+        methods=write_methods(settings, wording, tables, logits, commit),
         is_speech=bool(logits and logits.sample.is_speech),
-        cautions=[SYNTHETIC] * is_sample + [*(_cautions(logits, outdated) if logits else ())],
+        cautions=[
+            *[SYNTHETIC] * is_sample,
+            *[COLLINEAR]
+            * bool("verdicts" in tables and ONE_OPENING in set(tables["verdicts"]["reason"])),
+            *(_cautions(logits, outdated) if logits else ()),
+        ],
         tokens_seen=logits.tokens_seen if logits else {},
         items=logits.sample.items if logits else pd.DataFrame(),
     )
@@ -72,10 +84,11 @@ def _cautions(logits: Logits, outdated: Sequence[Key]) -> Iterator[str]:
         )
 
 
-def _target_of(settings: StudySettings, tables: Tables) -> str:
+def _pattern_of(settings: StudySettings, tables: Tables) -> Pattern:
     """A table of logits says which word it is about through its phrases."""
-    if settings.logits and "phrases" in tables:
+    if settings.logits and not settings.pattern and "phrases" in tables:
         phrases = tables["phrases"].query("control != 'placebo'")["phrase"]
         endings = {phrase.split()[-1] for phrase in phrases}
-        return endings.pop() if len(endings) == 1 else settings.target
-    return settings.target
+        if len(endings) == 1:
+            return settings.construction.reading(endings.pop())
+    return settings.construction

@@ -6,18 +6,33 @@ from pathlib import Path
 import pandas as pd
 
 from corpora.language.names import ENGLISH
-from corpora.language.tagger import tagger_name
 from speechprobe import __version__
 from speechprobe.analyses.probes import REPLICATES
 from speechprobe.engine.aligners import choose_model, names_times
-from speechprobe.recipes.verb_particle.items.kinds import tally
+from speechprobe.recipes.verb_particle.construction import Wording
+from speechprobe.recipes.verb_particle.report.sample import describe_items
 from speechprobe.recipes.verb_particle.results import KeptSample, Result
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.fits import Tables
 from speechprobe.recipes.verb_particle.statistics.joining import Logits
+from speechprobe.recipes.verb_particle.verdict.slopes import ONE_OPENING
 from speechprobe.stats.permutation import PERMUTATIONS
 
-_PRIORS = {"paper": "Normal(0, 1) priors", "scaled": "normal priors as wide as the logit's SD"}
+_PROBE = (
+    "At each layer, a logistic regression (L2, C = 1, standardised features) was trained to tell"
+    " positives from negatives, and its decision function on the test items was the outcome."
+)
+_SIMILARITY = (
+    "At each layer, every dimension was standardised on the references. The outcome, which the"
+    " formulas call logit, was 100 times a test item's mean cosine with its word's references, less"
+    " their mean cosine with each other."
+)
+_ONE_PHRASE = (
+    "At each layer we took the mean logit in the phrase less the mean elsewhere, with errors"
+    " clustered by recording or document, or by segment if there were few (CR2, with"
+    " Satterthwaite's degrees of freedom). The interval does not include retraining the probe."
+)
+_PRIORS = {"paper": "Normal(0, 1) priors", "scaled": "normal priors as wide as the outcome's SD"}
 _LETTER_EDGES = "with edges at set distances from each word's first and last letter"
 _ALIGNERS = {
     "ctc": (
@@ -41,51 +56,32 @@ _WINDOWS = {
 
 
 def write_methods(
-    settings: StudySettings, tables: Tables, logits: Logits | None, commit: str | None = None
+    settings: StudySettings,
+    wording: Wording,
+    tables: Tables,
+    logits: Logits | None,
+    commit: str | None = None,
 ) -> str:
     """`commit` is that of a corpus on the hub."""
     if logits is None:
         sentences = [f"Logits and counts were read from {Path(str(settings.logits)).name}."]
     else:
         sentences = [
-            *_items(settings, logits.sample, commit),
+            *describe_items(settings, logits.sample, commit),
+            *_word_times(settings, logits.sample),
             *_vectors(logits.results),
-            *_counts(logits),
+            _PROBE if wording.has_probe else _SIMILARITY,
+            *(() if wording.is_one_phrase else _counts(logits)),
         ]
-    return " ".join([*sentences, *_statistics(settings, tables, logits.results if logits else ())])
+    results = logits.results if logits else ()
+    statistics = (
+        [_ONE_PHRASE] if wording.is_one_phrase else _statistics(settings, wording, tables, results)
+    )
+    version = f"All was computed with speechprobe {__version__} and seed {settings.seed}."
+    return " ".join([*sentences, *statistics, version])
 
 
-def _items(settings: StudySettings, sample: KeptSample, commit: str | None) -> Iterator[str]:
-    word, sizes = settings.target, tally(sample.items)
-    part = f", subset {settings.subset}" if settings.subset else ""
-    part += f" (commit {commit[:12]})" if commit else ""
-    yield (
-        f"We read {sample.ledgers[0].entered:,} {sample.ledgers[0].unit} of"
-        f" {Path(str(settings.corpus)).name}{part}, and tagged those with “{word}” using spaCy's"
-        f" {Path(tagger_name(settings.tagger, settings.language)).name}."
-    )
-    order = "at random" if settings.pick == "random" else "in order of id"
-    yield (
-        f"We drew as test items {sizes['test', 'phrase']:,} tokens of “{word}” directly after a"
-        f" verb, from {sample.items['phrase'].nunique():,} phrases with at least"
-        f" {settings.fewest_per_phrase(sample.is_speech)} occurrences, and at most"
-        f" {settings.max_per_phrase} of each, chosen {order}."
-    )
-    kind = (
-        "prepositions"
-        if settings.standalone == "preposition"
-        else "any use not directly after a verb"
-    )
-    yield (
-        f"Training and validation had {sizes['train', 'standalone']:,} and"
-        f" {sizes['validation', 'standalone']:,} tokens of standalone “{word}” ({kind}), each"
-        " paired with another word of its sentence; no sentence was in two splits."
-    )
-    if sizes["train", "subword"]:
-        yield (
-            f"The subword experiment added {sizes['train', 'subword']:,} and"
-            f" {sizes['validation', 'subword']:,} words containing “{word}”, one of each type."
-        )
+def _word_times(settings: StudySettings, sample: KeptSample) -> Iterator[str]:
     if sample.is_speech:
         yield describe_word_times(settings.aligner, sample, settings.language)
 
@@ -113,11 +109,6 @@ def _vectors(results: Sequence[Result]) -> Iterator[str]:
         revisions = list(dict.fromkeys(result.key.revision[:18] for result in of_model))
         which = f"revision {revisions[0]}" if len(revisions) == 1 else f"{len(revisions)} revisions"
         yield f"We read every layer of {model} ({which}): {_joined(map(_reading, of_model))}."
-    yield (
-        "At each layer, a logistic regression (L2, C = 1, standardised features) was trained to"
-        " tell positives from negatives, and its decision function on the test items was the"
-        " outcome."
-    )
 
 
 def _reading(result: Result) -> str:
@@ -145,11 +136,11 @@ def _counts(logits: Logits) -> Iterator[str]:
 
 
 def _statistics(
-    settings: StudySettings, tables: Tables, results: Sequence[Result]
+    settings: StudySettings, wording: Wording, tables: Tables, results: Sequence[Result]
 ) -> Iterator[str]:
-    yield (
-        "Frequency is the log count of the phrase, and predictability the log odds that the verb is"
-        " followed by the target."
+    yield wording.fill(
+        "Frequency is the log count of the phrase, and predictability the log odds that its {lead}"
+        " is followed by the rest of it."
     )
     fitted = tables.get("effects", pd.DataFrame(columns=["method"]))
     if len(others := fitted[fitted["method"] != "Bayesian"]):
@@ -166,22 +157,21 @@ def _statistics(
             f" {effects['ess'].min():,.0f})."
         )
     if "verdicts" in tables:
-        yield from _verdict(tables["verdicts"])
+        yield from _verdict(tables["verdicts"], wording)
     if "smooths" in tables:
         yield (
             "Across layers, we fitted logit ~ te(x, layer) + s(phrase, bs = “re”) by REML for each"
             " predictor."
         )
-    if controls := list(_controls(tables, results)):
+    if controls := list(_controls(tables, results, wording)):
         yield f"The controls were {_joined(controls)}."
-    yield f"All was computed with speechprobe {__version__} and seed {settings.seed}."
 
 
-def _verdict(verdicts: pd.DataFrame) -> Iterator[str]:
+def _verdict(verdicts: pd.DataFrame, wording: Wording) -> Iterator[str]:
     sizes = verdicts.groupby(["items", "phrases", "lemmas", "items_lost"], sort=False)["model"]
     samples = [
-        f"{items:,} tokens of {phrases:,} phrases and {lemmas:,} verb lemmas, after {lost:,} tokens"
-        " without usable counts were left out"
+        f"{items:,} tokens of {phrases:,} phrases and {lemmas:,} {wording.cluster}s, after"
+        f" {lost:,} tokens without usable counts were left out"
         + (f" ({', '.join(Path(m).name for m in models.unique())})" if len(sizes) > 1 else "")
         for (items, phrases, lemmas, lost), models in sizes
     ]
@@ -189,13 +179,17 @@ def _verdict(verdicts: pd.DataFrame) -> Iterator[str]:
     counts = " or ".join(str(count) for count in verdicts["retrainings"].unique() if count)
     widened = f", widened by the variance between {counts} probes retrained on bootstrap samples"
     yield (
-        "Conclusions rest on the last layer's REML slopes, with errors clustered by lemma (CR2,"
-        f" with Satterthwaite's degrees of freedom){widened if counts else ''}. A claim also needed"
-        " an effect with the verb's other occurrences held fixed."
+        "Conclusions rest on the last layer's REML slopes, with errors clustered by"
+        f" {wording.cluster}{' lemma' * (wording.cluster == 'verb')} (CR2, with Satterthwaite's"
+        f" degrees of freedom){widened if counts else ''}."
     )
+    if ONE_OPENING in set(verdicts["reason"]):
+        yield f"They are slopes of frequency alone, since {ONE_OPENING}."
+    else:
+        yield f"A claim also needed an effect with the {wording.lead}'s other uses held fixed."
 
 
-def _controls(tables: Tables, results: Sequence[Result]) -> Iterator[str]:
+def _controls(tables: Tables, results: Sequence[Result], wording: Wording) -> Iterator[str]:
     """Only those that were counted."""
     if "checks" not in tables:
         return
@@ -209,13 +203,14 @@ def _controls(tables: Tables, results: Sequence[Result]) -> Iterator[str]:
             fresh = "the same architecture with fresh weights"
             yield f"the untrained revision {revision}" if revision else fresh
         if result.key.is_main and "shuffled" in names:
-            yield f"{REPLICATES['shuffled']} probes on shuffled labels"
+            sets = "" if wording.has_probe else "sets of "
+            yield f"{REPLICATES['shuffled']} {sets}{wording.shuffled}"
         if result.key.is_main and "dimensions" in names:
             yield f"random projection to {width} dimensions"
     if "acoustic" in names:
-        yield "a probe on log-mel frames"
+        yield f"{'a probe' if wording.has_probe else 'similarity'} on log-mel frames"
     if "permuted" in names:
-        yield f"a permutation test with {PERMUTATIONS:,} sign flips of each lemma's residuals"
+        yield f"a permutation test with {PERMUTATIONS:,} sign flips of each cluster's residuals"
     yield from (f"a refit with counts from {source}" for source in names.get("counts", ()))
 
 

@@ -37,7 +37,9 @@ def sweep(evidence: Evidence) -> Figure | None:
     for rows, stack in zip(series.values(), stacks, strict=True):
         for predictor, axes in zip(PREDICTORS, stack, strict=True):
             _draw_layers(axes, rows[rows["term"] == predictor])
-            axes.set_ylabel(f"Slope of {PREDICTORS[predictor]}\n(SDs of the logit)")
+            axes.set_ylabel(
+                f"Slope of {PREDICTORS[predictor]}\n(SDs of the {evidence.wording.outcome})"
+            )
     canvas.legend(figure)
     return figure
 

@@ -1,20 +1,30 @@
-"""The tables of a verb phrase study, formatted for reading."""
+"""The tables of a study, formatted for reading."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from speechprobe.recipes.verb_particle.report.controls import checks_table, verdict_table
+from speechprobe.recipes.verb_particle.report.elsewhere import elsewhere_table
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.recipes.verb_particle.report.sweep import sweep_table
 from speechprobe.recipes.verb_particle.statistics.comparisons import (
     compared_keys,
 )
-from speechprobe.recipes.verb_particle.statistics.formulas import DURATION_FORMULA, PAPER_FORMULA
+from speechprobe.recipes.verb_particle.statistics.formulas import (
+    DURATION_FORMULA,
+    ONE_OPENING_FORMULA,
+    PAPER_FORMULA,
+    WORD_FORMULA,
+)
 from speechprobe.report.page import Table, fixed, funnel_table, interval, p_values
 from speechprobe.runs.keys import Key, keys_of
 
-_FORMULA_NAMES = {PAPER_FORMULA: "paper's", DURATION_FORMULA: "with duration"}
+_FORMULA_NAMES = {
+    PAPER_FORMULA: "paper's",
+    DURATION_FORMULA: "with duration",
+    **dict.fromkeys((WORD_FORMULA, ONE_OPENING_FORMULA), "with word frequency"),
+}
 
 
 def formula_names(evidence: Evidence) -> dict[str, str]:
@@ -40,13 +50,13 @@ def effects_table(evidence: Evidence, slopes_only: bool = False) -> Table | None
         "SD": fixed(rows["sd"]),
         "95% interval": interval(rows),
         "P(>0)": fixed(rows["p_gt_0"].where(~rows["term"].str.endswith("_sd")), 3),
-        "In logit SDs": fixed((rows["mean"] / rows["logit_sd"]).where(is_slope)),
+        "In SDs": fixed((rows["mean"] / rows["logit_sd"]).where(is_slope)),
         "Items": fixed(rows["items"], 0),
         "Phrases": fixed(rows["phrases"], 0),
     }
     table = pd.DataFrame(cells)
     if slopes_only:
-        table = table[is_slope].drop(columns=["SD", "In logit SDs", "Items", "Phrases"])
+        table = table[is_slope].drop(columns=["SD", "In SDs", "Items", "Phrases"])
     return Table(
         "effects",
         "The paper's mixed model at the last layer, which takes phrases to be independent.",
@@ -106,16 +116,14 @@ def _plain_tables(evidence: Evidence) -> Iterator[Table]:
         }
         yield Table(
             "agreement",
-            "Correlation of last-layer logits between views of the same items.",
+            "Correlation of last-layer scores between views of the same items.",
             pd.DataFrame(cells),
         )
     if not (rows := evidence.of_featured("window_agreement")).empty:
         yield _window_table(rows)
     if not (rows := evidence.table("funnel")).empty:
-        caption = (
-            "From the corpus to the items analysed. Each positive brings a negative into the"
-            " reserve step."
-        )
+        pairs = " Each positive brings a negative into the reserve step."
+        caption = "From the corpus to the items analysed." + pairs * evidence.wording.has_probe
         yield funnel_table(rows, caption)
 
 
@@ -132,6 +140,7 @@ def fit_cautions(evidence: Evidence) -> list[str]:
 def build_tables(evidence: Evidence) -> list[Table]:
     tables = [
         verdict_table(evidence),
+        elsewhere_table(evidence),
         effects_table(evidence),
         sweep_table(evidence),
         checks_table(evidence),

@@ -29,6 +29,7 @@ def write_report(evidence: Evidence, folder: Path) -> list[Path]:
         folder,
         tables,
         evidence=evidence,
+        wording=evidence.wording,
         findings=state_findings(evidence),
         problems=list_problems(evidence),
         formulas=formula_names(evidence),

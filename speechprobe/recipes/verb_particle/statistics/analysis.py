@@ -13,18 +13,33 @@ from corpora.errors import InputError
 from corpora.ledger import Ledger
 from corpora.opening import SAMPLE
 from corpora.records import Drop
+from corpora.units.patterns import Pattern, is_word
 from speechprobe.engine.progress import tracked
-from speechprobe.recipes.verb_particle.counts import Counts
+from speechprobe.recipes.verb_particle.construction import wording_of
+from speechprobe.recipes.verb_particle.counts import Counts, flaw_in
 from speechprobe.recipes.verb_particle.items.kinds import lemmas_of, of_experiment
 from speechprobe.recipes.verb_particle.results import Result
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.comparisons import agreement
-from speechprobe.recipes.verb_particle.statistics.fits import Depth, Plan, Tables, last_layer
+from speechprobe.recipes.verb_particle.statistics.elsewhere import (
+    ONE_PHRASE,
+    compare_with_elsewhere,
+    is_in_phrase,
+)
+from speechprobe.recipes.verb_particle.statistics.fits import (
+    Collector,
+    Depth,
+    Plan,
+    Tables,
+    last_layer,
+)
 from speechprobe.recipes.verb_particle.statistics.fitter import Draws, Fitter
 from speechprobe.recipes.verb_particle.statistics.formulas import (
     DURATION_FORMULA,
     MIN_PHRASES,
+    ONE_OPENING_FORMULA,
     PAPER_FORMULA,
+    WORD_FORMULA,
     distinct,
 )
 from speechprobe.recipes.verb_particle.statistics.joining import Logits
@@ -51,7 +66,9 @@ class Analysis:
 
 
 def analyze_results(logits: Logits, settings: StudySettings, fitter: Fitter) -> Analysis:
-    tokens, ledgers, claims, scored = logits.tokens_seen, [], [], LastLayers()
+    if settings.construction.is_one_phrase:
+        return _analyze_one_phrase(logits, fitter)
+    tokens, ledgers, claims, scored = logits.tokens_seen, [], [], LastLayers(logits.wording)
     with_twins = {r.key.condition for r in logits.results if r.key.control == "untrained"}
     twins, trained, last_layers = defaultdict(list), {}, {}
     fitter.fit_ahead(_wanted_fits(logits, settings))
@@ -69,7 +86,7 @@ def analyze_results(logits: Logits, settings: StudySettings, fitter: Fitter) -> 
             if is_earlier:
                 continue
             last_rows = logits.with_unscored(result, every_row) if key.is_main else every_row
-            scored.add(key, last_rows, _flaw(result, key, settings))
+            scored.add(key, last_rows, _flaw(result, key, logits, settings))
             if key.control == "untrained":
                 twins[key.condition].append(every_row[_FOR_TWINS])
             elif key.control == "placebo":
@@ -103,6 +120,24 @@ def _is_too_small(key: Key, rows: pd.DataFrame) -> bool:
     return key.control == "placebo" and rows["phrase"].nunique() < MIN_PHRASES
 
 
+def _analyze_one_phrase(logits: Logits, fitter: Fitter) -> Analysis:
+    ledgers, claims, scored = [], [], LastLayers(logits.wording)
+    for result in logits.results:
+        _add_probes(fitter, result)
+        for key, rows in logits.rows(result):
+            found = Collector()
+            with found.attempt("the comparison with the word elsewhere"):
+                found.add("elsewhere", compare_with_elsewhere(rows))
+            for name, table in found.tables().items():
+                fitter.add(name, key, table)
+            if key.is_main:
+                ledgers += _ledgers_of(result, logits, {})
+                scored.add(key, rows[is_in_phrase(rows)], ONE_PHRASE)
+                claims.append(Claim(key, Plan(), {}, logits.counts[key.model].description))
+    _add_verdicts(fitter, claims, scored)
+    return Analysis(fitter.tables({}), ledgers, [])
+
+
 def analyze_table(
     tables: Mapping[Key, pd.DataFrame],
     settings: StudySettings,
@@ -111,11 +146,11 @@ def analyze_table(
 ) -> Analysis:
     """The same statistics on anyone's logits, whose rows are indexed by their line."""
     formulas, ledgers, usable = distinct([PAPER_FORMULA, *settings.formula]), [], {}
-    claims, scored = [], LastLayers()
+    claims, scored = [], LastLayers(wording := wording_of(settings.construction))
     for key, rows in tables.items():
         lines = "line " + pd.Series(rows.index, rows.index).astype(pd.StringDtype())
-        rows = rows.assign(lemma=_lemmas(rows))
-        usable[key], ledger = add_predictors(rows, lines)
+        rows = rows.assign(lemma=_lemmas(rows, settings.construction))
+        usable[key], ledger = add_predictors(rows, lines, wording.lead)
         step = " ".join(["analyze:", *(str(part) for part in key if part != NONE)])
         ledgers.append(replace(ledger, step=step, unit="rows"))
         is_scored = np.isfinite(rows["logit"]) & rows["phrase"].notna()
@@ -145,9 +180,9 @@ def analyze_table(
     return Analysis(fitter.tables({}), ledgers, fitter.draws)
 
 
-def _lemmas(rows: pd.DataFrame) -> pd.Series:
+def _lemmas(rows: pd.DataFrame, pattern: Pattern) -> pd.Series:
     """One for each phrase: the commonest that the table gives it, or else its verb's."""
-    derived = lemmas_of(rows["phrase"])
+    derived = lemmas_of(rows["phrase"], pattern)
     if "lemma" not in rows:
         return derived
     given = rows[["phrase", "lemma"]].dropna().astype("str")
@@ -170,11 +205,15 @@ def _add_verdicts(fitter: Fitter, claims: list[Claim], scored: LastLayers) -> No
             fitter.add(name, claim.key, table)
 
 
-def _flaw(result: Result, key: Key, settings: StudySettings) -> str | None:
+def _flaw(result: Result, key: Key, logits: Logits, settings: StudySettings) -> str | None:
     if key.is_main and settings.corpus == SAMPLE:
         return "synthetic speech is no evidence"
+    if key.is_main and (
+        flaw := flaw_in(logits.counts[key.model], logits.sample.corpus_words, settings)
+    ):
+        return flaw
     probes = [p for p in result.probes if (p["control"], p["seed"]) == (key.control, key.seed)]
-    return flaw_of(probes[-1]) if probes else None
+    return flaw_of(probes[-1], bool(settings.construction.word)) if probes else None
 
 
 def _add_probes(fitter: Fitter, result: Result) -> None:
@@ -195,6 +234,10 @@ def _plan(
     if key.control != NONE or is_earlier:
         return plan
     formulas = [PAPER_FORMULA, *[DURATION_FORMULA] * logits.sample.is_speech, *settings.formula]
+    if not (pattern := settings.construction).word:
+        formulas.append(
+            ONE_OPENING_FORMULA if all(map(is_word, pattern.parts.before)) else WORD_FORMULA
+        )
     depth: Depth = "with smooths" if key.is_main else "last layer"
     permute = "permuted" in result.method.controls
     return replace(

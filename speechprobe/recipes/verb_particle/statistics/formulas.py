@@ -9,6 +9,9 @@ from speechprobe.stats.formula import Design, Family, Formula, build_design, par
 
 PAPER_FORMULA = "logit ~ freq * predic + (1|phrase)"
 DURATION_FORMULA = "logit ~ freq * predic + duration + (1|phrase)"
+# Where the word that is read varies, its own frequency is a rival to the phrase's.
+WORD_FORMULA = "logit ~ freq * predic + word_freq + (1|phrase)"
+ONE_OPENING_FORMULA = "logit ~ freq + word_freq + (1|phrase)"
 
 MIN_PHRASES = 8
 

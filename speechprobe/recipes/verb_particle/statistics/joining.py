@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from corpora.ledger import Ledger
+from speechprobe.recipes.verb_particle.construction import Wording
 from speechprobe.recipes.verb_particle.counts import Counts
-from speechprobe.recipes.verb_particle.items.kinds import lemmas_of
 from speechprobe.recipes.verb_particle.results import KeptSample, Result
 from speechprobe.recipes.verb_particle.statistics.predictors import (
     PREDICTORS,
@@ -34,6 +34,7 @@ class Logits:
     results: Sequence[Result]
     counts: Mapping[str, Counts]
     second_counts: Mapping[str, Counts] = field(default_factory=dict)
+    wording: Wording = field(default_factory=Wording)
 
     @property
     def tokens_seen(self) -> TokensSeen:
@@ -48,7 +49,9 @@ class Logits:
         items = items.drop(list(result.dropped), errors="ignore")
         joined = items.merge(self.counts[owner.key.model].table, "left", "phrase")
         joined = joined.set_axis(items.index).astype(dict.fromkeys(_COUNTS, float))
-        usable, ledger = add_predictors(joined.assign(logit=0.0, layer=0), items.index.to_series())
+        usable, ledger = add_predictors(
+            joined.assign(logit=0.0, layer=0), items.index.to_series(), self.wording.lead
+        )
         return joined.join(usable[list(PREDICTORS)]), ledger
 
     def rows(self, result: Result) -> Iterator[tuple[Key, pd.DataFrame]]:
@@ -71,7 +74,12 @@ class Logits:
 
 def _covariates(sample: KeptSample) -> pd.DataFrame:
     """What a formula can know of each test item besides its counts, by the item's id."""
-    names = _COVARIATES + _SPEECH_COVARIATES * sample.is_speech
+    names = (
+        _COVARIATES
+        + _SPEECH_COVARIATES * sample.is_speech
+        + ["word_freq"] * ("word_freq" in sample.items)
+    )
     tests = sample.items[sample.items["split"] == "test"].set_index("item").rename_axis(None)
-    tests = tests.assign(lemma=lemmas_of(tests["phrase"]))[names]
-    return tests.astype({name: pd.StringDtype() if name in _LABELS else float for name in names})
+    return tests[names].astype(
+        {name: pd.StringDtype() if name in _LABELS else float for name in names}
+    )

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from speechprobe.recipes.verb_particle.construction import Wording
 from speechprobe.recipes.verb_particle.statistics.fits import Plan, Tables, last_layer
 from speechprobe.recipes.verb_particle.statistics.formulas import (
     PAPER_FORMULA,
@@ -39,6 +40,7 @@ class Claim:
 class LastLayers:
     """Every key's scored items at its last layer, gathered as the keys are fitted."""
 
+    wording: Wording = field(default_factory=Wording)
     measured: dict[Key, Measurement] = field(default_factory=dict)
     replicates: dict[Key, Mapping[str, pd.DataFrame]] = field(default_factory=dict)
 
@@ -60,11 +62,15 @@ class LastLayers:
             second_counts=claim.second_counts,
             permute=claim.plan.permute,
             seed=claim.plan.seed,
+            wording=self.wording,
         )
         verdicts, checks = judge(case)
         checks["name"] = checks["name"].mask(checks["check"] == "counts", claim.second_source)
         lacking = "; ".join(_not_run(case, hears=key.component in ("encoder", "decoder")))
-        return {"verdicts": verdicts.assign(counts=claim.counts, not_run=lacking), "checks": checks}
+        verdicts = verdicts.assign(
+            counts=claim.counts, not_run=lacking, outcome=self.wording.outcome
+        )
+        return {"verdicts": verdicts, "checks": checks}
 
     def _controls(self, key: Key, control: str) -> list[Key]:
         def belongs(other: Key) -> bool:
@@ -111,13 +117,15 @@ class LastLayers:
                 )
 
 
-def flaw_of(probe: Mapping[str, Any]) -> str | None:
+def flaw_of(probe: Mapping[str, Any], is_probe: bool = True) -> str | None:
     """Why a last-layer probe supports no verdict, from its row of probes.csv."""
     if (positives := probe["positives"]) < MIN_POSITIVES_FOR_VERDICT:
         needed = MIN_POSITIVES_FOR_VERDICT
-        return f"the probe had {positives} training positives, and a verdict needs {needed}"
+        had = "the probe had {} training positives" if is_probe else "there are {} reference uses"
+        return f"{had.format(positives)}, and a verdict needs {needed}"
     if probe["accuracy"] < MIN_ACCURACY_FOR_VERDICT:
-        return f"the probe is right on only {probe['accuracy']:.0%} of the validation words"
+        judged = "the probe" if is_probe else "similarity"
+        return f"{judged} is right on only {probe['accuracy']:.0%} of the validation words"
     return None if probe["converged"] else "the probe did not converge"
 
 
@@ -132,4 +140,8 @@ def _not_run(case: Case, hears: bool) -> Iterator[str]:
         "acoustic": bool(case.acoustic) or not hears,
         "counts": case.second_counts is not None,
     }
-    return (name for name, is_there in was_run.items() if not is_there)
+    return (
+        name
+        for name, is_there in was_run.items()
+        if not is_there and name not in case.wording.meaningless
+    )

@@ -20,16 +20,21 @@ def predictors_by_phrase(counts: pd.DataFrame) -> pd.DataFrame:
     return usable.set_index("phrase")[list(PREDICTORS)]
 
 
-def add_predictors(rows: pd.DataFrame, ids: pd.Series) -> tuple[pd.DataFrame, Ledger]:
-    """The rows that have a logit and finite predictors. `ids` names each row for the ledger."""
+def add_predictors(
+    rows: pd.DataFrame, ids: pd.Series, lead: str = "verb"
+) -> tuple[pd.DataFrame, Ledger]:
+    """The rows that have a logit and finite predictors. `ids` names each row for the ledger.
+
+    `lead` is what the reasons call the words before the bracket.
+    """
     together, verb = rows["phrase_count"], rows["verb_count"]
     without = verb - together
     faults = {
         "phrase is missing": rows["phrase"].isna(),
         "logit or layer is missing or infinite": ~np.isfinite(rows["logit"]) | rows["layer"].isna(),
         "phrase is not in the counts": ~(together > 0) | ~np.isfinite(verb),
-        "verb never occurs without the target word, so predictability is infinite": without == 0,
-        "verb's count is below the phrase's": without < 0,
+        f"{lead} never occurs without the target word, so predictability is infinite": without == 0,
+        f"{lead}'s count is below the phrase's": without < 0,
     }
     ledger = Ledger("analyze", "items")
     usable = pd.Series(True, rows.index)

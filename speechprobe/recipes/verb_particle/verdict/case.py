@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from speechprobe.recipes.verb_particle.construction import Wording
 from speechprobe.stats.formula import Design
 
 
@@ -46,6 +47,7 @@ class Case:
     second_counts: pd.DataFrame | None = None  # `freq` and `predic` by phrase, from another source
     permute: bool = True
     seed: int = 0
+    wording: Wording = field(default_factory=Wording)
 
 
 def phrase_means(outcomes: pd.DataFrame, phrases: pd.Series) -> pd.DataFrame:

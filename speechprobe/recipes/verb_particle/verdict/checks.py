@@ -46,8 +46,10 @@ def run_checks(main: Slopes, case: Case) -> Iterator[Check]:
         try:
             results = list(run())
         except UnusableError as error:
-            results = [Check(term, None, note=str(error)) for term in TERMS]
+            results = [Check(term, None, note=str(error)) for term in main.terms]
         yield from (replace(result, check=check, name=name) for result in results)
+    for check, reason in case.wording.meaningless.items():
+        yield from (Check(term, None, note=reason, check=check) for term in main.terms)
 
 
 def _planned(main: Slopes, case: Case) -> Iterator[tuple[str, str, Callable[[], Iterator[Check]]]]:
@@ -87,13 +89,15 @@ def _refit(main: Slopes, term: str, slope: Estimate) -> Check:
 
 
 def _at_fixed_verb_count(main: Slopes) -> Iterator[Check]:
+    if main.has_one_opening:
+        raise UnusableError("the words before the bracket never vary")
     slopes = SlopesAtFixedVerbCount(main.measured)
-    return (_refit(main, term, slopes.of(term)) for term in TERMS)
+    return (_refit(main, term, slopes.of(term)) for term in main.terms)
 
 
 def _remeasured(main: Slopes, measured: Measurement) -> Iterator[Check]:
     slopes = _slopes_of(measured, main)
-    return (_refit(main, term, slopes.of(term)) for term in TERMS)
+    return (_refit(main, term, slopes.of(term)) for term in main.terms)
 
 
 def _with_formula(main: Slopes, refit: Refit) -> Iterator[Check]:
@@ -106,7 +110,7 @@ def _with_formula(main: Slopes, refit: Refit) -> Iterator[Check]:
         pd.factorize(rows["phrase"].astype(str))[0],
         rows["lemma"],
     )
-    for term in TERMS:
+    for term in main.terms:
         if term in design.terms:
             clustered = regression.estimate(design.terms.index(term))
             mixed = Estimate.normal(*refit.posterior[["mean", "sd"]].loc[term] / main.outcome_sd)
@@ -123,7 +127,7 @@ def _projected(main: Slopes, replicates: pd.DataFrame) -> Iterator[Check]:
         raise UnusableError("the model is no wider than the projection, which changed nothing")
     if (count := replicates.shape[1]) < _MIN_PROJECTIONS:
         raise UnusableError(f"it needs {_MIN_PROJECTIONS} random projections, not {count}")
-    for term in TERMS:
+    for term in main.terms:
         slope, each = main.of_mean(term, replicates), main.of_each(term, replicates)
         error = each.std(ddof=1) / np.sqrt(len(each))
         nearer, further = (replace(slope, value=abs(slope.value) + e) for e in (-error, error))
@@ -143,7 +147,7 @@ def _recounted(main: Slopes, counts: pd.DataFrame) -> Iterator[Check]:
     )
     if first.corrwith(second).min() > _SAME_COUNTS_FROM_R:
         raise UnusableError("the second source has the same counts")
-    for term in TERMS:
+    for term in main.terms:
         # One instrument serves both fits, so its variance is no part of their difference.
         difference = replace(slopes.of(term) - others.of(term), added=())
         note = f"on the {slopes.rows['phrase'].nunique():,} phrases that both sources have"
@@ -153,7 +157,7 @@ def _recounted(main: Slopes, counts: pd.DataFrame) -> Iterator[Check]:
 def _baseline(main: Slopes, measured: Measurement) -> Iterator[Check]:
     slopes = _slopes_of(measured, main)
     note = f"{slopes.rows['phrase'].nunique():,} phrases"
-    for term in TERMS:
+    for term in main.terms:
         difference = main.of(term) - slopes.of(term)
         yield Check(term, _agrees(main, term, difference), slopes.of(term), difference, note=note)
 
@@ -161,7 +165,7 @@ def _baseline(main: Slopes, measured: Measurement) -> Iterator[Check]:
 def _untrained(main: Slopes, case: Case) -> Iterator[Check]:
     twins = [Slopes(measured, like=main) for measured in case.twins]
     note = f"{len(twins)} twins" if len(twins) > 1 else "one twin cannot show how twins vary"
-    for term in TERMS:
+    for term in main.terms:
         slopes = [twin.of(term) for twin in twins]
         difference = beyond_repeats(main.of(term), slopes)
         passed = len(twins) > 1 and _agrees(main, term, difference)
@@ -169,14 +173,14 @@ def _untrained(main: Slopes, case: Case) -> Iterator[Check]:
 
 
 def _permuted(main: Slopes, seed: int) -> Iterator[Check]:
-    for term in TERMS:
+    for term in main.terms:
         yield _against_null(term, flip_clusters(main.regression, main.column(term), seed))
 
 
 def _shuffled(main: Slopes, replicates: pd.DataFrame) -> Iterator[Check]:
     if (count := replicates.shape[1]) + 1 < 1 / ALPHA:
         raise UnusableError(f"{count} shuffles are too few for a p-value")
-    for term in TERMS:
+    for term in main.terms:
         slopes = np.append(main.of(term).value, main.of_each(term, replicates))
         yield _against_null(term, RandomizationTest.of(slopes))
 

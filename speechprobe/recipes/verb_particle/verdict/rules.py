@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from corpora.errors import UnusableError
+from speechprobe.recipes.verb_particle.construction import Wording
 from speechprobe.recipes.verb_particle.verdict.case import Case, Measurement
 from speechprobe.recipes.verb_particle.verdict.checks import Check, run_checks
-from speechprobe.recipes.verb_particle.verdict.slopes import TERMS, Slopes
+from speechprobe.recipes.verb_particle.verdict.slopes import ONE_OPENING, TERMS, Slopes
 from speechprobe.stats.estimates import Estimate
 
 NEGLIGIBLE = 0.1  # SDs of the outcome for each SD of the predictor
@@ -26,9 +27,9 @@ CHECK_COLUMNS = [
 ]
 # Free of numbers, so that two runs' cautions can be compared as text.
 CAUTIONS = {
-    "verb": "the verb's own frequency could explain it",
+    "verb": "the {lead}'s own frequency could explain it",
     "permuted": "it fails the permutation test",
-    "shuffled": "probes trained on shuffled labels often show as large a slope",
+    "shuffled": "{shuffled} often show as large a slope",
     "untrained": "it is not shown to exceed that of untrained twins",
     "acoustic": "it is not shown to exceed that of the sound alone",
     "dimensions": "it is not found once the vectors are projected to a common width",
@@ -37,8 +38,8 @@ CAUTIONS = {
     "boundaries": "it is not found with every choice of word boundaries",
 }
 PLACEBO_CAUTIONS = {
-    "common": "other words after a verb show it too",
-    "undecided": "it is not shown to exceed that of other words after a verb",
+    "common": "other words {place} show it too",
+    "undecided": "it is not shown to exceed that of other words {place}",
 }
 
 
@@ -46,16 +47,21 @@ def judge(case: Case) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The verdict on each term, in the outcome's units, and the checks, in its SDs."""
     sample = _sample(case.main)
     flaw = case.main.flaw or _too_many_lost(sample)
+
+    def withheld(term: str, reason: str) -> dict[str, object]:
+        blank = {"cautions": "", "placebos": ""}
+        return {"term": term, "verdict": "withheld", "reason": flaw or reason, **blank, **sample}
+
     try:
         main = Slopes(case.main)
     except UnusableError as error:
-        withheld = {"verdict": "withheld", "reason": flaw or str(error)}
-        blank = {"cautions": "", "placebos": ""}
-        verdicts, checks = [{"term": term, **withheld, **blank, **sample} for term in TERMS], []
+        verdicts, checks = [withheld(term, str(error)) for term in TERMS], []
     else:
         checks = list(run_checks(main, case))
         verdicts = [
-            _verdict(main, term, [check for check in checks if check.term == term], flaw) | sample
+            _verdict(main, term, [c for c in checks if c.term == term], flaw, case.wording) | sample
+            if term in main.terms
+            else withheld(term, ONE_OPENING)
             for term in TERMS
         ]
     return (
@@ -77,17 +83,19 @@ def _sample(measured: Measurement) -> dict[str, int]:
     }
 
 
-def _verdict(main: Slopes, term: str, checks: list[Check], flaw: str | None) -> dict[str, object]:
+def _verdict(
+    main: Slopes, term: str, checks: list[Check], flaw: str | None, wording: Wording
+) -> dict[str, object]:
     slope = main.of(term)
     if reason := flaw or _disagreement(slope, checks):
         verdict = "withheld"
     elif slope.df < MIN_DF:
-        verdict, reason = "inconclusive", "the slope rests on a handful of verbs"
+        verdict, reason = "inconclusive", f"the slope rests on a handful of {wording.cluster}s"
     elif not slope.sign:
         is_small = max(-slope.low, slope.high) < NEGLIGIBLE
         verdict = "negligible" if is_small else "inconclusive"
-    elif _is_explained_by_the_verb(term, checks):
-        verdict, reason = "inconclusive", CAUTIONS["verb"]
+    elif not main.has_one_opening and _is_explained_by_the_verb(term, checks):
+        verdict, reason = "inconclusive", wording.fill(CAUTIONS["verb"])
     else:
         verdict = DIRECTIONS[slope.sign]
     is_claim = verdict in DIRECTIONS.values()
@@ -99,7 +107,7 @@ def _verdict(main: Slopes, term: str, checks: list[Check], flaw: str | None) -> 
         "estimate": scaled.value,
         "low": scaled.low,
         "high": scaled.high,
-        "cautions": "; ".join(_cautions(checks, placebos)) if is_claim else "",
+        "cautions": "; ".join(_cautions(checks, placebos, wording)) if is_claim else "",
         "reason": reason,
         "placebos": placebos,
         "se": scaled.se,
@@ -143,10 +151,12 @@ def _placebos(slope: Estimate, checks: list[Check]) -> str:
     return "common" if any(rival.sign == slope.sign for rival in rivals) else "undecided"
 
 
-def _cautions(checks: list[Check], placebos: str) -> list[str]:
+def _cautions(checks: list[Check], placebos: str, wording: Wording) -> list[str]:
     failed = [check for check in checks if check.passed is False and check.check != "placebo"]
-    cautions = dict.fromkeys(CAUTIONS[check.check].format(name=check.name) for check in failed)
-    return [*cautions, *filter(None, [PLACEBO_CAUTIONS.get(placebos)])]
+    cautions = dict.fromkeys(
+        wording.fill(CAUTIONS[check.check], name=check.name) for check in failed
+    )
+    return [*cautions, *filter(None, [wording.fill(PLACEBO_CAUTIONS.get(placebos, ""))])]
 
 
 def _row(check: Check) -> dict[str, object]:

@@ -14,6 +14,9 @@ from speechprobe.stats.intercepts import Floats
 TERMS = ("freq", "predic")
 INTERACTION = "freq:predic"
 MIN_LEMMAS = 8
+ONE_OPENING = "the words before the bracket never vary, so predictability is frequency again"
+
+_SAME_LOG_COUNT = 1e-9
 
 
 class Slopes:
@@ -21,6 +24,8 @@ class Slopes:
 
     A slope is in SDs of the outcome for each SD of the predictor. With `like`, the predictors' SDs
     are those of another fit, so that the two slopes are for the same change in the counts.
+
+    If all phrases open with the same words, `predic` is only `freq` again, and is left out.
     """
 
     def __init__(self, measured: Measurement, like: Self | None = None) -> None:
@@ -28,11 +33,14 @@ class Slopes:
         self.rows = measured.items.dropna(subset=list(TERMS))
         if (lemmas := self.rows["lemma"].nunique()) < MIN_LEMMAS:
             raise UnusableError(
-                f"the sample has {lemmas} verbs with counts, and needs {MIN_LEMMAS}"
+                f"the sample has {lemmas} lemmas with counts, and needs {MIN_LEMMAS}"
             )
         for column in ("outcome", *TERMS):
             if self.rows[column].nunique() == 1:
                 raise UnusableError(f"'{column}' is constant")
+        freq, predic = (self.rows[term].to_numpy(float) for term in TERMS)
+        self.has_one_opening = bool(np.ptp(np.logaddexp(freq, freq - predic)) < _SAME_LOG_COUNT)
+        self.terms = TERMS[:1] if self.has_one_opening else TERMS
         self.outcome_sd = float(measured.items["outcome"].std())
         self.predictor_sds: pd.Series = like.predictor_sds if like else self.rows[[*TERMS]].std()
         self._groups, self._phrases = pd.factorize(self.rows["phrase"].astype(str), sort=True)
@@ -58,11 +66,13 @@ class Slopes:
         return self.regression.estimate(self.column(term), means[self._groups])
 
     def column(self, term: str) -> int:
+        if self.has_one_opening and term not in self.terms:
+            raise UnusableError(ONE_OPENING)
         return 1 + (*TERMS, INTERACTION).index(term)
 
     def _predictors(self) -> list[Floats]:
         freq, predic = (self._scaled(self.rows[term], term) for term in TERMS)
-        return [freq, predic, freq * predic]
+        return [freq] if self.has_one_opening else [freq, predic, freq * predic]
 
     def _scaled(self, values: pd.Series, term: str) -> Floats:
         return np.asarray((values - values.mean()) / self.predictor_sds[term], float)

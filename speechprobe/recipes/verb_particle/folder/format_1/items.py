@@ -102,7 +102,7 @@ def bears_out(settings: StudySettings, sample: KeptSample, probes: pd.DataFrame)
     """Whether the tables show no sign of having been made under other settings."""
     items, main = sample.items, probes[probes["control"] == NONE]
     reasons = {reason for ledger in sample.ledgers for reason in ledger.reasons}
-    most, fewest = settings.max_per_phrase, settings.fewest_per_phrase(sample.is_speech)
+    most, fewest = settings.most_per_phrase, settings.fewest_per_phrase(sample.is_speech)
     limits = {r for r in reasons if r.startswith(("phrase has fewer", "not in subset"))}
     expected_limits = {
         *(f"phrase has fewer than {number} usable items" for number in (fewest, min(fewest, most))),
