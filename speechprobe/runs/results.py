@@ -10,7 +10,7 @@ from corpora.errors import InputError
 
 _TEXT_COLUMNS = (
     *("model", "revision", "item", "id", "segment", "recording"),
-    *("text", "word", "phrase", "lemma", "dataset", "measure"),
+    *("text", "word", "phrase", "lemma", "dataset", "measure", "hypothesis", "top"),
     *("label", "class", "actual", "predicted", "tied", "revision_a", "revision_b"),
 )
 

@@ -4,7 +4,7 @@ Nothing that the folder remembers or shows changes until the steps have succeede
 """
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -13,11 +13,13 @@ from typing import Literal
 from corpora.errors import InputError
 from corpora.io.files import digest
 from corpora.records import Corpus
+from speechprobe.analyses.behaviour.tables import Covariates
 from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.extracting import extract
 from speechprobe.engine.sharding import Shard, refuse_gaps
 from speechprobe.engine.units import Gathered
 from speechprobe.engine.workers import Workers
+from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.recipes.verb_particle import measuring
 from speechprobe.recipes.verb_particle.applying import in_study
 from speechprobe.recipes.verb_particle.construction import wording_of
@@ -38,15 +40,32 @@ from speechprobe.recipes.verb_particle.statistics.analysis import (
     analyze_results,
     analyze_table,
 )
+from speechprobe.recipes.verb_particle.statistics.behaviour import (
+    counted_units,
+    tested_units,
+    with_behaviour,
+)
 from speechprobe.recipes.verb_particle.statistics.fitter import Fitter
 from speechprobe.recipes.verb_particle.statistics.joining import Logits
 from speechprobe.recipes.verb_particle.statistics.logit_tables import kept_logits
+from speechprobe.runs.behaviour import (
+    Behaviour,
+    behaviour_slots,
+    keep_behaviour,
+    kept_behaviour,
+    units_digest,
+    withdraw_behaviour,
+)
+from speechprobe.runs.folder import RunFolder
 from speechprobe.runs.outputs import Outputs, funnel_of, write_ledgers
 from speechprobe.runs.scored import scores_digest
 from speechprobe.runs.study_file import Given
 from speechprobe.runs.times import write_times
 
 Step = Literal["align", "probe", "analyze", "report", "run"]
+
+# Another recipe's work on the test items, which it gets with the counts of any model that it names.
+Asking = Callable[[RunFolder, Covariates], Sequence[Behaviour]]
 
 log = logging.getLogger(__name__)
 
@@ -88,6 +107,16 @@ def perform(step: Step, given: Given) -> Outcome:
             _publish_items(study, sample, heard)
             return Outcome(study.folder.path, _summary(sample))
         return _analyze(step, study, sample, heard)
+
+
+def perform_asking(given: Given, plan: Callable[[Catalogue, list[ModelSpec]], Asking]) -> Outcome:
+    """Add behaviour to a study's tables and report. `plan` gets its models, and may refuse."""
+    with open_study(given) as study:
+        catalogue = study.folder.record.models
+        ask = plan(catalogue, [*find_models(study.settings, catalogue)])
+        refuse_gaps(study.folder.store.root)
+        heard, sample = _measure("report", study)
+        return _analyze("report", study, sample, heard, ask)
 
 
 def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Prepared:
@@ -140,6 +169,8 @@ def _measure(step: Step, study: Study) -> tuple[Sample, KeptSample]:
         before, sample = kept_sample(folder.kept), keep_sample(heard, folder.kept, study.inputs())
         if not before or before.digest("subword") != sample.digest("subword"):  # of all the items
             study.notes.probed_with = None
+        if behaviour_slots(folder.kept):
+            withdraw_behaviour(folder.kept, units_digest(tested_units(heard)))
         if step == "align":
             return heard, sample
         if problem := measuring.problem_with(heard.items, ready.drawn, settings):
@@ -156,7 +187,9 @@ def _measure(step: Step, study: Study) -> tuple[Sample, KeptSample]:
     return heard, sample
 
 
-def _analyze(step: Step, study: Study, sample: KeptSample, heard: Sample | None) -> Outcome:
+def _analyze(
+    step: Step, study: Study, sample: KeptSample, heard: Sample | None, ask: Asking | None = None
+) -> Outcome:
     settings, folder = study.settings, study.folder
     study.hide_what_is_not_stated()
     study.note_chosen_counts()
@@ -174,7 +207,11 @@ def _analyze(step: Step, study: Study, sample: KeptSample, heard: Sample | None)
         sample, list(results.values()), counts, second, wording_of(settings.construction)
     )
     fitter = Fitter(folder.store, step == "probe", settings.save_draws)
+    if ask and heard:
+        for result in ask(folder, partial(counted_units, heard, logits)):
+            keep_behaviour(folder.kept, result, units_digest(tested_units(heard)), study.inputs())
     analysis = analyze_results(logits, settings, fitter)
+    analysis = with_behaviour(analysis, kept_behaviour(folder.kept), logits, settings)
 
     failure = study.forget_unfitted_formulas(analysis.tables)
     _publish_items(study, sample, heard, analysis)
@@ -229,7 +266,9 @@ def _publish_items(
     """Save the run. Tables that were made from other results are withdrawn first."""
     folder = study.folder
     results, outdated = study.results(sample)
-    if Outputs(folder.path).renew("tables", digest(sorted(results))):
+    if Outputs(folder.path).renew(
+        "tables", digest(sorted([*results, *behaviour_slots(folder.kept)]))
+    ):
         folder.kept.slots.pop("later drops", None)
         if outdated and not analysis:
             log.warning("The items have changed, so earlier results are withdrawn.")

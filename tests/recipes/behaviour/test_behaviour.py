@@ -220,7 +220,7 @@ def test_every_row_of_the_items_comes_through(tmp_path, monkeypatch):
     command("transcribe", items="items.csv", model=WHISPER, out="run")
     table = pd.read_csv(tmp_path / "run/recognition.csv", dtype=str, keep_default_na=False)
     assert table["items_heard"].tolist() == ["007", "NA", "'=1"]
-    assert table["heard"].tolist() == ["True", "False", ""]
+    assert table["heard"].tolist() == ["TRUE", "FALSE", ""]
     assert table["dropped"].tolist() == ["", "", "word is not in its text"]
     assert table["hypothesis"][1] == "She picked up the phone."
     assert float(table["log_prob"][0]) > -0.1 > -3 > float(table["log_prob"][1])

@@ -15,6 +15,7 @@ from speechprobe.recipes.verb_particle.results import KeptSample
 from speechprobe.recipes.verb_particle.statistics.analysis import Analysis
 from speechprobe.recipes.verb_particle.statistics.joining import Logits
 from speechprobe.recipes.verb_particle.verdict.rules import VERDICT_COLUMNS
+from speechprobe.runs import behaviour
 from speechprobe.runs.kept import table_digest
 from speechprobe.runs.keys import KEY_COLUMNS, Key
 from speechprobe.runs.outputs import Outputs
@@ -33,6 +34,7 @@ _HEADERS = {
 TABLES = (
     *(*_HEADERS, "probes", "surfaces", "phrases", "collinearity", "permutations", "checks"),
     *("differences", "ranges", "agreement", "window_agreement", "sweep", "problems", "elsewhere"),
+    *behaviour.TABLES,
 )
 
 
@@ -61,7 +63,7 @@ def write_analysis(analysis: Analysis, logits: Logits | None, outputs: Outputs) 
     tables |= {name: t for name, t in analysis.tables.items() if name in TABLES and not t.empty}
     findings = (
         analysis.tables.get(name, pd.DataFrame())
-        for name in ("effects", "verdicts", "checks", "elsewhere")
+        for name in ("effects", "verdicts", "checks", "elsewhere", *behaviour.TABLES)
     )
     outputs.renew("report", digest([*map(table_digest, findings)]))
     outputs.write_tables(tables)

@@ -1,6 +1,7 @@
 """The verdict beside each of its checks, as a figure and as tables."""
 
 import textwrap
+from collections.abc import Mapping
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -28,7 +29,7 @@ def verdict_table(evidence: Evidence) -> Table | None:
         "Term": rows["term"],
         "Verdict": rows["verdict"],
         "Slope": fixed(rows["estimate"]),
-        "95% interval": _intervals(rows, "low", "high"),
+        "95% interval": intervals(rows, "low", "high"),
         "Cautions": [str(text.count(";") + 1) if text else "" for text in rows["cautions"]],
     }
     caption = evidence.wording.fill(
@@ -47,8 +48,8 @@ def checks_table(evidence: Evidence) -> Table | None:
         "Term": rows["term"],
         "Check": [_label(check, evidence.wording) for _, check in rows.iterrows()],
         "Its slope": fixed(rows["estimate"]),
-        "95% interval": _intervals(rows, "low", "high"),
-        "Difference": _intervals(rows, "difference_low", "difference_high"),
+        "95% interval": intervals(rows, "low", "high"),
+        "Difference": intervals(rows, "difference_low", "difference_high"),
         "p": p_values(rows["p"]),
         "Passed": rows["passed"].map({True: "yes", False: "no"}),
     }
@@ -63,13 +64,19 @@ def verdict(evidence: Evidence) -> Figure | None:
     """A band for each model, and in it a panel for each term."""
     if evidence.wording.is_one_phrase:
         return None
-    lines = {
-        key: _lines(
-            evidence.table("verdicts", key), evidence.table("checks", key), evidence.wording
-        )
+    bands = {
+        evidence.name(key): (evidence.table("verdicts", key), evidence.table("checks", key))
         for key in evidence.featured
     }
-    lines = {key: rows for key, rows in lines.items() if rows["estimate"].notna().any()}
+    return forest(bands, evidence.wording)
+
+
+def forest(
+    bands: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]], wording: Wording
+) -> Figure | None:
+    """`bands` has the verdicts and the checks to draw under each title."""
+    lines = {title: _lines(*tables, wording) for title, tables in bands.items()}
+    lines = {title: rows for title, rows in lines.items() if rows["estimate"].notna().any()}
     if not lines:
         return None
     heights = [rows["label"].nunique() + 3 for rows in lines.values()]
@@ -77,17 +84,17 @@ def verdict(evidence: Evidence) -> Figure | None:
     grid = figure.subplots(
         len(lines), 2, sharex=True, sharey="row", squeeze=False, height_ratios=heights
     )
-    for (key, rows), band in zip(lines.items(), grid, strict=True):
+    for (title, rows), band in zip(lines.items(), grid, strict=True):
         labels = list(dict.fromkeys(rows["label"]))
         rows = rows.assign(y=rows["label"].map(labels.index))
         for (term, topic), axes in zip(PREDICTORS.items(), band, strict=True):
             of_term = rows[rows["term"] == term]
             _draw_panel(axes, of_term)
-            axes.set_title(f"{evidence.name(key)}\n{topic}: {of_term['verdict'].iloc[0]}")
+            axes.set_title(f"{title}\n{topic}: {of_term['verdict'].iloc[0]}")
         band[0].set_yticks(range(len(labels)), labels)
         band[0].set_ylim(len(labels) - 0.4, -0.6)
     for axes in grid[-1]:
-        axes.set_xlabel(f"Slope (SDs of the {evidence.wording.outcome})")
+        axes.set_xlabel(f"Slope (SDs of the {wording.outcome})")
     canvas.legend(figure)
     return figure
 
@@ -121,7 +128,9 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame) -> None:
 
 def _label(check: pd.Series, wording: Wording) -> str:
     if check["check"] == "formula":
-        return "with " + str(check["name"]).replace("logit ~ ", "").replace("freq * predic + ", "")
+        return "with " + str(check["name"]).partition("~")[2].strip().replace(
+            "freq * predic + ", ""
+        )
     return (
         f"boundaries: {check['name']}"
         if check["check"] == "boundaries"
@@ -129,6 +138,6 @@ def _label(check: pd.Series, wording: Wording) -> str:
     )
 
 
-def _intervals(rows: pd.DataFrame, low: str, high: str) -> list[str]:
-    texts = interval(rows, low, high)
+def intervals(rows: pd.DataFrame, low: str, high: str, digits: int = 2) -> list[str]:
+    texts = interval(rows, low, high, digits)
     return [text if known else "" for text, known in zip(texts, rows[low].notna(), strict=True)]

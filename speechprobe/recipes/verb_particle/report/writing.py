@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+from speechprobe.recipes.verb_particle.report.behaviour import (
+    behaviour_verdict_table,
+    draw_behaviour_verdicts,
+)
 from speechprobe.recipes.verb_particle.report.clips import draw_clip
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.recipes.verb_particle.report.figures import draw_figures
@@ -11,13 +15,21 @@ from speechprobe.recipes.verb_particle.report.tables import (
     formula_names,
     list_problems,
 )
+from speechprobe.report.behaviour.figures import draw_behaviour
+from speechprobe.report.behaviour.tables import describe_behaviour, tabulate_behaviour
 from speechprobe.report.page import write_page
 
 
 def write_report(evidence: Evidence, folder: Path) -> list[Path]:
     """Returns the files written, the page first."""
-    tables = build_tables(evidence)
-    pictures = {picture.name: picture for picture in draw_figures(evidence, folder / "figures")}
+    tables = [*build_tables(evidence), *tabulate_behaviour(evidence.tables)]
+    tables += filter(None, [behaviour_verdict_table(evidence)])
+    drawn = (
+        *draw_figures(evidence, folder / "figures"),
+        *draw_behaviour(evidence.tables, folder / "figures"),
+        *draw_behaviour_verdicts(evidence, folder / "figures"),
+    )
+    pictures = {picture.name: picture for picture in drawn}
     items = evidence.items.set_index("item") if evidence.is_speech else evidence.items
     clips = {
         place: clip
@@ -35,6 +47,7 @@ def write_report(evidence: Evidence, folder: Path) -> list[Path]:
         formulas=formula_names(evidence),
         pictures=pictures,
         clips=clips,
+        behaviour=describe_behaviour(evidence.tables),
         extremes={key: evidence.extreme_phrases(key) for key in evidence.featured},
     )
     names = [

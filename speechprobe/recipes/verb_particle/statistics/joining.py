@@ -47,7 +47,14 @@ class Logits:
         owner = self.results[0] if result.key.control == "acoustic" else result
         items = _covariates(self.sample.behind(result.key))
         items = items.drop(list(result.dropped), errors="ignore")
-        joined = items.merge(self.counts[owner.key.model].table, "left", "phrase")
+        return self._with_counts(items, owner.key.model)
+
+    def tests(self, sample: KeptSample, model: str) -> pd.DataFrame:
+        """All the test items of the study's sample or a placebo's, with a model's counts."""
+        return self._with_counts(_covariates(sample), model)[0]
+
+    def _with_counts(self, items: pd.DataFrame, model: str) -> tuple[pd.DataFrame, Ledger]:
+        joined = items.merge(self.counts[model].table, "left", "phrase")
         joined = joined.set_axis(items.index).astype(dict.fromkeys(_COUNTS, float))
         usable, ledger = add_predictors(
             joined.assign(logit=0.0, layer=0), items.index.to_series(), self.wording.lead

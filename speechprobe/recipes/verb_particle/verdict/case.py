@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from corpora.errors import UnusableError
 from speechprobe.recipes.verb_particle.construction import Wording
 from speechprobe.stats.formula import Design
 
@@ -43,7 +44,7 @@ class Case:
     acoustic: Measurement | None = None
     placebos: Mapping[str, Measurement] = field(default_factory=dict)  # by word
     variants: Mapping[str, Measurement] = field(default_factory=dict)  # by way of measuring
-    formulas: Mapping[str, Refit] = field(default_factory=dict)
+    formulas: Mapping[str, Refit | UnusableError] = field(default_factory=dict)  # or why not
     second_counts: pd.DataFrame | None = None  # `freq` and `predic` by phrase, from another source
     permute: bool = True
     seed: int = 0

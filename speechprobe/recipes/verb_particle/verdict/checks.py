@@ -100,8 +100,10 @@ def _remeasured(main: Slopes, measured: Measurement) -> Iterator[Check]:
     return (_refit(main, term, slopes.of(term)) for term in main.terms)
 
 
-def _with_formula(main: Slopes, refit: Refit) -> Iterator[Check]:
+def _with_formula(main: Slopes, refit: Refit | UnusableError) -> Iterator[Check]:
     """Only the mixed model knows the formula's other intercepts, so the weaker slope counts."""
+    if isinstance(refit, UnusableError):
+        raise refit
     design = refit.design
     rows = main.rows.drop(design.incomplete)
     regression = ClusteredRegression(
