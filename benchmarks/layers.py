@@ -62,15 +62,18 @@ def times(data: Path, out: Path) -> None:
     probed = speechprobe.Results(out).table("units").dropna(subset="label_phone")["item"]
     keys = [*word, "part", "phone", "said"]
     moved = ours[ours["item"].isin(probed)].drop(columns=["start", "end"]).merge(theirs, on=keys)
-    scores = {}
-    for name, units in (("ours", ours[ours["item"].isin(moved["item"])]), ("reference", moved)):
-        readings = [speechprobe.activations(model, units, store=out / "store") for model in MODELS]
-        # Without the column `word` there is no control task, which would double the time.
-        bare = [read.of(units.drop(columns=["word", "part"])) for read in readings]
-        table = speechprobe.probe(bare, "phone", store=out / "store")
-        scores[name] = table.set_index(["model", "layer"])["value"]
-    compared = pd.DataFrame(scores).eval("difference = ours - reference")
-    print(f"{len(moved):,} of {len(probed):,} phones\n{(100 * compared).round(1).to_string()}")
+    print(f"{len(moved):,} of {len(probed):,} phones")
+    timed = {"ours": ours[ours["item"].isin(moved["item"])], "reference": moved}
+    for model in MODELS:
+        scores = {}
+        for name, units in timed.items():
+            read = speechprobe.activations(model, units, store=out / "store")
+            # Without words there is no control task, which would double the time.
+            bare = read.of(units.drop(columns=["word", "part"]))
+            table = speechprobe.probe(bare, "phone", store=out / "store")
+            scores[name] = 100 * table.set_index(["model", "layer"])["value"]
+        compared = pd.DataFrame(scores).eval("difference = ours - reference")
+        print(compared.round(1).to_string(), flush=True)
 
 
 def plain_loop(features: np.ndarray, outcome: Classes | Numbers, folds: np.ndarray) -> np.ndarray:

@@ -159,7 +159,7 @@ def _tables(task: Task, guesses: dict[_Job, Guesses], seed: int) -> Probed:
         peaks.append(
             named(best)
             | {"metric": task.metric, **peak._asdict(), **bounded(task.metric, peak.low, peak.high)}
-            | {"tied": " ".join(map(str, peak.tied))}
+            | {"tied": str(peak.tied)}
         )
         confusions += [named(best) | row for row in _confusions(task, guesses[best]["label"])]
         maps += [named(best) | row for row in _map(best)]

@@ -102,7 +102,7 @@ def probe(
     tasks, refusals = plan_tasks(units, names, labeller, sampling)
     for note in (*refusals, *(caution for task in tasks for caution in task.cautions)):
         log.warning("%s", note)
-    if heard := [read for read in readings if read.component != "text" and "start" in read.units]:
+    if heard := [read for read in readings if _is_heard(read)]:
         needed = heard[0].units["item"].isin(set().union(*(task.items for task in tasks)))
         with Workers(keep_model=True) as workers:
             readings.append(read_acoustic(heard[0].units[needed], cache, workers))
@@ -146,6 +146,10 @@ def layers(study: PathName | None = None, **settings: Any) -> Results:
     for note in published.notes:
         log.warning("%s", note)
     return Results(published.folder)
+
+
+def _is_heard(read: Activations) -> bool:
+    return read.component != "text" and {"source", "start"} <= {*read.units}
 
 
 def _without_our_word_times(segment: Segment) -> Segment:

@@ -53,7 +53,7 @@ def profile_figure(layers: pd.DataFrame, metrics: tuple[str, ...] = ("accuracy",
     names = model_names(layers[layers["control"] == "none"])
     for axes, rows in zip(panels, by_label, strict=True):
         _draw_profile(axes, rows, names)
-        alike = shown[shown["metric"] == rows["metric"].iloc[0]]  # these share their scale
+        alike = shown[shown["metric"] == rows["metric"].iloc[0]].fillna({"low": 0, "high": 0})
         floor = max(min(alike["low"].min(), 0), alike["value"].min() - _BAND_SHOWN, _LOWEST_SHOWN)
         axes.set_ylim(min(floor, 0) - 0.02, max(alike["high"].max(), 1) + 0.02)
     legend(figure)

@@ -42,7 +42,7 @@ def test_a_planted_label_is_found_in_its_layer_alone(read):
         assert list(found["low"] > found["baseline"]) == [False, True, False]
     assert list(rows(table, "compression")["value"] > 1.05) == [False, True, False]
     peaks = table.peaks[["label", "layer", "tied", "credible"]].to_numpy().tolist()
-    assert peaks == [["pitch", 1, "1", True], ["is_high", 1, "1", True]]
+    assert peaks == [["pitch", 1, "[1]", True], ["is_high", 1, "[1]", True]]
     right = table.confusions.query("actual == predicted")["count"].sum()
     assert right / table.confusions["count"].sum() == pytest.approx(classes["value"][1])
     shown = table.maps.query("label == 'pitch'")

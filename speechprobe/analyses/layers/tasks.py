@@ -12,7 +12,7 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 from corpora.errors import InputError
 from corpora.io.files import digest
 from corpora.ledger import Ledger
-from corpora.units.labels import Label
+from corpora.units.labels import Label, column_label
 from speechprobe.analyses.layers.features import Codes
 from speechprobe.analyses.layers.solvers import Classes, Numbers, Outcome
 
@@ -178,8 +178,12 @@ def _task(
 
 def _groups(units: pd.DataFrame, label: str, group_by: str | None) -> tuple[str, pd.Series]:
     """Speakers, or recordings where they are unknown; segments if either of those is the label."""
+    if group_by and group_by not in units:
+        raise InputError(f"'{group_by}' is no column of the units. Name a column with --group-by.")
     if group_by or label in _WHOLE_RECORDINGS:
-        return group_by or "segment", units[group_by or "segment"].astype("str")
+        name = group_by or "segment"
+        groups = column_label(units, name, is_categorical=True).values.set_axis(units.index)
+        return name, groups.str.casefold() if name == "word" else groups
     is_known = units["speaker"].notna()
     if is_known.all() or not is_known.any():
         name = "speaker" if is_known.all() else "recording"

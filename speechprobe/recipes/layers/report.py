@@ -1,5 +1,6 @@
 """The report of an analysis of layers."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -116,7 +117,7 @@ def _finding(model: str, peak: pd.Series) -> str:
     )
     if not peak["above_baseline"]:
         return f"{best} No layer is credibly above the baseline, so there is no peak to speak of."
-    others = [layer_name(int(tied)) for tied in peak["tied"].split() if int(tied) != peak["layer"]]
+    others = [layer_name(tied) for tied in json.loads(peak["tied"]) if tied != peak["layer"]]
     if not peak["credible"]:
         shape = (
             "That is above the baseline, but no layer is credibly worse: the peak is not credible."

@@ -42,7 +42,7 @@ class LabelSettings(Settings):
         str | None,
         About("NAME", "The column whose groups are held out. Default: speaker, else recording."),
     ] = None
-    folds: Annotated[int, Field(ge=3, le=50), About("N", "Folds of whole groups.")] = 5
+    folds: Annotated[int, Field(ge=3, le=20), About("N", "Folds of whole groups.")] = 5
     max_units: Annotated[
         int, Field(ge=20, le=200_000), About("N", "The most units that a label is probed on.")
     ] = 5_000

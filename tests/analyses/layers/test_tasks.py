@@ -54,6 +54,15 @@ def test_a_recording_is_the_group_only_where_the_speaker_is_unknown():
     assert sorted(np.bincount(task.groups)) == [10, 10, 10, 30]
 
 
+def test_word_types_can_be_held_out_whatever_their_case():
+    units = units_of(60, 6, y=[*"ab" * 30], word=["The", "the", "cat", "sat", ""] * 12)
+    task = plan(units, group_by="word")
+    assert sorted(np.bincount(task.groups)) == [12, 12, 24]
+    assert task.ledger.reasons == {"unit has no word": 12}
+    with pytest.raises(InputError, match="'pos' is no column"):
+        plan(units, group_by="pos")
+
+
 @pytest.mark.parametrize(
     ("speakers", "values", "message"),
     [
