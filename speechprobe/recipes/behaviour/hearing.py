@@ -48,7 +48,8 @@ def _as_said(words: Sequence[str], others: Sequence[str], language: str) -> list
     """Each word's plainest reading, unless the other text has another, as `mister` for `Mr`."""
 
     def ways(word: str) -> list[tuple[str, ...]]:
-        return readings(fold(word), language) or [tuple(re.split("[‐‑-]", fold(word)))]
+        folded = fold(word, language)
+        return readings(folded, language) or [tuple(re.split("[‐‑-]", folded))]
 
     other_text = "".join(f" {part} " for word in others for part in ways(word)[0])
     return [

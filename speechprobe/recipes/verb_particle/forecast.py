@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from rich.filesize import decimal
 
-from corpora.language.tagger import locate_tagger, tagger_name
+from corpora.language.tagger import DEFAULT_TAGGERS, locate_tagger
 from speechprobe.engine.costs import matrix_rate, reading_seconds, vector_bytes
 from speechprobe.engine.language_check import IDENTIFIER
 from speechprobe.engine.locating import with_their_passages
@@ -55,8 +55,8 @@ def forecast(given: Given) -> Iterator[str]:
 def fetch_models(settings: StudySettings) -> Iterator[str]:
     """Download all that a study will load. It reads no corpus and writes no run folder."""
     catalogue = Catalogue()
-    tagger = tagger_name(settings.tagger, settings.language)
-    yield f"{tagger}: {locate_tagger(tagger, settings.language).folder}"
+    if tagger := settings.tagger or DEFAULT_TAGGERS.get(settings.language):  # items need none
+        yield f"{tagger}: {locate_tagger(tagger, settings.language).folder}"
     for model, choice in find_models(settings, catalogue).items():
         catalogue.twins(model, choice, range(1), settings.untrained_revision)
     if settings.aligner in ALIGNERS:
