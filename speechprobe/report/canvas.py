@@ -22,6 +22,7 @@ _PANEL_INCHES = (3.1, 2.5)
 _MAX_COLUMNS = 4
 _COLUMN_INCHES, _PAGE_INCHES = 88 / 25.4, 180 / 25.4  # a journal's one column, and its two
 _JOURNAL_DPI = 300
+_HANDLE_INCHES, _LETTER_INCHES, _LINE_INCHES = 0.5, 0.065, 0.18  # of a legend
 _STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -101,14 +102,26 @@ def zero_line(axes: Axes) -> None:
 
 def legend(figure: Figure) -> None:
     """One legend below the panels, with each label once."""
-    entries = {
+    if entries := _entries(figure):
+        columns = max(2, int(figure.get_figwidth() / 1.7))
+        figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+
+
+def journal_legend(figure: Figure) -> None:
+    """As `legend`, in as many columns as fit the labels. The figure grows to hold it."""
+    if entries := _entries(figure):
+        width = _HANDLE_INCHES + _LETTER_INCHES * max(map(len, entries))
+        columns = max(1, int(figure.get_figwidth() / width))
+        figure.set_figheight(figure.get_figheight() + _LINE_INCHES * -(-len(entries) // columns))
+        figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+
+
+def _entries(figure: Figure) -> dict[str, Any]:
+    return {
         label: handle
         for axes in figure.axes
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    if entries:
-        columns = max(2, int(figure.get_figwidth() / 1.7))
-        figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
 
 
 def save(figure: Figure, folder: Path, name: str, caption: str) -> Picture:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from scipy.cluster import hierarchy
 
-from speechprobe.report.canvas import COLOURS, colour, journal_panels, legend
+from speechprobe.report.canvas import COLOURS, colour, journal_legend, journal_panels
 from speechprobe.report.profiles import MODEL_COLUMNS, layer_name, model_names
 
 _MOST_CLASSES_SHOWN = 45
@@ -52,7 +52,7 @@ def map_figure(maps: pd.DataFrame) -> Figure:
         axes.set(xlabel="Label's first axis", ylabel=second, xticks=[], yticks=[])
     if is_numeric:
         figure.colorbar(dots, ax=panels, shrink=0.7, label=maps["label"].iloc[0])
-    legend(figure)
+    journal_legend(figure)
     return figure
 
 
@@ -125,7 +125,7 @@ def _draw_classes(axes: Axes, rows: pd.DataFrame, classes: list[str]) -> None:
     outline = [withStroke(linewidth=1.8, foreground="white")]
     for name, (x, y) in rows.groupby("class")[["x", "y"]].median().iterrows():
         if has_legend:
-            axes.scatter([], [], 20, tints[str(name)], lw=0, label=f" {name}")
+            axes.scatter([], [], 20, tints[str(name)], lw=0, label=f" {_shortened([str(name)])[0]}")
         elif is_named:
             style = {"size": 7, "weight": "bold", "ha": "center", "va": "center"}
             axes.text(x, y, str(name), style, color=tints[str(name)], path_effects=outline)

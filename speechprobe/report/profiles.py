@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from speechprobe.report.canvas import GREY, colour, journal_panels, legend
+from speechprobe.report.canvas import GREY, colour, journal_legend, journal_panels
 
 MODEL_COLUMNS = ["model", "revision", "component"]
 METRIC_NAMES = {
@@ -49,14 +49,14 @@ def profile_figure(layers: pd.DataFrame, metrics: tuple[str, ...] = ("accuracy",
     """A panel for each label of a table like layers.csv that has one of the metrics."""
     shown = layers[layers["metric"].isin(metrics)]
     by_label = [rows for _, rows in shown.groupby("label", sort=False)]
-    figure, panels = journal_panels([*map(label_title, by_label)], 2.5)
+    figure, panels = journal_panels([*map(label_title, by_label)], 2.3)
     names = model_names(layers[layers["control"] == "none"])
     for axes, rows in zip(panels, by_label, strict=True):
         _draw_profile(axes, rows, names)
         alike = shown[shown["metric"] == rows["metric"].iloc[0]].fillna({"low": 0, "high": 0})
         floor = max(min(alike["low"].min(), 0), alike["value"].min() - _BAND_SHOWN, _LOWEST_SHOWN)
         axes.set_ylim(min(floor, 0) - 0.02, max(alike["high"].max(), 1) + 0.02)
-    legend(figure)
+    journal_legend(figure)
     return figure
 
 
@@ -68,8 +68,9 @@ def _draw_profile(axes: Axes, rows: pd.DataFrame, names: dict[tuple[str, ...], s
         marker = "os^Dv"[index % 5]
         axes.plot(main["layer"], main["value"], color=tint, marker=marker, ms=3, lw=1.2, label=name)
         for _, twin in its[its["control"] == "untrained"].groupby("seed"):
-            label = f"{name}, untrained"
-            axes.plot(twin["layer"], twin["value"], "-.", color=tint, lw=0.6, label=label)
+            axes.plot(twin["layer"], twin["value"], "-.", color=tint, lw=0.6)
+    if (rows["control"] == "untrained").any():
+        axes.plot([], [], "-.", color="black", lw=0.6, label="Untrained twins")
     for _, row in rows[rows["control"] == "acoustic"].iterrows():
         axes.axhspan(row["low"], row["high"], color=GREY, alpha=0.12, lw=0, zorder=0)
         axes.axhline(row["value"], color=GREY, ls="--", lw=1, label="Log-mel")

@@ -1,7 +1,7 @@
 """Scores of held-out predictions, with intervals from a jackknife over the groups."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -25,13 +25,18 @@ class Score:
     value: float
     without: Floats
     degrees: float  # of freedom
+    share_of: int = 0  # the number of units, if it is a share of them or a difference of shares
 
-    def __sub__(self, other: Self) -> "Score":
-        return Score(self.value - other.value, self.without - other.without, self.degrees)
+    def __sub__(self, other: Self) -> Self:
+        return replace(self, value=self.value - other.value, without=self.without - other.without)
 
     def interval(self, among: int = 1) -> tuple[float, float]:
         """A t interval, wide enough for all of `among` such intervals to hold at once."""
         error = np.sqrt(_SHARED_TRAINING * (len(self.without) - 1) * np.var(self.without))
+        if count := self.share_of:
+            # A few groups may happen to agree, which makes a share no surer than a binomial's.
+            share = (abs(self.value) * count + 2) / (count + 4)
+            error = max(error, np.sqrt(share * (1 - share) / (count + 4)))
         margin = error * stats.t.isf((1 - LEVEL) / 2 / among, self.degrees)
         return float(self.value - margin), float(self.value + margin)
 
@@ -42,7 +47,8 @@ class Score:
 def score(outcome: Outcome, predicted: NDArray[Any], groups: Codes) -> Score:
     """Accuracy, or R² about the mean of all the units."""
     if isinstance(outcome, Classes):
-        return _jackknife(groups, lambda count, right: right / count, predicted == outcome.values)
+        found = _jackknife(groups, lambda count, right: right / count, predicted == outcome.values)
+        return replace(found, share_of=len(groups))
 
     def r_squared(count: Floats, errors: Floats, total: Floats, squares: Floats) -> Floats:
         spread = squares - total**2 / count

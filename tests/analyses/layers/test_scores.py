@@ -6,7 +6,7 @@ from corpora.units.labels import column_label
 from speechprobe.analyses.layers.nested import held_out_predictions
 from speechprobe.analyses.layers.peaks import find_peak
 from speechprobe.analyses.layers.scores import Score, baseline, score
-from speechprobe.analyses.layers.solvers import Numbers
+from speechprobe.analyses.layers.solvers import Classes, Numbers
 from speechprobe.analyses.layers.tasks import Sampling, plan_task
 from tests.support.vectors import units_of
 
@@ -19,6 +19,13 @@ def test_r2_and_its_jackknife_are_scikit_learns():
     assert found.value == pytest.approx(r2_score(values, predicted))
     expected = [r2_score(values[groups != g], predicted[groups != g]) for g in range(4)]
     np.testing.assert_allclose(found.without, expected)
+
+
+def test_groups_that_happen_to_agree_give_no_certainty():
+    values = np.arange(40) % 2
+    perfect = score(Classes(values, 2), values, np.arange(40) // 2)
+    assert perfect.value == 1
+    assert perfect.interval()[0] == pytest.approx(0.91, abs=0.03)  # Clopper and Pearson's
 
 
 def test_the_best_of_many_equal_layers_is_no_peak():
