@@ -10,7 +10,7 @@ import soundfile
 import speechprobe
 from corpora.io.audio import load_audio
 from speechprobe.runs.scored import read_scored
-from tests.support.builders import cli, forbid_models, sample_segments
+from tests.support.builders import cli, forbid_models, read_csv, sample_segments
 
 pytestmark = pytest.mark.slow
 
@@ -106,3 +106,12 @@ def test_spoken_items_get_the_studys_logits_at_their_own_times(speech_corpus, sm
     both = read_scored(Path("scores")).merge(logits, on=["was", "component", "layer"])
     assert len(both) == 4 * 2 * 3
     np.testing.assert_allclose(both["logit_x"], both["logit_y"], atol=1e-3)
+
+
+def test_the_models_own_logits_are_there_as_csv(text_run, monkeypatch):
+    every, columns = text_run.table("logits"), ["experiment", "layer", "item", "logit"]
+    pd.testing.assert_frame_equal(read_csv(text_run.folder / "logits.csv")[columns], every[columns])
+    assert ",TRUE," in (text_run.folder / "probes.csv").read_text("utf-8")
+    monkeypatch.setattr("speechprobe.recipes.verb_particle.folder.tables.SPREADSHEET_ROWS", 10)
+    speechprobe.run(out=text_run.folder, until="probe")
+    assert set(read_csv(text_run.folder / "logits.csv")["layer"]) == {2}

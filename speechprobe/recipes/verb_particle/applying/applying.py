@@ -1,7 +1,6 @@
 """The steps of `apply`, in a run folder of its own."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -54,7 +53,8 @@ def apply_probes_to_items(given: Given) -> Applied:
         known = _local_models(saved, settings, catalogue)
         models = models_of(saved, known, catalogue, settings.trust_remote_code)
         hears = any(model.family.hears for model in models.values())
-        gathered, aligner = gather_units(settings, folder.store, hears), _aligner(settings, folder)
+        gathered = gather_units(settings, folder.store, hears)
+        aligner = partial(AlignerSpec.chosen, settings, catalogue, saved.needs_phones)
         with Workers(settings, settings.trust_remote_code) as workers:
             timing = Timing.of(gathered, aligner, folder.store, workers) if hears else None
             table, ledgers = score_units(saved, models, gathered, timing, folder.store, workers)
@@ -71,15 +71,12 @@ def align_items(given: Given) -> Applied:
     path, lenders = choose_folder(settings.out, scored.KIND, settings.items, ["scored"])
     with open_run(path, scored.KIND, lenders) as folder:
         gathered = gather_units(settings, folder.store)
+        aligner = partial(AlignerSpec.chosen, settings, folder.record.models)
         with Workers(settings) as workers:
-            timing = Timing.of(gathered, _aligner(settings, folder), folder.store, workers, True)
+            timing = Timing.of(gathered, aligner, folder.store, workers, every_word=True)
         Outputs(path).renew("tables", "")
         _publish(folder, settings, timing, [gathered.ledger, timing.ledger])
         return Applied(path, f"Timed {len(timing.units):,} of {gathered.ledger.entered:,} rows.")
-
-
-def _aligner(settings: ApplySettings, folder: RunFolder) -> Callable[[], AlignerSpec]:
-    return partial(AlignerSpec.chosen, settings, folder.record.models)
 
 
 def _chosen(saved: SavedProbes, components: list[str]) -> SavedProbes:

@@ -58,7 +58,7 @@ def score_stimuli(
     models = models_of(saved, [*catalogue.sources.values()], catalogue, settings.trust_remote_code)
 
     def aligner() -> AlignerSpec:
-        chosen = AlignerSpec.chosen(settings, catalogue)
+        chosen = AlignerSpec.chosen(settings, catalogue, saved.needs_phones)
         return chosen.ours() if chosen.imported else chosen  # imported times are the corpus's
 
     hears = any(model.family.hears for model in models.values())

@@ -61,6 +61,10 @@ class SavedProbes(BaseModel):
     probes: list[SavedProbe] = Field(min_length=1)
     training: dict[str, list[str]]
 
+    @property
+    def needs_phones(self) -> bool:
+        return any(p.experiment == "subword" and p.component != "text" for p in self.probes)
+
     @model_validator(mode="after")
     def _names_its_training(self) -> Self:
         if not {probe.experiment for probe in self.probes} <= self.training.keys():

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from corpora.errors import InputError
-from corpora.language.words import fold
 from corpora.ledger import Ledger
 from corpora.records import Drop, Segment
 from corpora.units.overlap import unit_marks
@@ -26,6 +25,7 @@ from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.models.protocol import View
 from speechprobe.models.sources import Source
 from speechprobe.recipes.verb_particle.applying.saved import SavedProbe, SavedProbes
+from speechprobe.recipes.verb_particle.items.subwords import read_inside
 from speechprobe.runs.scored import with_rows
 from speechprobe.settings import ModelChoice
 
@@ -103,17 +103,18 @@ def score_units(
         units, lost = gathered.units, gathered.ledger.listed
         if timing and model.family.hears:
             units, lost = timing.units, [*lost, *timing.drops]
+        unsaid: list[Drop] = []
         if experiment == "subword":
-            units = _inside_words(units, saved.target)
+            units, unsaid = read_inside(units, saved.target, model.family.hears)
         found = extract(model, [View(p.component) for p in probes], units, store, workers)
         training = set(saved.training[experiment])
         in_training = ~marks.map(training.isdisjoint).astype(bool)
         for probe, read in zip(probes, found.values(), strict=True):
-            table = pd.concat([*_logits(probe, read), _reasons([*lost, *read.dropped])])
+            table = pd.concat([*_logits(probe, read), _reasons([*lost, *unsaid, *read.dropped])])
             table["in_training"] = in_training.reindex(table.index, fill_value=False)
             tables.append(probe.key.label(table.reset_index(names="item")))
             step = f"extract: {model.label}, {probe.component}, {experiment}"
-            ledgers.append(Ledger.of(step, "items", len(read), read.dropped))
+            ledgers.append(Ledger.of(step, "items", len(read), [*unsaid, *read.dropped]))
     scores = pd.concat(tables).reindex(columns=[*tables[0].columns.union(["layer", "logit"])])
     scores = scores.astype({"layer": "Int64", "dropped": "str"}).set_index("item")
     if timing:
@@ -134,16 +135,6 @@ def describe_scores(table: pd.DataFrame) -> str:
             line += f" {seen:,} share a sentence with the probe's training set; see in_training."
         lines += [line, *(f"  {n:,}: {why}" for why, n in rows["dropped"].value_counts().items())]
     return "\n".join(lines)
-
-
-def _inside_words(units: pd.DataFrame, target: str) -> pd.DataFrame:
-    """As in training, a word that has the target inside it is read there."""
-    focus = [
-        first + at + len(target) - 1 if word.isalpha() and word != target and at >= 0 else np.nan
-        for first, word in zip(units["char_start"], map(fold, units["word"]), strict=True)
-        for at in [word.rfind(target)]
-    ]
-    return units.assign(focus=focus)
 
 
 def _logits(probe: SavedProbe, read: Activations) -> Iterator[pd.DataFrame]:

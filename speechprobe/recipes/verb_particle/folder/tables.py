@@ -1,11 +1,16 @@
 """Writing a study's tables into its run folder."""
 
+import logging
 from collections.abc import Iterable
 from contextlib import ExitStack
+from functools import reduce
+from operator import or_
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from corpora.io.files import digest, replacing
@@ -17,9 +22,10 @@ from speechprobe.recipes.verb_particle.statistics.joining import Logits
 from speechprobe.recipes.verb_particle.verdict.rules import VERDICT_COLUMNS
 from speechprobe.runs import behaviour
 from speechprobe.runs.kept import table_digest
-from speechprobe.runs.keys import KEY_COLUMNS, Key
+from speechprobe.runs.keys import KEY_COLUMNS, NONE, Key
 from speechprobe.runs.outputs import Outputs
 
+SPREADSHEET_ROWS = 1_000_000
 ITEM_COLUMNS = [
     *("item", "segment", "recording", "text", "char_start", "char_end"),
     *("split", "role", "word", "phrase", "start", "end", "experiment", "lemma"),
@@ -36,6 +42,8 @@ TABLES = (
     *("differences", "ranges", "agreement", "window_agreement", "sweep", "problems", "elsewhere"),
     *behaviour.TABLES,
 )
+
+log = logging.getLogger(__name__)
 
 
 def write_items(sample: KeptSample, folder: Path) -> None:
@@ -71,12 +79,30 @@ def write_analysis(analysis: Analysis, logits: Logits | None, outputs: Outputs) 
         outputs.add("tables", [outputs.folder / "logits.parquet"])
         parts = (part for result in logits.results for part in logits.rows(result))
         _write_logits(parts, outputs.folder / "logits.parquet")
+        outputs.write_tables({"logits": _main_logits(outputs.folder / "logits.parquet")})
     for draws in analysis.draws:
         from speechprobe.stats.draws import save_draws  # xarray takes a while to import
 
         path = outputs.folder / "draws" / draws.file_name
         save_draws(draws.posterior, path, draws.labels)
         outputs.add("report", [path])
+
+
+def _main_logits(path: Path) -> pd.DataFrame:
+    """The models' own rows, for logits.csv. Past a spreadsheet's size, the last layers' alone."""
+    is_main = (pc.field("control") == NONE) & (pc.field("variant") == NONE)
+    logits = ds.dataset(path).filter(is_main)
+    if logits.count_rows() <= SPREADSHEET_ROWS:
+        return pd.DataFrame(logits.to_table().to_pandas())
+    log.info("logits.csv has the last layer alone, as the rest is too large. See logits.parquet.")
+    layers = logits.to_table(["model", "component", "layer"]).group_by(["model", "component"])
+    last = [
+        (pc.field("model") == row["model"])
+        & (pc.field("component") == row["component"])
+        & (pc.field("layer") == row["layer_max"])
+        for row in layers.aggregate([("layer", "max")]).to_pylist()
+    ]
+    return pd.DataFrame(logits.to_table(filter=reduce(or_, last)).to_pandas())
 
 
 def _write_logits(parts: Iterable[tuple[Key, pd.DataFrame]], path: Path) -> None:

@@ -1,15 +1,16 @@
 """The target inside other words: by its letters in text, and by its phones too in speech."""
 
-from functools import cache
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from corpora.language.pronunciations import Phones, pronounce
-from corpora.language.words import Span, word_spans
+from corpora.language.words import Span, fold, word_spans
 from corpora.records import Drop
 from corpora.units.parts import NO_PHONES, phone_units
+from corpora.units.table import has_given_times
 from speechprobe.recipes.verb_particle.items.rules import SamplingRules
 
 _MOST_PARTS = 2  # a stem and its ending; more are a guess from the spelling
@@ -69,8 +70,7 @@ def at_their_phones(items: pd.DataFrame, target: str) -> tuple[pd.DataFrame, lis
     """
     added = items[items["experiment"] == "subword"]
     positives, negatives = (added[added["role"] == role] for role in ("subword", "negative"))
-    found = pd.concat(phone_units(positives, way)[0] for way in ways_to_say(target))
-    found = found.drop_duplicates("part_of", keep=False).set_index("part_of")
+    found = _target_phones(positives, target)
     phones = dict(list(phone_units(added)[0].groupby("part_of")))
     items, drops = items.assign(phones=pd.Series(dtype="str")), []
     negative_of = dict(zip(negatives["segment"], negatives.index, strict=True))
@@ -91,6 +91,32 @@ def at_their_phones(items: pd.DataFrame, target: str) -> tuple[pd.DataFrame, lis
         else:
             drops.append(Drop(item, "its negative is shorter than it"))
     return items, drops
+
+
+def read_inside(units: pd.DataFrame, target: str, hears: bool) -> tuple[pd.DataFrame, list[Drop]]:
+    """The user's units, with each word that has the target inside it read there, as in training.
+
+    Times that the user gave stay as they are.
+    """
+    words = units["word"].map(fold)
+    is_host = (words != target) & words.str.isalpha() & words.str.contains(target, regex=False)
+    if hears:
+        is_host &= words.map(partial(is_said_inside, target))
+    ends = units["char_start"] + words.str.rfind(target) + len(target) - 1
+    units = units.assign(focus=ends.where(is_host))
+    is_cut = is_host & ~has_given_times(units)
+    if not hears or not is_cut.any():
+        return units, []
+    times = _target_phones(units[is_cut], target)[["start", "end"]].reindex(units["item"][is_cut])
+    units.loc[is_cut, ["start", "end"]] = times.to_numpy(float)
+    lost = units["start"].isna()
+    return units[~lost], [Drop(id, f"'{target}' has no phone times") for id in units["item"][lost]]
+
+
+def _target_phones(words: pd.DataFrame, target: str) -> pd.DataFrame:
+    """By item, the target's phones in each word that has them once."""
+    found = pd.concat(phone_units(words, way)[0] for way in ways_to_say(target))
+    return found.drop_duplicates("part_of", keep=False).set_index("part_of")
 
 
 def _stretch(phones: pd.DataFrame, duration: float) -> tuple[float, str] | None:

@@ -15,6 +15,7 @@ from speechprobe.recipes.verb_particle.items.subwords import (
     at_their_phones,
     can_be_negative,
     is_said_inside,
+    read_inside,
 )
 
 
@@ -73,3 +74,13 @@ def test_a_pair_is_dropped_if_the_target_is_not_said_or_cannot_be_matched():
     assert [drop.reason for drop in cut("K UW P S", [9] * 9)[1]] == ["'up' is not said in it"]
     [drop] = cut("K AH P S", [20] * 4 + [3] * 5)[1]
     assert drop.reason == "its negative is shorter than it"
+
+
+def test_a_users_word_is_read_where_training_read_it():
+    trained, _, phones = cut("K AH1 P S", [9] * 9)
+    whole = trained.assign(start=[0, phones[4].start], end=[phones[3].end, phones[-1].end])
+    read, drops = read_inside(whole, "up", hears=True)
+    assert not drops
+    assert read[["start", "end", "focus"]].iloc[0].tolist() == [phones[1].start, phones[2].end, 2]
+    assert read.iloc[1].equals(whole.iloc[1])
+    assert len(read_inside(cut("K UW P S", [9] * 9)[0], "up", hears=True)[1]) == 1
