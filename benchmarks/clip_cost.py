@@ -1,0 +1,148 @@
+"""What a clip costs from file to store with the networks' time taken out, on one core and on two.
+
+This is the work that keeps a GPU waiting. The aligner's networks give back the scores that they
+once gave for the clip, and Whisper-small's blocks pass their input on. All else is done: hashing,
+decoding Opus, spectrograms, the search, tokenizing, pooling, the acoustic control and writing.
+It needs Linux, to hold a process to some of the cores.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import torch
+from transformers.models.whisper.modeling_whisper import WhisperDecoder, WhisperDecoderLayer
+
+from benchmarks.clips import cut_clips
+from benchmarks.reference import data_parser
+from corpora.io.audio import load_audio
+from corpora.io.files import digest_bytes
+from corpora.records import AudioSpan
+from corpora.units.table import with_times
+from speechprobe.align.listening import Listener
+from speechprobe.api.steps import open_corpus, select
+from speechprobe.engine.aligners import AlignerSpec
+from speechprobe.engine.aligning import align_segments
+from speechprobe.engine.extracting import extract
+from speechprobe.engine.store import Store
+from speechprobe.engine.workers import Workers
+from speechprobe.models.batching.padding import extract_features
+from speechprobe.models.catalogue import Catalogue
+from speechprobe.models.protocol import Hardware, View
+from speechprobe.models.whisper.encoder import Block, Encoder
+from speechprobe.settings import MachineSettings, ModelChoice
+
+MODEL, WIDTH = "openai/whisper-small", 768
+DISTINCT_CLIPS = 40
+
+
+def name_of(samples: np.ndarray) -> str:
+    return digest_bytes(samples[::50].tobytes())
+
+
+def record(data: Path, folder: Path, count: int) -> None:
+    """A manifest of a few real clips over and over, and what the aligner hears in each."""
+    clips = cut_clips(data).sample(DISTINCT_CLIPS, random_state=0).round(3)
+    listener, heard = AlignerSpec.of("ctc", None, Catalogue()).load(Hardware("cpu")).listener, {}
+    for clip in clips.itertuples():
+        samples = load_audio(AudioSpan(clip.audio, clip.start, clip.end))
+        letters, sounds = listener._hear([samples])
+        heard |= {f"{name_of(samples)} letters": letters, f"{name_of(samples)} sounds": sounds}
+    np.savez(folder / "heard.npz", **heard)
+    rows = clips.iloc[np.arange(count) % len(clips)].assign(id=[f"c{n}" for n in range(count)])
+    rows.to_csv(folder / "clips.csv", index=False)
+    print(f"{count:,} clips of {(rows['end'] - rows['start']).mean():.1f} s")
+
+
+@contextmanager
+def without_networks(folder: Path) -> Iterator[None]:
+    heard, states = dict(np.load(folder / "heard.npz")), torch.ones(1, 1, WIDTH)
+
+    def hear(listener: Listener, clips: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        [samples] = clips
+        extract_features(listener._extractor, samples)
+        listener._spectrum(torch.from_numpy(samples)[None], torch.tensor([len(samples)]))
+        return heard[f"{name_of(samples)} letters"], heard[f"{name_of(samples)} sounds"]
+
+    def through(blocks: torch.nn.ModuleList, shape: tuple[int, ...]) -> torch.Tensor:
+        passed = states.expand(*shape, WIDTH)
+        for block in blocks:
+            passed = block(passed)
+        return passed
+
+    with (
+        patch.object(Listener, "_hear", hear),
+        patch.object(Block, "forward", lambda _, passed: passed),
+        patch.object(WhisperDecoderLayer, "forward", lambda _, passed: passed),
+        patch.object(Encoder, "embed", lambda _, mel: (len(mel), mel.shape[-1] // 2)),
+        patch.object(Encoder, "forward", lambda self, shape: through(self.blocks, shape)),
+        patch.object(
+            WhisperDecoder,
+            "forward",
+            lambda self, input_ids, **_: through(self.layers, input_ids.shape),
+        ),
+    ):
+        yield
+
+
+@contextmanager
+def costing(costs: dict[str, list[float]], step: str, clips: int) -> Iterator[Workers]:
+    """Milliseconds for each clip: of CPU, with that of any processes started, and on the clock."""
+    cpu, start = sum(os.times()[:4]), time.perf_counter()
+    with Workers(MachineSettings(device="cpu"), keep_model=True) as workers:
+        yield workers
+    spent = sum(os.times()[:4]) - cpu, time.perf_counter() - start
+    costs[step] = [1000 * seconds / clips for seconds in spent]
+
+
+def measure(folder: Path) -> dict[str, list[float]]:
+    """Each model is loaded before its step is timed."""
+    corpus = open_corpus(folder / "clips.csv", check_language=False)
+    units = select(corpus, "[up]").drop_duplicates("segment")
+    catalogue, costs, hardware = Catalogue(), {}, Hardware("cpu")
+    aligner = AlignerSpec.of("ctc", None, catalogue)
+    [model] = catalogue.find(ModelChoice(name=MODEL))
+    with tempfile.TemporaryDirectory() as scratch, without_networks(folder):
+        store, views = Store(Path(scratch)), [View("encoder"), View("decoder")]
+        aligner.load(hardware)
+        with costing(costs, "align", len(units)) as workers:
+            units, _ = with_times(units, align_segments(units["source"], aligner, store, workers))
+        model.load(hardware)
+        with costing(costs, "extract", len(units)) as workers:
+            extract(model, views, units, store, workers, with_log_mel=True)
+    return costs
+
+
+def main() -> None:
+    parser = data_parser(__doc__)
+    parser.add_argument("--clips", type=int, default=3_000)
+    parser.add_argument("--measure", type=Path, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.measure:
+        return print(json.dumps(measure(arguments.measure)))
+    cores, costs = sorted(os.sched_getaffinity(0)), {}
+    with tempfile.TemporaryDirectory() as folder:
+        record(arguments.data, Path(folder), arguments.clips)
+        for count in (1, 2):
+            os.sched_setaffinity(0, cores[:count])  # the command inherits it
+            command = [sys.executable, "-m", __spec__.name, "--measure", folder]
+            printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+            for step, (cpu, clock) in json.loads(printed).items():
+                costs.setdefault(step, {}).update({f"CPU, {count}": cpu, f"clock, {count}": clock})
+    table = pd.DataFrame(costs).assign(both=lambda steps: steps.sum(axis=1))
+    table.loc["times as fast on 2"] = table.loc["clock, 1"] / table.loc["clock, 2"]
+    print("Milliseconds for each clip, on 1 core and on 2:", table.round(2), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
