@@ -7,7 +7,8 @@ import pandas as pd
 
 from benchmarks.reference import read_references
 from corpora.language.tagger import locate_tagger
-from corpora.language.tagging import tag_texts
+from corpora.language.tagging import TaggedText, tag_texts
+from corpora.language.words import word_spans
 
 POSITIVES, PER_PHRASE = 10, 2
 SAMPLING = {
@@ -39,11 +40,19 @@ def write_corpus(data: Path, path: Path, phrases: int) -> Path:
     Sampling counts a repeat once, while the baseline aligns it as it would any other segment.
     """
     clips = cut_clips(data)
-    tags = tag_texts(clips["text"].tolist(), "up", locate_tagger())
-    phrase = pd.Series([uses[0].phrase or "" for uses in tags])
+    phrase = pd.Series([*map(_first_phrase, tag_texts(clips["text"].tolist(), locate_tagger()))])
     clips = clips[phrase.isin(["", *phrase[phrase != ""].value_counts().index[:phrases]])]
     size = 10 * (2 * POSITIVES + PER_PHRASE * phrases)
     shuffled = clips.sample(frac=1, random_state=0)
     corpus = shuffled.iloc[np.arange(size) % len(clips)]
     corpus.assign(id=[f"clip{number}" for number in range(size)]).to_csv(path, index=False)
     return path
+
+
+def _first_phrase(tagged: TaggedText) -> str:
+    """The first "up" with the verb before it, or "" if there is none."""
+    spans = word_spans(tagged.text)
+    words = [tagged.text[first:last] for first, last in spans]
+    place = words.index("up")
+    has_verb = place and tagged.part_of_speech(spans[place - 1]) == "VERB"
+    return f"{words[place - 1]} up" if has_verb else ""

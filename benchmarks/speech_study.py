@@ -1,29 +1,37 @@
 """Each step of the speech study, and the whole, beside a plain version of the paper's procedure.
 
-Run it in the WhisperX environment.
+Run it in the WhisperX environment. Each of our runs begins with empty caches, so it pays in full
+for loading its models, for the check of the language and for measuring Whisper's padding.
 """
 
+import os
+import subprocess
+import sys
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from huggingface_hub.constants import HF_HOME
 
 import speechprobe
 from benchmarks.baseline import PlainWhisper
 from benchmarks.clips import SAMPLING, write_corpus
 from benchmarks.reference import data_parser
+from benchmarks.stopwatch import STUDY_STEPS, Stopwatch
 from corpora.errors import UnusableError
 from corpora.io.audio import load_audio
 from corpora.language.tagger import locate_tagger
+from corpora.language.tagging import tag_texts
 from corpora.records import Segment
-from corpora.units.patterns import Pattern
+from corpora.units.table import TIMING_COLUMNS, with_times
 from speechprobe.analyses.probes import Examples, fit_probe
 from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.costs import matrix_rate
@@ -37,69 +45,54 @@ from speechprobe.models.sources import locate_model
 from speechprobe.recipes.verb_particle import measuring
 from speechprobe.recipes.verb_particle.forecast import forecast
 from speechprobe.recipes.verb_particle.items.aligning import Sample
-from speechprobe.recipes.verb_particle.items.uses import find_uses
-from speechprobe.recipes.verb_particle.planning import Pass, find_models, plan_passes
-from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.runs.study_file import Given
+from speechprobe.settings import MachineSettings, ModelChoice
 
-MODEL, LAYERS = "openai/whisper-small", 12
-# Its blocks' products and attention over 1,500 frames, then its two convolutions.
-ENCODER_FLOPS = LAYERS * 1500 * 768 * (24 * 768 + 4 * 1500) + 6 * 768 * (3000 * 80 + 1500 * 768)
+WAYS = {"float32": {"dtype": "float32"}, "auto": {}, "fast": {"window": "fast"}}
 CHECKED_EVERY = 4
-ENCODER_TURNS = 40
+DRAW, ALIGN, EXTRACT, REST = "read, tag, sample", "align", "extract", "probe, fit, write"
 
 Vectors = dict[str, dict[str, np.ndarray]]  # by item and component
 
-seconds: dict[str, dict[str, float]] = defaultdict(dict)
-
 
 @contextmanager
-def timed(who: str, step: str) -> Iterator[None]:
-    start = time.perf_counter()
-    yield
-    seconds[who][step] = time.perf_counter() - start
-    rate = matrix_rate("cpu") / 1e9  # shows whether a shared machine's speed drifts
-    print(f"{who}, {step}: {seconds[who][step]:.1f} s, ending at {rate:.0f} GFLOP/s", flush=True)
+def empty_caches() -> Iterator[None]:
+    """All but the hub's."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch.dict(os.environ, XDG_CACHE_HOME=folder, HF_HOME=HF_HOME),
+    ):
+        yield
 
 
-def given(corpus: Path, out: str, **more: object) -> dict[str, object]:
-    study = {"corpus": str(corpus), "model": MODEL, "device": "cpu", "control": "none", **SAMPLING}
-    return {**study, "out": str(corpus.with_name(out)), **more}
+def time_ours(settings: dict[str, Any], watch: Stopwatch) -> tuple[Sample, pd.DataFrame]:
+    """The command `probe`. It gives the aligned sample and the logits."""
+    align, samples = measuring.align, []
 
+    def align_and_keep(*arguments: Any) -> Sample:
+        samples.append(align(*arguments))
+        return samples[0]
 
-def align_sample(who: str, settings: StudySettings) -> tuple[list[Segment], Sample, Pass, Store]:
-    """The corpus's segments, the aligned sample, and what to run over it."""
-    store, catalogue = Store(Path(settings.out, "store")), Catalogue()
-    corpus = measuring.open_study_corpus(settings, store)
-    with timed(who, "read, tag, sample"):
-        drawn = measuring.draw(corpus, settings, store)
-    with timed(who, "align"), Workers(settings) as workers:
-        aligner = AlignerSpec.of(settings.aligner, None, catalogue)
-        sample = measuring.align(drawn, corpus, aligner, settings, store, workers)
-    [plan] = plan_passes(find_models(settings, catalogue), settings, catalogue)
-    return drawn.segments, sample, plan, store
-
-
-def time_ours(who: str, values: dict[str, object]) -> tuple[list[Segment], Sample]:
-    settings = StudySettings.checked(values)
-    segments, sample, plan, store = align_sample(who, settings)
-    with timed(who, "extract"), Workers(settings) as workers:
-        extract(plan.model, plan.views, sample.items, store, workers)
-    with timed(who, "probe and fit"):  # the earlier steps are in the store
-        speechprobe.run(until="probe", **values)
-    return segments, sample
+    steps = {call: step for call, step in STUDY_STEPS.items() if step in (DRAW, ALIGN, EXTRACT)}
+    with (
+        empty_caches(),
+        patch.object(measuring, "align", align_and_keep),
+        watch.watching(steps),
+        watch.step(REST),
+    ):
+        results = speechprobe.run(until="probe", **settings)
+    return samples[0], results.table("logits")
 
 
 def time_baseline(
-    segments: list[Segment], items: pd.DataFrame
+    corpus: Path, items: pd.DataFrame, model: str, watch: Stopwatch
 ) -> tuple[dict[str, Segment], Vectors]:
-    """It is spared the statistics, which the paper fits in R."""
+    """It is spared the tables, and the statistics, which the paper fits in R."""
     times, vectors = {}, {}
-    with timed("baseline", "read, tag, sample"):
-        find_uses(
-            [segment.text for segment in segments], Pattern.parse("VERB [up]"), locate_tagger()
-        )
-    with timed("baseline", "align"):
+    with watch.step(DRAW):
+        segments = [s for s in speechprobe.open_corpus(corpus).entries() if isinstance(s, Segment)]
+        tag_texts([segment.text for segment in segments], locate_tagger())
+    with watch.step(ALIGN):
         aligner = AlignerSpec.of("whisperx", None, Catalogue()).load(Hardware("cpu"))
         for segment in segments:
             try:
@@ -109,17 +102,13 @@ def time_baseline(
                 print(f"WhisperX dropped {segment.id}: {error}")
     release()
     items = list(items[items["segment"].isin(times)].itertuples())
-    with timed("baseline", "extract"):
-        whisper = PlainWhisper(locate_model(MODEL).download())
+    with watch.step(EXTRACT):
+        whisper = PlainWhisper(locate_model(model).download())
         for item in items:
-            [word] = [
-                word
-                for word in times[item.segment].alignment.words
-                if word.char_start == item.char_start
-            ]
-            samples = load_audio(item.source.audio)
-            vectors[item.item] = whisper.vectors(samples, item.text, word)
-    with timed("baseline", "probe and fit"):
+            words = times[item.segment].alignment.words
+            [word] = [word for word in words if word.char_start == item.char_start]
+            vectors[item.item] = whisper.vectors(load_audio(item.source.audio), item.text, word)
+    with watch.step(REST):
         training = [item for item in items if item.split == "train"]
         labels = np.array([item.role != "negative" for item in training])
         for component in ("encoder", "decoder"):
@@ -128,84 +117,90 @@ def time_baseline(
     return times, vectors
 
 
-def differences(corpus: Path, times: dict[str, Segment], plain: Vectors) -> list[float]:
-    """How far each of our vectors is from the baseline's, for its length, given the same times."""
-    ctm = corpus.with_name("times.ctm")
-    with ctm.open("w") as stream:
-        for segment in times.values():
-            for word in segment.alignment.words:
-                label = segment.text[word.char_start : word.char_end]
-                print(segment.id, 1, word.start, f"{word.end - word.start:.6f}", label, file=stream)
-    settings = StudySettings.checked(given(corpus, "check", aligner=str(ctm)))
-    _, sample, plan, store = align_sample("check", settings)
-    items = sample.items[sample.items["item"].isin(plain)][::CHECKED_EVERY]
+def differences(
+    items: pd.DataFrame, model: str, times: dict[str, Segment], plain: Vectors
+) -> list[float]:
+    """How far our float32 vectors are from the baseline's, for their length, at the same times."""
+    checked = items[items["item"].isin(plain)][::CHECKED_EVERY]
+    units, _ = with_times(checked.drop(columns=TIMING_COLUMNS), times)
+    [spec], views = Catalogue().find(ModelChoice(name=model)), [View("encoder"), View("decoder")]
     found = []
-    with Workers(settings) as workers:
-        for read in extract(plan.model, plan.views, items, store, workers).values():
+    with tempfile.TemporaryDirectory() as store, Workers(MachineSettings(device="cpu")) as workers:
+        for read in extract(spec, views, units, Store(Path(store)), workers).values():
             theirs = np.stack([plain[id][read.component] for id in read.units["item"]])
             errors = np.linalg.norm(read.array() - theirs, axis=2) / np.linalg.norm(theirs, axis=2)
             found += list(errors.ravel())
     return found
 
 
-def time_encoder(corpus: Path) -> str:
-    """From audio file to stored vector, a clip at a time in turns with the matrix rate."""
-    settings = StudySettings.checked(given(corpus, "encoder"))
-    _, sample, plan, store = align_sample("encoder", settings)
-    items = sample.items.drop_duplicates("segment")
-    with Workers(settings) as workers:
-        extract(plan.model, [View("encoder")], items[:1], store, workers)  # loads the model
-        encoder, matrix = [], [matrix_rate("cpu")]
-        for row in range(1, min(ENCODER_TURNS + 1, len(items))):
-            start = time.perf_counter()
-            extract(plan.model, [View("encoder")], items[row : row + 1], store, workers)
-            encoder.append(ENCODER_FLOPS / (time.perf_counter() - start))
-            matrix.append(matrix_rate("cpu"))
-    shares = encoder / np.convolve(matrix, [0.5, 0.5], "valid")
-    low, middle, high = np.quantile(shares, [0.25, 0.5, 0.75])
-    return (
-        f"Encoder extraction: {np.median(encoder) / 1e9:.0f} GFLOP/s, or {middle:.0%} (quartiles"
-        f" {low:.0%} and {high:.0%}) of the matrix rate, {np.median(matrix) / 1e9:.0f} GFLOP/s"
-    )
+def lowest_correlation(logits: pd.DataFrame, exact: pd.DataFrame) -> float:
+    """Over the layers of both components."""
+    both = logits.merge(exact, on=["component", "layer", "item"]).groupby(["component", "layer"])
+    return min(rows["logit_x"].corr(rows["logit_y"]) for _, rows in both)
 
 
-def import_libraries() -> None:
-    """Beforehand, or whichever side ran first would pay for all."""
-    for module in ("spacy", "whisperx.alignment", "speechprobe.api.recipes"):
-        import_module(module)
+def time_alignment(checkout: Path, corpus: Path, out: Path) -> str:
+    """The whole command `align` of a checkout, with its defaults."""
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in SAMPLING.items()]
+    command = [sys.executable, "cli.py", "align", "--corpus", corpus, "--out", out, *flags]
+    start, environment = time.perf_counter(), os.environ | {"PYTHONPATH": str(checkout)}
+    subprocess.run([*command, "--device=cpu"], cwd=checkout, env=environment, check=True)
+    seconds = time.perf_counter() - start
+    return f"{seconds:.1f} s for {pd.read_csv(out / 'words.csv')['segment'].nunique()} segments"
 
 
 def main() -> None:
     parser = data_parser(__doc__)
-    parser.add_argument("--phrases", type=int, default=30, help="test phrases, of two items each")
-    parser.add_argument("--encoder-only", action="store_true", help="only its share of the rate")
+    parser.add_argument("--phrases", type=int, default=8, help="test phrases, of two items each")
+    parser.add_argument("--model", default="openai/whisper-small")
+    parser.add_argument("--release", type=Path, help="a checkout whose `align` to time beside ours")
     arguments = parser.parse_args()
-    import_libraries()
+    # Beforehand, or whichever side ran first would pay for all.
+    for module in ("spacy", "whisperx.alignment", "speechprobe.api.recipes"):
+        import_module(module)
+    model, watches = arguments.model, {who: Stopwatch() for who in ("baseline", *WAYS)}
+    logits, notes = {}, []
+
+    def tell_of(who: str) -> None:
+        rate = matrix_rate("cpu") / 1e9  # shows whether a shared machine's speed drifts
+        steps = ", ".join(f"{step} {value:.1f} s" for step, value in watches[who].seconds.items())
+        print(f"{who}: {steps}; ending at {rate:.0f} GFLOP/s", flush=True)
+
     with tempfile.TemporaryDirectory() as scratch:
-        corpus = write_corpus(arguments.data, Path(scratch, "clips.csv"), arguments.phrases)
-        print(time_encoder(corpus), flush=True)
-        if arguments.encoder_only:
-            return
-        forecasts = [
-            list(forecast(Given(given(corpus, "forecast", window=window))))[2]
-            for window in ("pad", "trim")
-        ]
-        segments, sample = time_ours("ours", given(corpus, "pad"))
-        time_ours("ours, trim", given(corpus, "trim", window="trim"))
-        errors = differences(corpus, *time_baseline(segments, sample.items))
+        corpus = write_corpus(arguments.data.resolve(), Path(scratch, "c.csv"), arguments.phrases)
+        study = {"corpus": str(corpus), "model": model, "device": "cpu", "control": "none"}
+        study |= {"tagger": str(locate_tagger().folder), **SAMPLING}
+        for way, reading in WAYS.items():
+            lines = forecast(Given({**study, **reading, "out": f"{scratch}/forecast"}))
+            foretold = next(line for line in lines if line.startswith("Time"))
+            settings = {**study, **reading, "out": f"{scratch}/{way}"}
+            sample, logits[way] = time_ours(settings, watches[way])
+            taken = watches[way].seconds[ALIGN] + watches[way].seconds[EXTRACT]
+            notes.append(
+                f"{way}: aligning and extracting took {taken:.0f} s. --dry-run: {foretold}"
+            )
+            tell_of(way)
+        times, plain = time_baseline(corpus, sample.items, model, watches["baseline"])
+        tell_of("baseline")
+        errors = differences(sample.items, model, times, plain)
+        if arguments.release:
+            ours = Path(__file__).resolve().parents[1]
+            for name, checkout in {"release": arguments.release.resolve(), "ours": ours}.items():
+                taken = time_alignment(checkout, corpus, Path(scratch, f"align-{name}"))
+                notes.append(f"The command `align`, {name}: {taken}")
+        size = len(pd.read_csv(corpus))
 
     length = np.mean([segment.alignment.duration for segment in sample.aligned])
-    print(f"\n{len(segments)} segments, of which {len(sample.aligned)} are sampled", end=" ")
+    print(f"\n{size} segments, of which {len(sample.aligned)} are sampled", end=" ")
     print(f"and last {length:.1f} s on average; {len(sample.items)} items")
-    table = pd.DataFrame(seconds)[["baseline", "ours", "ours, trim"]]
+    table = pd.DataFrame({who: dict(watch.seconds) for who, watch in watches.items()})
     table.loc["whole"] = table.sum()
     table.loc["times as fast"] = table.loc["whole", "baseline"] / table.loc["whole"]
-    print(table.round(2))
-    print(
-        f"Under the baseline's boundaries, {len(errors)} vectors differ by {max(errors):.1e} at"
-        " most"
-    )
-    print("What --dry-run foretold, padded and trimmed:", *forecasts, sep="\n")
+    print(table.round(2), *notes, sep="\n")
+    print(f"At the baseline's times, {len(errors)} vectors differ by {max(errors):.1e} at most")
+    for way in [*WAYS][1:]:
+        lowest = lowest_correlation(logits[way], logits["float32"])
+        print(f"{way}: each layer's logits correlate with float32's at {lowest:.4f} or more")
 
 
 if __name__ == "__main__":

@@ -21,9 +21,9 @@ class Pool:
         sizes = torch.tensor([len(span) for _, span in places], dtype=torch.long)
         rows = [row for row, span in places for _ in span]
         positions = [position for _, span in places for position in span]
-        self._index = torch.tensor([rows, positions], dtype=torch.long, device=device)
-        owners = torch.arange(len(places))[:, None] == torch.repeat_interleave(sizes)
-        self._weights = (owners / sizes[:, None]).to(device)
+        self._index = tuple(torch.tensor([rows, positions], dtype=torch.long, device=device))
+        self._picks = torch.arange(len(rows), device=device)
+        self._starts = (sizes.cumsum(0) - sizes).to(device)
         self._inputs: list[torch.Tensor] = []
         self._layers: list[torch.Tensor] = []
 
@@ -34,15 +34,14 @@ class Pool:
         self._layers.append(self._means(output if isinstance(output, torch.Tensor) else output[0]))
 
     def _means(self, states: torch.Tensor) -> torch.Tensor:
-        picked = states[self._index[0], self._index[1]].float()
-        # Zero times infinity is NaN, so one frame that overflowed would spoil every place.
-        is_bad = ~picked.isfinite().all(dim=1, keepdim=True)
-        means = self._weights @ picked.masked_fill(is_bad, 0)
-        return means.masked_fill(self._weights @ is_bad.float() > 0, torch.nan)
+        # Unlike a product with weights, this lets a frame that overflowed spoil no other place.
+        picked = states[self._index].float()
+        return nn.functional.embedding_bag(self._picks, picked, self._starts, mode="mean")
 
     def vectors(self) -> NDArray[np.float32]:
-        """(place, layer, dimension)."""
-        return torch.stack(self._layers, dim=1).cpu().numpy()
+        """(place, layer, dimension), with NaN wherever a frame overflowed."""
+        means = torch.stack(self._layers, dim=1)
+        return means.masked_fill(means.isinf(), torch.nan).cpu().numpy()
 
     def readings(self, reads: Iterable[tuple[View, str]]) -> list[Reading]:
         """A reading for each place, given the view and target that it stands for."""

@@ -187,8 +187,10 @@ class WhisperBase(Model[Clip]):
         if not rows:
             return []
         padded = nn.utils.rnn.pad_sequence([torch.tensor(tokens) for _, tokens in rows], True)
+        clips = [index for index, _ in rows]
+        heard = audio if clips == [*range(len(batch))] else audio[clips]
         with pooling(self.decoder, self.decoder_blocks, list(places.values())) as pool:
-            self.decode(padded.to(audio.device), audio[[index for index, _ in rows]])
+            self.decode(padded.to(audio.device), heard)
         return pool.readings(places)
 
     def _tokens_through(self, window: Window, target: Target) -> list[int] | None:

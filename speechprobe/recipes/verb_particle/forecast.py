@@ -8,13 +8,12 @@ import pandas as pd
 from rich.filesize import decimal
 
 from corpora.language.tagger import DEFAULT_TAGGERS, locate_tagger
-from speechprobe.engine.costs import matrix_rate, reading_seconds, vector_bytes
+from speechprobe.engine.aligners import WHISPERX, AlignerSpec, choose_model, names_times
+from speechprobe.engine.costs import Timer, vector_bytes
 from speechprobe.engine.language_check import IDENTIFIER
 from speechprobe.engine.locating import with_their_passages
 from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.loading import resolve_device
-from speechprobe.models.protocol import View
-from speechprobe.models.sources import ALIGNER_MODEL
 from speechprobe.recipes.verb_particle.folder.opening import open_study
 from speechprobe.recipes.verb_particle.items.drawing import describe_sample
 from speechprobe.recipes.verb_particle.items.kinds import tally, together
@@ -25,7 +24,6 @@ from speechprobe.recipes.verb_particle.statistics.judging import MIN_POSITIVES_F
 from speechprobe.recipes.verb_particle.study import prepare
 from speechprobe.recipes.verb_particle.verdict.slopes import MIN_LEMMAS
 from speechprobe.runs.study_file import Given
-from speechprobe.settings import ALIGNERS, ModelChoice
 
 
 def forecast(given: Given) -> Iterator[str]:
@@ -46,8 +44,7 @@ def forecast(given: Given) -> Iterator[str]:
     for plan in ready.passes:
         if plan.model.source:
             passes.setdefault(plan.model.identity, plan)  # a twin may be a swept checkpoint
-    aligns = bool(ready.aligner and ready.aligner.source)
-    yield _time(list(passes.values()), read, settings, aligns)
+    yield _time(list(passes.values()), read, settings, ready.aligner)
     size = sum(vector_bytes(plan.model, plan.views, len(read)) for plan in passes.values())
     yield f"Disk: about {decimal(size)} of vectors, besides the models."
 
@@ -59,8 +56,8 @@ def fetch_models(settings: StudySettings) -> Iterator[str]:
         yield f"{tagger}: {locate_tagger(tagger, settings.language).folder}"
     for model, choice in find_models(settings, catalogue).items():
         catalogue.twins(model, choice, range(1), settings.untrained_revision)
-    if settings.aligner in ALIGNERS:
-        catalogue.locate(ALIGNER_MODEL)
+    if not names_times(settings.aligner):
+        catalogue.locate(choose_model(settings.aligner, settings.language)[1])
     hears = any(family.hears for family in catalogue.families.values())
     checks = [IDENTIFIER] if hears and settings.check_language else []
     for source in dict.fromkeys([*catalogue.sources.values(), *checks]):
@@ -81,25 +78,19 @@ def _prospect(items: pd.DataFrame, settings: StudySettings) -> str:
     return "That is enough for a verdict."
 
 
-def _time(passes: list[Pass], items: pd.DataFrame, settings: StudySettings, aligns: bool) -> str:
+def _time(
+    passes: list[Pass], items: pd.DataFrame, settings: StudySettings, aligner: AlignerSpec | None
+) -> str:
     segments = items.drop_duplicates("segment")["source"].tolist()
     # A cluster's GPUs are not on the node that plans for them.
     device = resolve_device("auto" if settings.uses_cluster else settings.device)
-    rates = {
-        dtype: matrix_rate(device, dtype)
-        for dtype in {"float32", *(plan.model.options.dtype for plan in passes)}
-    }
-    seconds: dict[str, float] = defaultdict(float)
-    if aligns:
-        [aligner] = Catalogue().find(ModelChoice(name=ALIGNER_MODEL))
-        seconds["alignment"] = reading_seconds(
-            aligner, [View("encoder")], with_their_passages(segments), rates["float32"]
-        )
+    timer, seconds = Timer(device), defaultdict[str, float](float)
+    if aligner and aligner.source:
+        untimed = [s for s in segments if not s.alignment or aligner.name == WHISPERX]
+        seconds["alignment"] = timer.aligning(aligner, with_their_passages(untimed))
     for plan in passes:
         name = Path(plan.subject.name).name + ("" if plan.control == "none" else "'s twins")
-        seconds[name] += reading_seconds(
-            plan.model, plan.views, segments, rates[plan.model.options.dtype]
-        )
+        seconds[name] += timer.reading(plan.model, plan.views, segments)
     parts = ", ".join(f"{name} {_duration(value)}" for name, value in seconds.items())
     return (
         f"Time on this machine's {'CPU' if device == 'cpu' else 'GPU'}: about"
@@ -108,5 +99,6 @@ def _time(passes: list[Pass], items: pd.DataFrame, settings: StudySettings, alig
 
 
 def _duration(seconds: float) -> str:
-    minutes = seconds / 60
-    return f"{minutes / 60:,.1f} h" if minutes > 90 else f"{max(minutes, 0.1):.1f} min"
+    if seconds > 90 * 60:
+        return f"{seconds / 3600:,.1f} h"
+    return f"{seconds / 60:.1f} min" if seconds > 30 else f"{seconds:.0f} s"

@@ -183,7 +183,7 @@ def views(evidence: Evidence) -> Figure | None:
     return figure
 
 
-_CAPTIONS = {
+_CAPTIONS: dict[Callable[[Evidence], Figure | None], str] = {
     verdict: (
         "The effect (top line) beside each check, with 95% intervals. Refits of it should stay"
         " clear of zero. Other words, untrained twins and the sound alone should be clearly weaker,"
