@@ -129,7 +129,8 @@ def main() -> None:
     parser.add_argument("--measure", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.measure:
-        return print(json.dumps(measure(arguments.measure)))
+        print(json.dumps(measure(arguments.measure)))
+        return
     cores, costs = sorted(os.sched_getaffinity(0)), {}
     with tempfile.TemporaryDirectory() as folder:
         record(arguments.data, Path(folder), arguments.clips)

@@ -15,6 +15,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 import loky
+import psutil
 from threadpoolctl import threadpool_limits
 
 Batch = TypeVar("Batch")
@@ -119,8 +120,10 @@ def processes(
 
 
 def _follow(parent: int, start: Callable[[], object]) -> None:
+    launcher = os.getppid()  # on Windows it never changes, and may not be the parent itself
+
     def watch() -> None:
-        while os.getppid() == parent:
+        while os.getppid() == launcher and psutil.pid_exists(parent):
             time.sleep(0.5)
         os._exit(1)
 

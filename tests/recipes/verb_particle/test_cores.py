@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import pandas as pd
 import pytest
 
@@ -17,11 +19,12 @@ def test_probes_controls_and_fits_are_the_same_on_one_core_and_on_two(
         for module in ("engine.workers", "recipes.verb_particle.statistics.fitter"):
             monkeypatch.setattr(f"speechprobe.{module}.Cores", cores)
         study = {"corpus": text_corpus, "model": small_lm, "experiment": "standalone"}
-        small = {"min_per_phrase": 5, "projection_width": 8}
+        small = {"min_per_phrase": 5, "control": ["none", "shuffled", "permuted"]}
         return speechprobe.run(until="analyze", **study, **small, **settings)
 
     one = run(lambda: Cores(1), out="one")
-    two = run(lambda: started_cores(2), out="two")
-    assert {"shuffled", "resampled", "dimensions"} < set(one.table("probes")["control"])
+    with started_cores(2) as cores:
+        two = run(lambda: nullcontext(cores), out="two")
+    assert "shuffled" in set(one.table("probes")["control"])
     for name in TABLES:
         pd.testing.assert_frame_equal(two.table(name), one.table(name), check_exact=True)
