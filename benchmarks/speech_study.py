@@ -49,8 +49,9 @@ from speechprobe.runs.study_file import Given
 from speechprobe.settings import MachineSettings, ModelChoice
 
 WAYS = {"float32": {"dtype": "float32"}, "auto": {}, "fast": {"window": "fast"}}
-CHECKED_EVERY = 4
+CHECKED_ITEMS = 10
 DRAW, ALIGN, EXTRACT, REST = "read, tag, sample", "align", "extract", "probe, fit, write"
+PADDING = "padding, once for a model"
 
 Vectors = dict[str, dict[str, np.ndarray]]  # by item and component
 
@@ -74,6 +75,7 @@ def time_ours(settings: dict[str, Any], watch: Stopwatch) -> tuple[Sample, pd.Da
         return samples[0]
 
     steps = {call: step for call, step in STUDY_STEPS.items() if step in (DRAW, ALIGN, EXTRACT)}
+    steps["speechprobe.models.whisper.padding._measure"] = PADDING
     with (
         empty_caches(),
         patch.object(measuring, "align", align_and_keep),
@@ -85,31 +87,38 @@ def time_ours(settings: dict[str, Any], watch: Stopwatch) -> tuple[Sample, pd.Da
 
 
 def time_baseline(
-    corpus: Path, items: pd.DataFrame, model: str, watch: Stopwatch
+    corpus: Path, items: pd.DataFrame, model: str, every: int, watch: Stopwatch
 ) -> tuple[dict[str, Segment], Vectors]:
-    """It is spared the tables, and the statistics, which the paper fits in R."""
-    times, vectors = {}, {}
+    """It is spared the tables, and the statistics, which the paper fits in R.
+
+    It takes one clip and one item at a time. So one in `every` is run, and stands for the others.
+    """
+    times, vectors, timed_items = {}, {}, items[::every]
     with watch.step(DRAW):
         segments = [s for s in speechprobe.open_corpus(corpus).entries() if isinstance(s, Segment)]
         tag_texts([segment.text for segment in segments], locate_tagger())
+    needed = set(timed_items["segment"])
+    timed = [s for number, s in enumerate(segments) if s.id in needed or number % every == 0]
     with watch.step(ALIGN):
         aligner = AlignerSpec.of("whisperx", None, Catalogue()).load(Hardware("cpu"))
-        for segment in segments:
+    with watch.step(ALIGN, weight=len(segments) / len(timed)):
+        for segment in timed:
             try:
                 alignment = aligner.align(segment.text, load_audio(segment.audio))
                 times[segment.id] = replace(segment, alignment=alignment)
             except UnusableError as error:
                 print(f"WhisperX dropped {segment.id}: {error}")
     release()
-    items = list(items[items["segment"].isin(times)].itertuples())
+    read = list(timed_items[timed_items["segment"].isin(times)].itertuples())
     with watch.step(EXTRACT):
         whisper = PlainWhisper(locate_model(model).download())
-        for item in items:
+    with watch.step(EXTRACT, weight=len(items) / len(timed_items)):
+        for item in read:
             words = times[item.segment].alignment.words
             [word] = [word for word in words if word.char_start == item.char_start]
             vectors[item.item] = whisper.vectors(load_audio(item.source.audio), item.text, word)
     with watch.step(REST):
-        training = [item for item in items if item.split == "train"]
+        training = [item for item in read if item.split == "train" or every > 1]
         labels = np.array([item.role != "negative" for item in training])
         for component in ("encoder", "decoder"):
             for layer in np.stack([vectors[item.item][component] for item in training], axis=1):
@@ -121,7 +130,7 @@ def differences(
     items: pd.DataFrame, model: str, times: dict[str, Segment], plain: Vectors
 ) -> list[float]:
     """How far our float32 vectors are from the baseline's, for their length, at the same times."""
-    checked = items[items["item"].isin(plain)][::CHECKED_EVERY]
+    checked = items[items["item"].isin(plain)][:: max(1, len(plain) // CHECKED_ITEMS)]
     units, _ = with_times(checked.drop(columns=TIMING_COLUMNS), times)
     [spec], views = Catalogue().find(ModelChoice(name=model)), [View("encoder"), View("decoder")]
     found = []
@@ -151,7 +160,8 @@ def time_alignment(checkout: Path, corpus: Path, out: Path) -> str:
 
 def main() -> None:
     parser = data_parser(__doc__)
-    parser.add_argument("--phrases", type=int, default=8, help="test phrases, of two items each")
+    parser.add_argument("--phrases", type=int, default=30, help="test phrases, of two items each")
+    parser.add_argument("--every", type=int, default=5, help="1 runs all of the baseline")
     parser.add_argument("--model", default="openai/whisper-small")
     parser.add_argument("--release", type=Path, help="a checkout whose `align` to time beside ours")
     arguments = parser.parse_args()
@@ -175,12 +185,14 @@ def main() -> None:
             foretold = next(line for line in lines if line.startswith("Time"))
             settings = {**study, **reading, "out": f"{scratch}/{way}"}
             sample, logits[way] = time_ours(settings, watches[way])
-            taken = watches[way].seconds[ALIGN] + watches[way].seconds[EXTRACT]
+            taken = sum(watches[way].seconds[step] for step in (ALIGN, EXTRACT, PADDING))
             notes.append(
                 f"{way}: aligning and extracting took {taken:.0f} s. --dry-run: {foretold}"
             )
             tell_of(way)
-        times, plain = time_baseline(corpus, sample.items, model, watches["baseline"])
+        times, plain = time_baseline(
+            corpus, sample.items, model, arguments.every, watches["baseline"]
+        )
         tell_of("baseline")
         errors = differences(sample.items, model, times, plain)
         if arguments.release:
@@ -194,8 +206,12 @@ def main() -> None:
     print(f"\n{size} segments, of which {len(sample.aligned)} are sampled", end=" ")
     print(f"and last {length:.1f} s on average; {len(sample.items)} items")
     table = pd.DataFrame({who: dict(watch.seconds) for who, watch in watches.items()})
-    table.loc["whole"] = table.sum()
-    table.loc["times as fast"] = table.loc["whole", "baseline"] / table.loc["whole"]
+    table = table.fillna(0)
+    table.loc["whole"] = whole = table.sum()
+    table.loc["times as fast"] = whole["baseline"] / whole
+    table.loc["once the padding is stored"] = whole["baseline"] / (whole - table.loc[PADDING])
+    if arguments.every > 1:
+        notes.append(f"The baseline's times are scaled up from one clip in {arguments.every}.")
     print(table.round(2), *notes, sep="\n")
     print(f"At the baseline's times, {len(errors)} vectors differ by {max(errors):.1e} at most")
     for way in [*WAYS][1:]:

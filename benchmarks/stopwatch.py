@@ -25,13 +25,13 @@ class Stopwatch:
         self.seconds: Counter[str] = Counter()
 
     @contextmanager
-    def step(self, name: str) -> Iterator[None]:
+    def step(self, name: str, weight: float = 1) -> Iterator[None]:
         start, before = time.perf_counter(), self.seconds.total()
         try:
             yield
         finally:
             inner = self.seconds.total() - before
-            self.seconds[name] += time.perf_counter() - start - inner
+            self.seconds[name] += weight * (time.perf_counter() - start - inner)
 
     @contextmanager
     def watching(self, steps: Mapping[str, str]) -> Iterator[None]:

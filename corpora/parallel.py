@@ -72,7 +72,7 @@ class Cores(ExitStack):
                 self._ready = self._pool.submit(os.getpid)
 
     def submit(self, work: Callable[[Batch], Result], batch: Batch) -> Future[Result]:
-        if self._seconds * self.count >= PATIENCE_SECONDS:
+        if self._seconds * (self.count - 1) >= PATIENCE_SECONDS:
             self.start(work.__module__)
         if self._ready and self._ready.done():
             return self._pool.submit(work, batch)

@@ -42,6 +42,13 @@ def _own_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _no_pool_for_long_work():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("corpora.parallel.PATIENCE_SECONDS", float("inf"))
+        yield
+
+
 @pytest.fixture(scope="session")
 def text_corpus(tmp_path_factory):
     from tests.support.builders import write_text_corpus
