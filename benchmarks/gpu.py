@@ -30,7 +30,7 @@ class Size:
 
 
 FULL = Size(6_000, (768, 12), "125m", 20 * 819_200, (4_096, 32), 20_000)
-TINY = Size(90, (32, 2), "tiny", 2 * 4_096, (32, 2), 200)
+TINY = Size(60, (32, 2), "tiny", 2 * 4_096, (32, 2), 200)
 
 
 def make(folder: Path, size: Size) -> None:
@@ -75,6 +75,7 @@ def study(folder: Path, size: Size) -> None:
                 model=folder / "whisper",
                 tagger=str(folder / "tagger"),
                 standalone="any",
+                check_language=False,  # it would fetch a model
                 positives=size.clips // 6,
                 out=folder / "run",
             )
@@ -92,7 +93,11 @@ def agreement(folder: Path, size: Size) -> None:
 
     from speechprobe.api.steps import activations, add_times, open_corpus, select
 
-    units = select(open_corpus(folder / "clips.csv"), "[up]", most=64 if size == FULL else 4)
+    units = select(
+        open_corpus(folder / "clips.csv", check_language=False),
+        "[up]",
+        most=64 if size == FULL else 4,
+    )
     units = add_times(units, aligner=folder / "times.ctm")
 
     def read(count: int, **settings: Any) -> np.ndarray:
@@ -143,7 +148,7 @@ def language_model(folder: Path, size: Size) -> None:
     )
     torch.cuda.empty_cache()
     file.write_text("\n\n".join(texts), "utf-8")
-    units = select(open_corpus(file), "[up]")
+    units = select(open_corpus(file, check_language=False), "[up]")
     for dtype in ("float16", "float32"):
         watch = Stopwatch()
         with tempfile.TemporaryDirectory(dir=folder) as store:

@@ -36,6 +36,7 @@ class Workers(ExitStack):
         settings: MachineSettings | None = None,
         trust_remote_code: bool = False,
         keep_model: bool = False,
+        cores: Cores | None = None,
     ) -> None:
         super().__init__()
         self._settings = settings = settings or MachineSettings()
@@ -45,7 +46,7 @@ class Workers(ExitStack):
         self.hardware = Hardware(
             settings.device, settings.device_map, settings.batch_size, trust_remote_code
         )
-        self.cores = self.enter_context(Cores())
+        self.cores = cores or self.enter_context(Cores())
         if not keep_model:  # a notebook may well ask for it again
             self.callback(release)
 

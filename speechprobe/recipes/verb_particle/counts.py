@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -186,7 +187,7 @@ def _read_table(source: str, settings: StudySettings) -> Counts:
                 f"The packaged counts lack {pattern}: they have only English words before a few"
                 " particles. Give --counts a file, a corpus or infini-gram."
             )
-        return Counts(read_counts(PACKAGED_COUNTS), PACKAGED)
+        return Counts(_packaged_counts().copy(), PACKAGED)
     table = read_counts(Path(source), settings.chosen_columns)
     if not any(pattern.could_give(Phrase.parse(phrase)) for phrase in table["phrase"]):
         remedy = (
@@ -223,3 +224,8 @@ def _count_patterns(
     runs = map(str.split, count_shapes(read(), [pattern.shape for pattern in patterns]).runs)
     phrases = [Phrase(*map(tuple, (run[:first], run[first:stop], run[stop:]))) for run in runs]
     return count_listed(read(), phrases)
+
+
+@cache  # a study asks for them several times, and they take most of a second to read
+def _packaged_counts() -> pd.DataFrame:
+    return read_counts(PACKAGED_COUNTS)

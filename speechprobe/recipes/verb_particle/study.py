@@ -12,6 +12,7 @@ from typing import Literal
 
 from corpora.errors import InputError
 from corpora.io.files import digest
+from corpora.parallel import Cores
 from corpora.records import Corpus
 from speechprobe.analyses.behaviour.tables import Covariates
 from speechprobe.engine.aligners import AlignerSpec
@@ -96,27 +97,27 @@ class Prepared:
 def perform(step: Step, given: Given) -> Outcome:
     if given.values.get("shard"):
         return _perform_shard(step, given)
-    with open_study(given) as study:
+    with open_study(given) as study, Cores() as cores:
         if study.settings.logits and step not in ("align", "probe"):
-            return _analyze_table(step, study)
+            return _analyze_table(step, study, cores)
         heard, sample = None, kept_sample(study.folder.kept)
         if step not in ("analyze", "report") or not sample or not study.is_probed(sample):
             refuse_gaps(study.folder.store.root)
-            heard, sample = _measure(step, study)
+            heard, sample = _measure(step, study, cores)
         if step == "align":
             _publish_items(study, sample, heard)
             return Outcome(study.folder.path, _summary(sample))
-        return _analyze(step, study, sample, heard)
+        return _analyze(step, study, sample, heard, cores)
 
 
 def perform_asking(given: Given, plan: Callable[[Catalogue, list[ModelSpec]], Asking]) -> Outcome:
     """Add behaviour to a study's tables and report. `plan` gets its models, and may refuse."""
-    with open_study(given) as study:
+    with open_study(given) as study, Cores() as cores:
         catalogue = study.folder.record.models
         ask = plan(catalogue, [*find_models(study.settings, catalogue)])
         refuse_gaps(study.folder.store.root)
-        heard, sample = _measure("report", study)
-        return _analyze("report", study, sample, heard, ask)
+        heard, sample = _measure("report", study, cores)
+        return _analyze("report", study, sample, heard, cores, ask)
 
 
 def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Prepared:
@@ -152,10 +153,10 @@ def _open_corpus(study: Study) -> Corpus:
     return corpus
 
 
-def _measure(step: Step, study: Study) -> tuple[Sample, KeptSample]:
+def _measure(step: Step, study: Study, cores: Cores) -> tuple[Sample, KeptSample]:
     """Draw and align the items and, unless that is all that was asked, probe them."""
     settings, folder = study.settings, study.folder
-    with Workers(settings, settings.trust_remote_code) as workers:
+    with Workers(settings, settings.trust_remote_code, cores=cores) as workers:
         # `analyze` and `report` add no component to those that the user chose to probe.
         components = study.components_probed() if step in ("analyze", "report") else ()
         ready = prepare(study, step != "align", components)
@@ -188,7 +189,12 @@ def _measure(step: Step, study: Study) -> tuple[Sample, KeptSample]:
 
 
 def _analyze(
-    step: Step, study: Study, sample: KeptSample, heard: Sample | None, ask: Asking | None = None
+    step: Step,
+    study: Study,
+    sample: KeptSample,
+    heard: Sample | None,
+    cores: Cores,
+    ask: Asking | None = None,
 ) -> Outcome:
     settings, folder = study.settings, study.folder
     study.hide_what_is_not_stated()
@@ -206,7 +212,7 @@ def _analyze(
     logits = Logits(
         sample, list(results.values()), counts, second, wording_of(settings.construction)
     )
-    fitter = Fitter(folder.store, step == "probe", settings.save_draws)
+    fitter = Fitter(folder.store, step == "probe", settings.save_draws, cores)
     if ask and heard:
         for result in ask(folder, partial(counted_units, heard, logits)):
             keep_behaviour(folder.kept, result, units_digest(tested_units(heard)), study.inputs())
@@ -226,13 +232,17 @@ def _analyze(
         clips = cut_clips(items, set(evidence.typical_items().values()), folder.path)
         Outputs(folder.path).add("tables", clips)
     return Outcome(
-        folder.path, _summary(sample), evidence, _report(step, evidence, folder.path), failure
+        folder.path,
+        _summary(sample),
+        evidence,
+        _report(step, evidence, folder.path, cores),
+        failure,
     )
 
 
-def _analyze_table(step: Step, study: Study) -> Outcome:
+def _analyze_table(step: Step, study: Study, cores: Cores) -> Outcome:
     settings, folder = study.settings, study.folder
-    fitter = Fitter(folder.store, keep_draws=settings.save_draws)
+    fitter = Fitter(folder.store, keep_draws=settings.save_draws, cores=cores)
     path = Path(str(settings.logits))
     logits = kept_logits(path, settings.formula, folder.kept, settings.chosen_columns)
     second = None
@@ -251,7 +261,7 @@ def _analyze_table(step: Step, study: Study) -> Outcome:
     evidence = gather_evidence(
         settings, analysis.tables | {"funnel": funnel_of(analysis.ledgers)}, None
     )
-    return Outcome(folder.path, "", evidence, _report(step, evidence, folder.path), failure)
+    return Outcome(folder.path, "", evidence, _report(step, evidence, folder.path, cores), failure)
 
 
 def counts_loader(study: Study) -> Load:
@@ -282,13 +292,13 @@ def _publish_items(
         write_times(folder.path, heard.aligned, study.settings.aligner)
 
 
-def _report(step: Step, evidence: Evidence, folder: Path) -> Path | None:
+def _report(step: Step, evidence: Evidence, folder: Path, cores: Cores) -> Path | None:
     if step not in ("report", "run"):
         return None
     # Plotting takes a second to import, which the other steps need not pay.
     from speechprobe.recipes.verb_particle.report.writing import write_report
 
-    written = write_report(evidence, folder)
+    written = write_report(evidence, folder, cores)
     Outputs(folder).add("report", written)
     return written[0]
 

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.stats import norm
 
+from corpora.parallel import Cores
 from speechprobe.recipes.verb_particle.report.controls import verdict
 from speechprobe.recipes.verb_particle.report.elsewhere import elsewhere
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
@@ -219,12 +220,16 @@ _CAPTIONS: dict[Callable[[Evidence], Figure | None], str] = {
 }
 
 
-def draw_figures(evidence: Evidence, folder: Path) -> Iterator[Picture]:
+def draw_figures(evidence: Evidence, folder: Path, cores: Cores) -> Iterator[Picture]:
+    return filter(None, cores.map(_draw, ((draw, evidence, folder) for draw in _CAPTIONS)))
+
+
+def _draw(order: tuple[Callable[[Evidence], Figure | None], Evidence, Path]) -> Picture | None:
+    draw, evidence, folder = order
     wording = evidence.wording
     measured = _PROBE_ACCURACY if wording.has_probe else _REFERENCE_ACCURACY
     with canvas.house_style():
-        for draw, caption in _CAPTIONS.items():
-            if figure := draw(evidence):
-                yield canvas.save(
-                    figure, folder, draw.__name__, wording.fill(caption, accuracy=measured)
-                )
+        if not (figure := draw(evidence)):
+            return None
+        caption = wording.fill(_CAPTIONS[draw], accuracy=measured)
+        return canvas.save(figure, folder, draw.__name__, caption)

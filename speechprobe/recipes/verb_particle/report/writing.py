@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from corpora.parallel import Cores
 from speechprobe.recipes.verb_particle.report.behaviour import (
     behaviour_verdict_table,
     draw_behaviour_verdicts,
@@ -20,12 +21,12 @@ from speechprobe.report.behaviour.tables import describe_behaviour, tabulate_beh
 from speechprobe.report.page import write_page
 
 
-def write_report(evidence: Evidence, folder: Path) -> list[Path]:
+def write_report(evidence: Evidence, folder: Path, cores: Cores) -> list[Path]:
     """Returns the files written, the page first."""
     tables = [*build_tables(evidence), *tabulate_behaviour(evidence.tables)]
     tables += filter(None, [behaviour_verdict_table(evidence)])
     drawn = (
-        *draw_figures(evidence, folder / "figures"),
+        *draw_figures(evidence, folder / "figures", cores),
         *draw_behaviour(evidence.tables, folder / "figures"),
         *draw_behaviour_verdicts(evidence, folder / "figures"),
     )

@@ -53,11 +53,16 @@ class _Part(NamedTuple):
 
 class Fitter:
     def __init__(
-        self, store: Store, last_layer_only: bool = False, keep_draws: bool = False
+        self,
+        store: Store,
+        last_layer_only: bool = False,
+        keep_draws: bool = False,
+        cores: Cores | None = None,
     ) -> None:
         self._last_layer_only, self._keeps_draws = last_layer_only, keep_draws
         # No fit is borrowed, or another run would decide how many layers this one shows.
         self._cache = RecordStore(Store(store.root), "statistics", _FITTING_VERSION)
+        self._cores = cores or Cores(1)
         self._found = Collector()
         self.draws: list[Draws] = []
 
@@ -68,13 +73,12 @@ class Fitter:
         """Fill the store on all the cores, so that `fit` has only to read."""
         settled = (self._settle(rows, plan) for rows, plan in wanted)
         parts = (part for fit in settled if fit.inputs not in self._cache for part in _parts(fit))
-        with Cores() as cores:
-            fitted = []
-            for completes, tables in cores.map(_fit_part, parts):
-                fitted.append(tables)
-                if completes:
-                    self._cache.write({completes: _to_record(join_tables(fitted))})
-                    fitted = []
+        fitted = []
+        for completes, tables in self._cores.map(_fit_part, parts):
+            fitted.append(tables)
+            if completes:
+                self._cache.write({completes: _to_record(join_tables(fitted))})
+                fitted = []
 
     def fit(self, key: Key, rows: pd.DataFrame, plan: Plan) -> Tables:
         inputs, _, plan = self._settle(rows, plan)
