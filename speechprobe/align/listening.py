@@ -74,7 +74,7 @@ class Listener:
         self._sounds = (
             in_precision(load_sound_network(), "float32", device) if tells_sounds else None
         )
-        self._device, self._dtype = device, dtype
+        self._device = device
         self.batch_size = 1 if self._batcher.is_single else batch_size or default_batch_size(device)
 
     def listen(self, clips: Sequence[Samples]) -> list[Scores]:
@@ -103,8 +103,6 @@ class Listener:
     def _letters(self, clips: Sequence[NDArray[np.float32]]) -> torch.Tensor:
         """A model with longer frames than wav2vec2's has them repeated."""
         logits = self._batcher([extract_features(self._extractor, clip) for clip in clips]).logits
-        if not logits.isfinite().all():
-            raise InputError(f"The aligner overflowed in {self._dtype}. Use --dtype float32.")
         frames, given = count_frames(max(map(len, clips))), logits.shape[1]
         if given > 1.5 * frames + 1:
             raise InputError("The aligner's frames are under 20 ms long. Choose another --aligner.")

@@ -82,6 +82,8 @@ def align_text(text: str, scores: Scores, method: Method) -> Alignment:
 
 def search(scores: Scores, words: Sequence[Word], method: Method) -> list[Word]:
     """The same words, with their scores and their times in seconds wherever they were found."""
+    if np.isnan(scores.letters).any():
+        raise UnusableError("aligner's scores are not numbers", "try --dtype float32")
     found, latest = list(words), 0.0
     places = [place for place, word in enumerate(words) if word.readings]
     spoken = [words[place] for place in places]

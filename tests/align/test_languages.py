@@ -156,7 +156,7 @@ def test_any_ctc_network_is_heard_every_20_ms_and_as_if_alone(
         with torch.no_grad():
             [plain] = network(**extractor(clip, sampling_rate=16_000, return_tensors="pt")).logits
         expected = plain.log_softmax(1).repeat_interleave(1 + ("add_adapter" in options), dim=0)
-        np.testing.assert_allclose(scores.letters[:-1], expected[: len(clip) // 320 - 1], atol=1e-5)
+        np.testing.assert_allclose(scores.letters, expected, atol=1e-5)
 
 
 @pytest.mark.online

@@ -94,6 +94,13 @@ def test_pieces_of_any_size_give_the_planted_times(speech, size):
         np.testing.assert_allclose(edges(" ".join(["she", *speech]), scores), true, atol=0.006)
 
 
+def test_scores_that_overflowed_cost_their_clip():
+    scores, _ = say("she went up")
+    scores.letters[7] = np.nan
+    with pytest.raises(UnusableError, match="not numbers"):
+        edges("she went up", scores)
+
+
 def test_long_stretches_that_are_unwritten_or_unspoken_move_nothing():
     rng = np.random.default_rng(0)
     first, second = (" ".join(rng.choice(LEXICON, 150)) for _ in range(2))

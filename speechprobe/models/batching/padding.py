@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoFeatureExtractor
+from transformers import AutoFeatureExtractor, Wav2Vec2FeatureExtractor
 
 from corpora.errors import InputError, first_line
 from corpora.io.clock import SAMPLE_RATE
@@ -58,6 +58,10 @@ def load_extractor(folder: Path) -> Any:
 
 
 def extract_features(extractor: Any, samples: NDArray[np.float32]) -> Features:
+    if type(extractor) is Wav2Vec2FeatureExtractor:  # its own call spends most time on padding
+        if extractor.do_normalize:
+            samples = (samples - samples.mean()) / np.sqrt(samples.var() + 1e-7)
+        return {"input_values": torch.tensor(samples, dtype=torch.float32)}
     batch = extractor(samples, sampling_rate=SAMPLE_RATE, return_tensors="pt")
     return {name: values[0] for name, values in batch.items()}
 
