@@ -87,7 +87,8 @@ def journal_panels(
         axes.tick_params(labelsize=8)
         if len(titles) > 1:
             repeats, letter = divmod(place, len(ascii_lowercase))
-            axes.set_title(ascii_lowercase[letter] * (repeats + 1), loc="left", fontweight="bold")
+            mark = ascii_lowercase[letter] * (repeats + 1)
+            axes.set_title(mark, loc="left", x=-0.05, ha="right", fontweight="bold")
     return figure, found
 
 

@@ -125,6 +125,11 @@ def plan_task(
         table = table[is_kept]
 
     keep(np.isfinite(table["value"]) if is_numeric else table["value"].notna(), label.lacking)
+    if groups.isna().all():
+        raise InputError(
+            f"No unit has a known {held_out}, so none can be held out. Leave out --group-by, or"
+            " name another column."
+        )
     keep(table["group"].notna(), f"unit has no {held_out}")
     _check_enough(table, label.name, held_out, ledger)
     if not is_numeric:

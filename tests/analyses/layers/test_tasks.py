@@ -61,6 +61,8 @@ def test_word_types_can_be_held_out_whatever_their_case():
     assert task.ledger.reasons == {"unit has no word": 12}
     with pytest.raises(InputError, match="'pos' is no column"):
         plan(units, group_by="pos")
+    with pytest.raises(InputError, match="No unit has a known speaker"):
+        plan(units.assign(speaker=None), group_by="speaker")
 
 
 @pytest.mark.parametrize(
