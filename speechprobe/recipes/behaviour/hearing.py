@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Sequence
+from itertools import pairwise
 
 from rapidfuzz.distance import Indel
 
@@ -25,7 +26,7 @@ def status_of(hypothesis: str, has_ended: bool, transcript: str) -> str:
 def was_heard(transcript: str, unit: Span, hypothesis: str, language: str) -> bool:
     """Whether the unit's words are all in the longest sequence of words that the two share.
 
-    Case, punctuation and hyphens do not count, and numbers are compared as they are said.
+    Case, punctuation and the joining of two words do not count, nor how a number is written.
 
     >>> was_heard("Pick it up and give up.", (8, 10), "pick it and give up", "en")
     False
@@ -45,14 +46,21 @@ def was_heard(transcript: str, unit: Span, hypothesis: str, language: str) -> bo
 
 
 def _as_said(words: Sequence[str], others: Sequence[str], language: str) -> list[tuple[str, ...]]:
-    """Each word's plainest reading, unless the other text has another, as `mister` for `Mr`."""
+    """Each word's plainest reading, unless the other text has another.
+
+    That may be `mister` for `Mr`, or `make up` for `makeup`.
+    """
 
     def ways(word: str) -> list[tuple[str, ...]]:
-        folded = fold(word, language)
-        return readings(folded, language) or [tuple(re.split("[‐‑-]", folded))]
+        return readings(fold(word), language) or [tuple(re.split("[‐‑-]", fold(word)))]
 
-    other_text = "".join(f" {part} " for word in others for part in ways(word)[0])
-    return [
-        max(ways(word), key=lambda way: "".join(f" {part} " for part in way) in other_text)
-        for word in words
-    ]
+    parts = [part for word in others for part in ways(word)[0]]
+    other_text = "".join(f" {part} " for part in parts)
+    pairs = {"".join(pair): pair for pair in pairwise(parts)}
+
+    def as_in_other(word: str) -> tuple[str, ...]:
+        plain = ways(word)
+        known = [*plain, *filter(None, [pairs.get("".join(plain[0]))])]
+        return max(known, key=lambda way: "".join(f" {part} " for part in way) in other_text)
+
+    return [*map(as_in_other, words)]

@@ -75,8 +75,9 @@ def measure(
         seed=asker.seed,
         **{name: about.get(name, NONE) for name in ("control", "variant")},
         **{name: about[name] for name in ("item", "segment", "word")},
-        aligned=about.get("aligned", model.family.hears),
     )
+    if model.family.hears:
+        rows["aligned"] = about.get("aligned", True)
     table = TABLE_OF.get(task.kind, "interventions")
     rows = _DESCRIBE[table](replace(task, label=label), rows, about)
     rows = rows[[name for name in (*KEY_COLUMNS, *COLUMNS[table]) if name in rows]]

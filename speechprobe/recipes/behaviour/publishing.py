@@ -25,6 +25,7 @@ from speechprobe.runs.outputs import Outputs, funnel_of, write_ledgers
 from speechprobe.runs.scored import with_rows
 
 _SYNTHETIC = "The built-in sample is synthetic speech. It shows the workflow and is no evidence."
+_MAY_BE_THEIRS = ["segment", "word"]  # the user's column of such a name stands in for ours
 ITEM = "item of speechprobe"  # the user may have a column `item` too
 
 
@@ -47,7 +48,9 @@ def publish(folder: RunFolder) -> Answered:
         for name in {result.name for result in results}:
             parts = (_with_dropped(one, of_units) for one in results if one.name == name)
             ours = pd.concat(parts).set_index("item")
-            written[name] = with_rows(rows[0].set_index(ITEM), ours, [*ours.columns])
+            written[name] = with_rows(
+                rows[0].set_index(ITEM), ours, [*ours.columns.drop(_MAY_BE_THEIRS)]
+            )
     outputs.renew("tables", digest(kept.slots))
     outputs.renew("report", "the tables")
     outputs.write_tables({name: written.get(name) for name in TABLES})

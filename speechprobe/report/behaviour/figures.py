@@ -30,12 +30,11 @@ def _recognition(tables: Tables, kind: str) -> Figure:
     figure, stacks = canvas.panels([*rows["view"].unique()])
     for (_, part), [axes] in zip(rows.groupby("view", sort=False), stacks, strict=True):
         heard = part["heard"].astype(float)
-        chances = [np.exp(part["log_prob"][heard == value]) for value in (1, 0)]
-        inks = [canvas.colour(0), canvas.colour(1)]
-        axes.hist(chances, 20, range=(0, 1), stacked=True, color=inks, label=["heard", "missed"])
-        axes.set(xlabel="Probability of the unit, given the text before it", ylabel="Units")
-        axes.locator_params(axis="y", integer=True)
-    canvas.legend(figure)
+        kinds = {"Heard": part["log_prob"][heard == 1], "Missed": part["log_prob"][heard == 0]}
+        for x, values in enumerate(kinds.values()):
+            _strip(axes, x, values, canvas.colour(x))
+        axes.set_xticks([0, 1], [f"{name}\n({len(values):,})" for name, values in kinds.items()])
+        axes.set(ylabel="Log-probability of the unit (nats)", xlim=(-0.5, 1.5))
     return figure
 
 
@@ -57,15 +56,11 @@ def _occlusion(tables: Tables, kind: str) -> Figure:
     rows = rows[rows["baseline"] != "difference"]
     titles = rows["view"] + "\nnoise for " + rows["at"].map(word_at)
     figure, stacks = canvas.panels([*titles.unique()])
-    rng = np.random.default_rng(0)
     for (_, part), [axes] in zip(rows.groupby(titles, sort=False), stacks, strict=True):
         for x, row in enumerate(part.to_dict("records")):
             same = ["view", "at", "baseline"]
             effects = units["effect"][(units[same] == [row[name] for name in same]).all(axis=1)]
-            effects = effects.sample(min(len(effects), _MOST_POINTS), random_state=0)
-            ink = canvas.GREY if x else canvas.colour(0)
-            spread = x + rng.uniform(-0.2, 0.2, len(effects))
-            axes.scatter(spread, effects, s=7, color=ink, alpha=0.35, linewidths=0)
+            _strip(axes, x, effects, canvas.GREY if x else canvas.colour(0))
             axes.vlines(x + 0.32, row["low"], row["high"], color="black")
             axes.plot(x + 0.32, row["value"], "o", color="black", markersize=3.5)
         axes.set_xticks([0.06, 1.06], ["The word", "A stretch\nelsewhere"])
@@ -96,6 +91,12 @@ def _by_layer(tables: Tables, kind: str) -> Figure:
     return figure
 
 
+def _strip(axes: Axes, x: int, values: pd.Series, ink: str) -> None:
+    shown = values.sample(min(len(values), _MOST_POINTS), random_state=0)
+    spread = x + np.random.default_rng(x).uniform(-0.2, 0.2, len(shown))
+    axes.scatter(spread, shown, s=9, color=ink, alpha=0.5, linewidths=0)
+
+
 def _profile(axes: Axes, rows: pd.DataFrame, ink: str, label: str | None = None) -> None:
     layers = rows["layer"].to_numpy(float)
     if len(rows) > 1:
@@ -109,7 +110,7 @@ def _profile(axes: Axes, rows: pd.DataFrame, ink: str, label: str | None = None)
 _FIGURES: dict[str, tuple[Callable[[Tables, str], Figure], str]] = {
     "recognition": (
         _recognition,
-        "The probability that the model gives each unit, by whether its own transcript has it.",
+        "Each unit's log-probability given the text before it, by whether the hypothesis has it.",
     ),
     "lens": (_lens, "The model's answer if each layer were the last, with 95% intervals."),
     "occlude": (

@@ -1,14 +1,18 @@
 """Small networks of other architectures, and OpenAI's Whisper beside transformers'."""
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
 import transformers
 
-from corpora.errors import InputError
+from corpora.alignment import Timed
+from corpora.errors import InputError, UnusableError
+from corpora.language.words import word_spans
 from corpora.records import Drop
 from speechprobe.models.answers.edits import Apply
 from speechprobe.models.answers.questions import Layers, Lens, Transcribe
+from speechprobe.models.protocol import Passage
 from tests.support.answers import CTC, WHISPER, load_answerer, query, real, scene_of, spoken
 from tests.support.builders import hub_folder, save_language_model
 from tests.support.openai import save_openai_whisper
@@ -82,6 +86,21 @@ def test_any_ctc_model_goes_on_from_any_layer_in_batches(tmp_path, config):
     torch.testing.assert_close(ours, theirs[:, : ours.shape[1]], atol=1e-3, rtol=0)
     rows = Apply(Layers(("encoder",)), lambda states: states).put_to(model, [scene])[asked.key]
     assert [row["edited"] for row in rows] == [pytest.approx(rows[0]["clean"], abs=1e-4)] * 6
+
+
+def test_a_word_in_long_audio_is_scored_in_its_own_window(small_whisper):
+    text = " ".join(["one two three four five"] * 12)
+    words = [Timed(a, b, n, n + 0.9) for n, (a, b) in enumerate(word_spans(text))]
+    passage = Passage(text, (), np.zeros(60 * 16_000, np.float32), tuple(words))
+    model, late, far = load_answerer(small_whisper), query(passage, 37, 36), query(passage, 38, 3)
+    scene = scene_of(model, passage, late, far)
+    assert scene.heard.offset == 20 * 16_000
+    assert model.spell(scene.tokens[scene.prompt :]).split() == text.split()[20:39]
+    assert model.spell(scene.answer(late)) == " three"
+    assert scene.heard.text_after(late.unit) == words[50].char_start
+    assert model.positions(scene, late, "encoder") == range(800, 845)
+    with pytest.raises(UnusableError, match="outside the 30 s"):
+        model.occluded(scene, far)
 
 
 def test_a_first_word_has_no_context(small_lm):

@@ -12,6 +12,7 @@ import transformers
 from speechprobe.analyses.behaviour.summaries import with_effects
 from speechprobe.models.answers.edits import Apply, Occlude, Patch
 from speechprobe.models.answers.questions import Layers, Lens, Transcribe, log_probs
+from speechprobe.models.replicas import replicate
 from tests.support.answers import CTC, PYTHIA, REAL, TEXT, WHISPER, query, real, scene_of, spoken
 from tests.support.builders import hub_folder, sample_segments
 
@@ -146,6 +147,15 @@ def test_batched_equals_single(name, monkeypatch):
         found.append([row["edited"] for q in questions for row in q.about(model, clean, asked)])
     assert found[0] == pytest.approx(found[1], abs=1e-3)
     assert len({round(value, 5) for value in found[0]}) == 4
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_each_threads_copy_restarts_its_own_network(name):
+    (asked, clean, occluded), copy = passes(name), replicate(real(name))
+    assert not {id(s.owner) for s in copy.stages} & {id(s.owner) for s in real(name).stages}
+    states = copy.states(clean, FIRST[name], -1)[None]
+    [choices] = copy.go_on(occluded, FIRST[name], -1, states, [asked])
+    torch.testing.assert_close(choices, clean.choices[0], atol=1e-3, rtol=0)
 
 
 def test_whisper_transcribes_as_its_library_does_whatever_shares_the_batch():

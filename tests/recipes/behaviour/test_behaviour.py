@@ -19,7 +19,7 @@ from corpora.errors import InputError
 from speechprobe.commands.app import app
 from speechprobe.models.answers import edits
 from tests.support.answers import CTC, PYTHIA, WHISPER, real, spoken
-from tests.support.builders import flags, read_csv
+from tests.support.builders import ROOT, flags, read_csv
 
 pytestmark = pytest.mark.online
 
@@ -236,3 +236,12 @@ def test_a_word_that_cannot_be_timed_is_still_transcribed(speech_corpus, tmp_pat
     monkeypatch.setattr("speechprobe.engine.asking.load_answerer", lambda *_: real(CTC))
     found = speechprobe.transcribe(CTC, units, aligner=tmp_path / "times.ctm").table
     assert found[["aligned", "heard"]].values.tolist() == [[False, True], [True, True]]
+
+
+@pytest.mark.slow
+def test_the_python_example_in_the_docs():
+    page, names = (ROOT / "docs/behaviour.md").read_text("utf-8"), {}
+    [block] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(block, names)
+    assert names["heard"].table["heard"].all()
+    assert names["edited"].summary["baseline"].tolist() == ["none", "elsewhere", "difference"]
