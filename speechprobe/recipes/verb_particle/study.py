@@ -124,9 +124,8 @@ def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Pre
     settings, store, catalogue = study.settings, study.folder.store, study.folder.record.models
     corpus = _open_corpus(study)
     earlier = "subword" in study.experiments_shown(), study.placebos_shown()
-    phones = settings.phones or earlier[0] or "subword" in settings.experiment
-    timing = settings.model_copy(update={"phones": phones})
-    aligner = AlignerSpec.chosen(timing, catalogue) if corpus.is_speech else None
+    needs_phones = earlier[0] or "subword" in settings.experiment
+    aligner = AlignerSpec.chosen(settings, catalogue, needs_phones) if corpus.is_speech else None
     models = find_models(settings, catalogue, corpus.is_speech) if probes or settings.model else {}
     passes = list(plan_passes(models, settings, catalogue, settings.component or [*components]))
     sources = {settings.counts, second_source(settings, None), *(m.counts for m in settings.model)}
