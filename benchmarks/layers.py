@@ -22,7 +22,6 @@ from benchmarks.measuring import run_cli
 from benchmarks.reference import data_parser
 from corpora.units.patterns import Pattern
 from speechprobe.analyses.layers.nested import held_out_predictions
-from speechprobe.analyses.layers.readings import layers_of, vectors_at
 from speechprobe.analyses.layers.solvers import Classes, Numbers
 from speechprobe.engine.selecting import select_units
 from speechprobe.engine.store import Store
@@ -118,8 +117,8 @@ def solver(data: Path, out: Path) -> None:
             outcome, score = Numbers(values.to_numpy()), r2_score
         else:
             outcome, score = Classes(pd.factorize(values)[0], values.nunique()), accuracy_score
-        for layer in layers_of(read):
-            features = vectors_at(read, layer)
+        for layer in (0, read.layers - 1):
+            features = read.layer(layer)
             for name, method in methods.items():
                 with threadpool_limits(1):
                     start, predicted = time.process_time(), method(features, outcome, folds)
