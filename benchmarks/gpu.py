@@ -1,7 +1,7 @@
 """The speech study, training and a 7B language model on a GPU, with their rates.
 
 It needs no network and no data: it makes its models, with random weights, and its corpora. Give it
-20 GB in the temporary folder. Each part runs in a process of its own, as a command would.
+25 GB in the temporary folder. Each part runs in a process of its own, as a command would.
 """
 
 import argparse
@@ -29,7 +29,7 @@ class Size:
     sentences: int
 
 
-FULL = Size(6_000, (768, 12), "125m", 20 * 819_200, (4_096, 32), 20_000)
+FULL = Size(6_000, (768, 12), "125m", 20 * 819_200, (4_096, 32), 8_000)
 TINY = Size(60, (32, 2), "tiny", 2 * 4_096, (32, 2), 200)
 
 
@@ -135,17 +135,15 @@ def training(folder: Path, size: Size) -> None:
 
 
 def language_model(folder: Path, size: Size) -> None:
-    """From sentence to store, at every layer, once the model is loaded."""
+    """From sentence to store, at every layer and on one GPU, once the model is loaded."""
     import torch
 
     from benchmarks.offline import corpora, models
     from speechprobe.api.steps import activations, open_corpus, select
-    from speechprobe.models.loading import resolve_device
 
     texts, file = corpora.sentences(size.sentences), folder / "sentences.txt"
-    model = models.save_language_model(
-        folder / "language", texts, resolve_device("auto"), *size.language_model
-    )
+    device = "cuda:0" if torch.cuda.is_available() else "cpu"
+    model = models.save_language_model(folder / "language", texts, device, *size.language_model)
     torch.cuda.empty_cache()
     file.write_text("\n\n".join(texts), "utf-8")
     units = select(open_corpus(file, check_language=False), "[up]")
@@ -153,9 +151,9 @@ def language_model(folder: Path, size: Size) -> None:
         watch = Stopwatch()
         with tempfile.TemporaryDirectory(dir=folder) as store:
             with watch.step("loading"):
-                activations(model, units[:8], store=store, dtype=dtype)
+                activations(model, units[:8], store=store, dtype=dtype, device=device)
             with watch.step("reading"):
-                read = activations(model, units[8:], store=store, dtype=dtype)
+                read = activations(model, units[8:], store=store, dtype=dtype, device=device)
         print(
             f"Language model of {read.size.parameters / 1e9:.1f}B weights, in {dtype}:"
             f" {len(read) / watch.seconds['reading']:,.0f} sentences a second, after"

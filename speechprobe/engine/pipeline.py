@@ -44,7 +44,8 @@ class Pipeline(ExitStack):
     def __init__(self, cores: Cores, lanes: int = 1, threads: int | None = None) -> None:
         super().__init__()
         self._cores, self._places = cores, max(cores.count, lanes) + 2
-        self._is_stopped = False
+        self._is_stopped, self._most_unwritten = False, lanes + 1
+        self._change = threading.Condition()
         self._lanes: set[int] = set()
         self._under_way: dict[Future[Any], Job] = {}
         if threads:
@@ -90,14 +91,21 @@ class Pipeline(ExitStack):
             torch.set_num_threads(threads)
 
     def _forward(self, job: Job, prepared: list[Any]) -> Any:
+        with self._change:  # a large model's vectors would pile up before a slow disk
+            self._change.wait_for(lambda: self._is_stopped or self._has_room())
         if self._is_stopped:
             raise _StoppedError
         return job.forward(prepared.pop())
 
+    def _has_room(self) -> bool:
+        return sum(future.done() for future in list(self._under_way)) < self._most_unwritten
+
     def _write_until(self, left: int) -> Iterator[Job]:
         while len(self._under_way) > left:
             future = wait(self._under_way, return_when=FIRST_COMPLETED).done.pop()
-            job = self._under_way.pop(future)
+            with self._change:
+                job = self._under_way.pop(future)
+                self._change.notify_all()
             job.write(future.result())
             yield job
 
@@ -108,7 +116,9 @@ class Pipeline(ExitStack):
             if threading.get_ident() in self._lanes:
                 raise _StoppedError
 
-        self._is_stopped = True
+        with self._change:
+            self._is_stopped = True
+            self._change.notify_all()
         # A thread cannot be interrupted, but its network can, at its next layer.
         with register_module_forward_pre_hook(interrupt):
             wait(self._under_way)

@@ -36,6 +36,8 @@ class Pool:
     def _means(self, states: torch.Tensor) -> torch.Tensor:
         # Unlike a product with weights, this lets a frame that overflowed spoil no other place.
         picked = states[self._index].float()
+        if not len(picked):
+            return picked
         return nn.functional.embedding_bag(self._picks, picked, self._starts, mode="mean")
 
     def vectors(self) -> NDArray[np.float32]:

@@ -61,6 +61,16 @@ def test_the_device_has_a_thread_of_its_own_and_few_jobs_are_in_memory():
     assert held.max() <= 3
 
 
+def test_the_device_waits_for_a_slow_disk():
+    log, slow = [], {"forward": lambda: time.sleep(0.002), "write": lambda: time.sleep(0.01)}
+    jobs = [Staged(number, log, slow) for number in range(30)]
+    with Pipeline(Cores(1)) as pipeline:
+        pipeline._places = 18  # as on 16 cores
+        assert len(list(pipeline.run(jobs))) == 30
+    held = np.cumsum([{"forward": 1, "write": -1}.get(stage, 0) for stage, _, _ in log])
+    assert held.max() <= 7
+
+
 @pytest.mark.parametrize("stage", ["prepare", "finish", "write"])
 def test_the_device_works_during_each_other_stage(stage):
     begun, meeting, log = threading.Event(), threading.Barrier(2, timeout=PATIENCE), []
