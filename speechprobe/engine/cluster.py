@@ -1,27 +1,22 @@
 """Running jobs on Dask: a scheduler that is already up, or one whose workers Slurm starts."""
 
 import logging
-import multiprocessing
-import threading
 import time
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack
-from functools import cache
 from typing import Any
 
-from distributed import Client, KilledWorker, as_completed, get_worker
+from distributed import Client, KilledWorker, as_completed
 
 from corpora.errors import InputError, first_line
-from corpora.parallel import Cores, core_count
-from speechprobe.engine.pipeline import Job, Pipeline
+from speechprobe.engine.dask_worker import run_job
+from speechprobe.engine.pipeline import Job
 from speechprobe.engine.slurm import require_jobs, start_jobs
 
 CONNECT_SECONDS = 15
 PATIENCE_SECONDS = 30  # between looks at a cluster that has finished nothing
 
 log = logging.getLogger(__name__)
-
-_starting = threading.Lock()
 
 
 class Cluster(ExitStack):
@@ -41,7 +36,7 @@ class Cluster(ExitStack):
 
     def run(self, jobs: Sequence[Job]) -> Generator[Job]:
         """Dask gives a dead worker's jobs to the others."""
-        job_of = dict(zip(self._client.map(_run_job, jobs, pure=False), jobs, strict=True))
+        job_of = dict(zip(self._client.map(run_job, jobs, pure=False), jobs, strict=True))
         finished = as_completed(job_of, loop=self._client.loop)
         try:
             while job_of:
@@ -70,17 +65,3 @@ class Cluster(ExitStack):
             require_jobs(self._slurm)
         if self._is_waiting and not was_waiting:
             log.warning("The scheduler has no workers. Waiting for one to start.")
-
-
-def _run_job(job: Job) -> None:
-    """Each of a worker's threads carries one job, and they take turns on its device."""
-    with _starting:
-        pipeline = _pipeline_of_worker()
-    job.write(pipeline.compute(job))
-
-
-@cache
-def _pipeline_of_worker() -> Pipeline:
-    """It ends with the worker."""
-    is_nannied = multiprocessing.current_process().daemon  # and so may start no process
-    return Pipeline(Cores(1 if is_nannied else min(get_worker().state.nthreads, core_count())))
