@@ -5,6 +5,7 @@ Words are given even shares of their clip, which is as good as true times for th
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from corpora.language.words import word_spans
 from corpora.opening import open_corpus
 from corpora.records import Drop, Segment
 from speechprobe.models.catalogue import Catalogue, ModelSpec
-from speechprobe.models.protocol import Hardware, Passage, Target, View
+from speechprobe.models.protocol import Hardware, Options, Passage, Target, View
 from speechprobe.settings import ModelChoice
 
 CORPORA = {
@@ -78,7 +79,7 @@ def main() -> None:
     for way in arguments.ways:
         window, dtype = way.split(",")
         for kind, passages in kinds.items():
-            found = read(model.with_options(window=window, dtype=dtype), passages)
+            found = read(replace(model, options=Options(dtype, window=window)), passages)
             for component, expected in exact.setdefault(kind, found).items():
                 errors = (found[component] - expected) / expected.std(axis=0)
                 by_layer = np.sqrt(np.square(errors).mean(axis=(0, 2)))

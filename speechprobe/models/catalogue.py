@@ -64,7 +64,7 @@ class ModelSpec:
     def with_options(self, **options: Any) -> Self:
         """Options that the family does not obey are left out, so that they split no store."""
         if options.get("dtype") == AUTO or (
-            options.get("dtype") == MIXED and not self.family.hears
+            options.get("dtype") == MIXED and not self.family.bears_rounding
         ):
             options["dtype"] = "float32"  # only `Catalogue.configure` knows of anything faster
         obeyed = {name: value for name, value in options.items() if name in self.family.options}
@@ -115,7 +115,7 @@ class Catalogue:
         self.on_auto_dtype: Callable[[], None] | None = None
 
     def speech_dtype(self, settings: Settings) -> str:
-        """The precision of speech models and the aligner. Other hardware later changes nothing."""
+        """The precision of Whisper and the aligner. Other hardware later changes nothing."""
         if isinstance(settings, ModelSettings) and settings.dtype != AUTO:
             return settings.dtype
         if self.auto_dtype is None:
@@ -132,7 +132,7 @@ class Catalogue:
     def configure(self, model: ModelSpec, settings: Settings) -> ModelSpec:
         """The model as the settings have it read."""
         options = settings.model_dump(include={"dtype", "window", "decoder_input"})
-        if model.family.hears:
+        if model.family.bears_rounding:
             options["dtype"] = self.speech_dtype(settings)
         return model.with_options(**options)
 

@@ -5,7 +5,7 @@ To add a family, put a module in `families/` whose `MODEL` is a subclass of `Mod
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
@@ -92,6 +92,8 @@ class Family:
     components: tuple[str, ...]
     hears: bool
     options: tuple[str, ...] = ("dtype",)
+    # Half precision's effect on its vectors was measured, and is negligible.
+    bears_rounding: bool = field(default=False, compare=False)
 
 
 # It is described here so that planning a study need not import its module, and so torch.

@@ -64,12 +64,14 @@ def test_an_infinite_frame_spoils_only_the_words_that_hold_it():
         ({"dtype": "float16"}, "float16", "float16"),
     ],
 )
-def test_only_speech_models_leave_float32_unasked(given, heard, read):
+def test_only_families_that_bear_rounding_leave_float32_unasked(given, heard, read):
     class Settings(ModelSettings, MachineSettings):
         pass
 
     found = [
-        Catalogue().configure(ModelSpec("a", Family("a", ("a",), hears)), Settings(**given))
-        for hears in (True, False)
+        Catalogue().configure(
+            ModelSpec("a", Family("a", ("a",), True, bears_rounding=bears)), Settings(**given)
+        )
+        for bears in (True, False)
     ]
     assert [model.options.dtype for model in found] == [heard, read]

@@ -19,7 +19,7 @@ _MULTILINGUAL_VOCABULARY = 51_865
 
 
 class Whisper(WhisperBase):
-    family = Family("Whisper", COMPONENTS, True, OPTIONS)
+    family = Family("Whisper", COMPONENTS, True, OPTIONS, bears_rounding=True)
 
     def load(self, path: Path, options: Options, device: str) -> Encoder:
         model = load_weights(path, device, options)

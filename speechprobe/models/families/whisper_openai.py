@@ -19,7 +19,7 @@ _FRESH_WEIGHT_SD = 0.02  # as transformers starts the same architecture
 
 
 class OpenAIWhisper(WhisperBase):
-    family = Family("Whisper from OpenAI's files", COMPONENTS, True, OPTIONS)
+    family = Family("Whisper from OpenAI's files", COMPONENTS, True, OPTIONS, bears_rounding=True)
 
     def load(self, path: Path, options: Options, device: str) -> Encoder:
         import whisper  # it takes seconds, which the other families need not pay

@@ -40,7 +40,7 @@ _FIRST_STORED = CLIP_SECONDS * FRAMES_PER_SECOND + _MARGIN
 _MOST_COMPUTED = ALL_FRAMES - 2 * FRAMES_PER_SECOND  # beyond this there is nothing to save
 _GRID = 4  # every fourth frame can be a landmark
 _FIRST_GAP = 20  # the scale, in frames, on which the gaps between landmarks begin to widen
-_RIDGE, _USUAL_RANGE = 0.01, 2
+_RIDGE, _USUAL_RANGE, _MOST_WEIGHT = 0.01, 2, 1.5
 
 
 def computed_frames(samples: int) -> int:
@@ -112,10 +112,13 @@ def _complete(
     ratios = departures.square().mean(dim=-1) / usual
     excess = (ratios / ratios.median(dim=-1, keepdim=True).values).nan_to_num() - _USUAL_RANGE
     noise = torch.diag_embed(usual * (_RIDGE + excess.clamp(min=0)))
-    slopes = torch.linalg.solve_ex(among + noise, departures).result
     first = count - _FIRST_STORED
+    weights = torch.linalg.solve_ex(among + noise, with_all[None, :, first:]).result.mT
+    # A frame that was scratch space in only some stored clips gets large weights by chance, which
+    # would magnify a long clip's large departures. It stays near its mean.
+    weights /= (weights.abs().sum(dim=-1, keepdim=True) / _MOST_WEIGHT).clamp(min=1).square()
     whole = computed.new_empty(len(computed), ALL_FRAMES, computed.shape[-1])
-    whole[:, count:] = (with_all[:, first:].T @ slopes).add_(mean[first:])
+    whole[:, count:] = (weights @ departures).add_(mean[first:])
     whole[:, :count], whole[:, landmarks + _FIRST_STORED] = computed[:, :count], computed[:, count:]
     return whole
 

@@ -13,6 +13,7 @@ from corpora.responses.dataset import Dataset, Floats
 from corpora.units.table import Unit
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.extracting import extract
+from speechprobe.engine.fidelity import window_caution
 from speechprobe.engine.store import Store
 from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import LOG_MEL, ModelSpec
@@ -57,6 +58,17 @@ def read_dataset(
         [spectra] = extract(LOG_MEL, [View("acoustic")], units, store, workers).values()
         acoustic = _by_item(spectra, 0, units["item"])
     return DatasetReading(units["item"], found, acoustic, ledgers)
+
+
+def window_notes(reading: DatasetReading, model: str) -> Iterator[str]:
+    """How near the fast window's vectors are to the padded ones, if it was used."""
+    for read in reading.components:
+        if (table := read.window_agreement()) is not None:
+            name = f"the {read.component} of {model}"
+            yield window_caution(table, name) or (
+                f"--window fast moves {name} by {table['error'].max():.2f} of the spread between"
+                " items at most, on a few clips read both ways."
+            )
 
 
 def _written_units(dataset: Dataset) -> pd.DataFrame:

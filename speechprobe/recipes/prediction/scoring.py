@@ -22,7 +22,7 @@ from speechprobe.engine.progress import tracked
 from speechprobe.engine.store import RecordStore, Store
 from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import ModelSpec
-from speechprobe.recipes.prediction.reading import read_dataset
+from speechprobe.recipes.prediction.reading import read_dataset, window_notes
 from speechprobe.recipes.prediction.settings import PredictionSettings
 from speechprobe.runs.keys import NONE
 
@@ -57,6 +57,7 @@ def score_model(
         measures = [name for name in dataset.measures if name in (settings.measure or [name])]
         reading = read_dataset(reader, dataset, store, workers)
         ledgers += reading.ledgers * (control == NONE)
+        notes += window_notes(reading, reader.label) if control == NONE else []
         layers = tracked(reading.layers(), f"Fitting {reader.label}", reading.count)
         for (read, layer, vectors), measure in ((one, m) for one in layers for m in measures):
             score = partial(_score, measure, vectors, reading.acoustic, settings, store)

@@ -72,6 +72,16 @@ def test_padding_that_follows_the_level_is_estimated_at_levels_that_were_not_sto
     assert ((found - expected)[:, 150:].square().mean((1, 2)).sqrt() < unaided / 2).all()
 
 
+def test_a_frame_that_is_tied_to_the_landmarks_by_chance_does_not_magnify_their_departures():
+    landmarks, tied = torch.tensor(landmarks_after(750)) - 150, 1_001
+    covariance = torch.ones(1_350, 1_350) + 0.1 * torch.eye(1_350)
+    covariance[:, tied] = 10
+    computed = torch.ones(2, 750 + len(landmarks), 4)
+    whole = padding._complete(torch.zeros(1_350, 4), covariance[::4], 750, landmarks, computed)
+    assert whole[:, 150 + tied].abs().max() < 0.5
+    torch.testing.assert_close(whole[:, 149 + tied], torch.ones(2, 4), atol=0.02, rtol=0)
+
+
 def test_a_clip_with_little_padding_is_read_exactly(small_whisper):
     exact, fast = (
         read(load_model(small_whisper, window=window), [passage("long", 27.5)])
