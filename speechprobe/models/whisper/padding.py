@@ -40,6 +40,7 @@ _FIRST_STORED = CLIP_SECONDS * FRAMES_PER_SECOND + _MARGIN
 _MOST_COMPUTED = ALL_FRAMES - 2 * FRAMES_PER_SECOND  # beyond this there is nothing to save
 _GRID = 4  # every fourth frame can be a landmark
 _FIRST_GAP = 20  # the scale, in frames, on which the gaps between landmarks begin to widen
+_LONG = 2 * _FIRST_STORED
 _RIDGE, _USUAL_RANGE, _MOST_WEIGHT = 0.01, 2, 1.5
 
 
@@ -91,6 +92,10 @@ class StoredPadding:
             partial(_complete, mean, covariance, count, places[count:] - _FIRST_STORED)
             for mean, covariance in zip(self.means, self.covariances, strict=True)
         ]
+        # After a long clip the scratch frames are new ones, and the decoder seizes on any frame
+        # that is pushed towards them.
+        if count > _LONG:
+            completions[-1] = partial(completions[-1], most_weight=_MOST_WEIGHT)
         output: torch.Tensor = encoder(states, completions)
         return output
 
@@ -101,6 +106,7 @@ def _complete(
     count: int,
     landmarks: torch.Tensor,
     computed: torch.Tensor,
+    most_weight: float = np.inf,
 ) -> torch.Tensor:
     """All frames, from the first `count` and the landmarks, whose places are those in `mean`."""
     departures = computed[:, count:].float() - mean[landmarks]
@@ -114,9 +120,12 @@ def _complete(
     noise = torch.diag_embed(usual * (_RIDGE + excess.clamp(min=0)))
     first = count - _FIRST_STORED
     weights = torch.linalg.solve_ex(among + noise, with_all[None, :, first:]).result.mT
-    # A frame that was scratch space in only some stored clips gets large weights by chance, which
-    # would magnify a long clip's large departures. It stays near its mean.
-    weights /= (weights.abs().sum(dim=-1, keepdim=True) / _MOST_WEIGHT).clamp(min=1).square()
+    # A frame that was scratch space in only some stored clips varies so much that chance gives it
+    # large weights, which would magnify a long clip's large departures. It stays near its mean.
+    explained = (weights * with_all[:, first:].T).sum(dim=-1, keepdim=True)
+    typical = explained.median(dim=1, keepdim=True).values + torch.finfo().tiny
+    too_heavy = (weights.abs().sum(dim=-1, keepdim=True) / most_weight).clamp(min=1)
+    weights /= (explained / (_USUAL_RANGE * typical)).clamp(min=1) * too_heavy.square()
     whole = computed.new_empty(len(computed), ALL_FRAMES, computed.shape[-1])
     whole[:, count:] = (weights @ departures).add_(mean[first:])
     whole[:, :count], whole[:, landmarks + _FIRST_STORED] = computed[:, :count], computed[:, count:]
