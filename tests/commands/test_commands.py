@@ -83,7 +83,7 @@ def test_bare_commands_continue_the_users_run(command, speech_corpus, small_whis
         ("run --corpus {text} --model {lm} --component encoder", "has no encoder"),
         ("run --corpus {text} --model {lm}", "No phrase has 20 usable items"),
         ("count --corpus {text}", "a .csv file to write"),
-        ("predict", "needs responses and a language model"),
+        ("predict", "needs responses and a model"),
         ("train --corpus {text} --out x", "'preset' is needed"),
     ],
 )
