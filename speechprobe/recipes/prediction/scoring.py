@@ -51,7 +51,8 @@ def score_model(
     """Each of `datasets` comes as it was read, and with the strong baseline."""
     rows: list[dict[str, Any]] = []
     strong_rows: list[dict[str, Any]] = []
-    ledgers, notes = [], []
+    ledgers: list[Ledger] = []
+    notes: list[str] = []
     readers = [(NONE, settings.seed, model), *(("untrained", *twin) for twin in twins.items())]
     for (control, seed, reader), (dataset, strong) in product(readers, datasets):
         measures = [name for name in dataset.measures if name in (settings.measure or [name])]
