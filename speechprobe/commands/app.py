@@ -12,7 +12,7 @@ import typer
 
 from corpora.errors import InputError
 from speechprobe import __version__
-from speechprobe.commands import analyzing, applying, behaviour, layers
+from speechprobe.commands import analyzing, applying, behaviour, layers, sample
 from speechprobe.commands.encoding import print_in_any_encoding
 from speechprobe.commands.options import flag_values, switch, with_flags
 from speechprobe.recipes.layers.settings import KIND as LAYER_ANALYSIS
@@ -148,6 +148,7 @@ app.command()(behaviour.transcribe)
 app.command()(behaviour.lens)
 app.command()(behaviour.intervene)
 app.command()(layers.layers)
+app.command()(sample.sample)
 
 
 @app.command()

@@ -28,7 +28,7 @@ def switch(name: str, help: str, panel: str) -> Any:
 def with_flags(
     kind: type[Settings], study: bool = True, leave_out: Collection[str] = (), **more: Any
 ) -> Callable[[Command], Command]:
-    """Give a command that takes `**flags` the signature that Typer reads."""
+    """Give a command that takes `**flags` the signature that Typer reads, and its `settings`."""
 
     def decorate(command: Command) -> Command:
         flags = {name: flag for name, flag in _flags(kind) if name not in leave_out}
@@ -37,7 +37,7 @@ def with_flags(
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=note)
             for name, note in annotations.items()
         ]
-        vars(command)["__signature__"] = inspect.Signature(parameters)
+        vars(command).update(__signature__=inspect.Signature(parameters), settings=kind)
         command.__annotations__ = annotations
         return command
 
