@@ -12,7 +12,7 @@ from corpora.io.files import replacing, write_text
 from corpora.opening import SAMPLE, open_corpus
 from corpora.records import Segment
 
-CLIPS = 30
+CLIPS = 20
 _EVERY = 5  # so that all three voices are heard
 
 

@@ -28,9 +28,10 @@ _OF_COMMANDS = ("out", "items", "corpus", "pattern", "most")
 
 @dataclass(frozen=True)
 class Answers:
-    """`table` has the rows of each unit, and `summary` their means with intervals.
+    """The tables that `transcribe`, `lens` and `intervene` return.
 
-    `fits` has the estimates of any `formula`, and `dropped` the reason that a unit has no rows.
+    `table` has the rows of each unit, and `summary` their means with intervals. `fits` has the
+    estimates of any `formula`, and `dropped` the reason that a unit has no rows.
     """
 
     table: pd.DataFrame

@@ -65,6 +65,6 @@ def predict(study: PathName | None = None, **settings: Any) -> Results:
 
 
 def apply(probe: PathName, items: PathName | None = None, **settings: Any) -> Results:
-    """Score items with a finished run's probes, as the `apply` command does. See `scored`."""
+    """Score items with a finished run's probes, as `apply` does, into the table `scored`."""
     given = gather_settings(ApplySettings, None, {"probe": probe, "items": items, **settings})
     return Results(apply_probes_to_items(given).folder)

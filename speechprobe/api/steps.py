@@ -90,7 +90,7 @@ def read_items(items: PathName, **settings: Any) -> pd.DataFrame:
 def add_times(
     units: pd.DataFrame, *, store: PathName | None = None, **settings: Any
 ) -> pd.DataFrame:
-    """Every unit, with its `start`, `end` and `duration`, or else the reason in `dropped`."""
+    """Align the units: each gets `start`, `end` and `duration`, or else a reason in `dropped`."""
     timed, drops = _timed(units, step_settings(settings), session_store(store))
     reasons = pd.Series({drop.id: drop.reason for drop in drops}, dtype="str")
     untimed = units[units["item"].isin(reasons.index)]

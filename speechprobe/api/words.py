@@ -21,7 +21,10 @@ from speechprobe.engine.aligners import names_times
 
 @dataclass(frozen=True)
 class WordVectors:
-    """Row i of `words` goes with row i of each component's (word, layer, dimension) array."""
+    """What `word_vectors` returns. `vectors` has a (word, layer, dimension) array by component.
+
+    Its rows are those of the table `words`. What could not be read is in `dropped`.
+    """
 
     words: pd.DataFrame
     vectors: dict[str, NDArray[np.float32]]

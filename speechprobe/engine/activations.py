@@ -19,11 +19,11 @@ _UNITS_FOR_SPREAD = 200
 
 @dataclass(frozen=True, eq=False)
 class Activations:
-    """(unit, layer, dimension) for one component of one model. Row i goes with row i of `units`.
+    """The vectors of one component of one model, by unit, layer and dimension. They stay on disk.
 
-    A unit that could not be read is not in `units`, but in `dropped` with the reason. Layer 0 is
-    the first block's output. `size` is the whole model's; `layers` are those that were read.
-    `untrained_seed` marks an untrained twin's.
+    Row i goes with row i of `units`. A unit that could not be read is not there, but in `dropped`
+    with the reason. Layer 0 is the first block's output. `size` is the whole model's; `layers`
+    counts those that were read. `untrained_seed` marks an untrained twin's.
     """
 
     model: str
@@ -62,7 +62,7 @@ class Activations:
         return replace(self, units=units, dropped=[], store=store, input_store=inputs)
 
     def layer(self, layer: int) -> NDArray[np.float32]:
-        """(unit, dimension). A negative layer counts from the end."""
+        """One layer, as an array of (unit, dimension). A negative layer counts from the end."""
         return self.store.layer(self.keys, range(self.layers)[layer])
 
     def input(self) -> NDArray[np.float32]:
@@ -88,5 +88,5 @@ class Activations:
         return self.window_check.table(self.store.layer(keys, n) for n in range(self.layers))
 
     def array(self) -> NDArray[np.float32]:
-        """All of it, in memory."""
+        """All of it in memory, as an array of (unit, layer, dimension)."""
         return np.stack([self.layer(layer) for layer in range(self.layers)], axis=1)

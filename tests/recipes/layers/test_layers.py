@@ -1,7 +1,6 @@
 """Whole analyses, on tones whose phone, pitch and level are planted."""
 
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from corpora.language.words import word_spans
 from speechprobe.align.export import format_textgrid
 from speechprobe.recipes.layers.analysing import redraw_layers
 from tests.conftest import require
-from tests.support.builders import ROOT, forbid_models
+from tests.support.builders import forbid_models
 
 pytestmark = [pytest.mark.slow, pytest.mark.online]
 
@@ -201,13 +200,3 @@ def test_a_mistake_costs_no_forward_pass(tones, small_lm, monkeypatch, settings,
     forbid_models(monkeypatch)
     with pytest.raises(speechprobe.InputError, match=message):
         speechprobe.layers(**tones, model=small_lm, **settings)
-
-
-def test_the_python_example_in_the_docs(small_whisper, small_lm):
-    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/layers.md").read_text(), re.DOTALL)
-    stand_ins = {"openai/whisper-tiny": small_whisper, "EleutherAI/pythia-70m": small_lm}
-    for name, folder in stand_ins.items():
-        example = example.replace(name, folder.as_posix())
-    exec(example.replace("most=30", "most=9"), names := {})
-    assert set(names["profile"]["label"]) == {"manner", "f0"}
-    assert Path("profile.pdf").stat().st_size

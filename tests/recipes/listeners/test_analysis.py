@@ -9,7 +9,8 @@ from scipy import stats
 
 import speechprobe
 from corpora.errors import InputError
-from tests.support.builders import ROOT, cli, planted_logits
+from tests.support.builders import cli, planted_logits
+from tests.support.pages import PAGES
 from tests.support.references import REFERENCE
 
 pytestmark = pytest.mark.slow
@@ -149,7 +150,7 @@ def test_the_documented_command(tables):
     trials, items = tables
     trials.rename(columns={"person": "participant"}).to_csv("trials.csv", index=False)
     items.to_csv("logits.csv", index=False)
-    page = (ROOT / "docs/listeners.md").read_text("utf-8").replace("\\\n", "")
+    page = PAGES["listeners"].read_text("utf-8").replace("\\\n", "")
     command = next(line for line in page.splitlines() if line.startswith("speechprobe analyze"))
     printed = cli(*shlex.split(command)[1:], "--logits", "logits.csv").stdout
     assert f"{LME4[FORMULA]['fixed'][1]['mean']:.3f}" in printed

@@ -1,6 +1,5 @@
 import json
 import os
-import random
 import shutil
 import signal
 import socket
@@ -19,7 +18,8 @@ import speechprobe
 from speechprobe import InputError
 from speechprobe.recipes.training import steps
 from speechprobe.recipes.training.settings import TrainingSettings
-from tests.support.builders import CLI, SENTENCES, flags, read_csv, write_text_corpus
+from tests.support.builders import CLI, flags, read_csv
+from tests.support.lab import write_training_corpus
 from textprobe.checkpoints import list_checkpoints
 from textprobe.training.loss import next_token_loss
 from textprobe.training.presets import PRESETS
@@ -41,12 +41,7 @@ def train_model(settings):
 
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
-    """The sample's sentences, among enough made-up words to fill a vocabulary."""
-    rng = random.Random(0)
-    words = ["".join(rng.choices("abcdefghijklmnoqrstvwxyz", k=6)) for _ in range(4_000)]
-    verbs = [word for word in " ".join(SENTENCES).lower().split() if "up" not in word]
-    extra = [" ".join(rng.choices(words, k=60) + rng.choices(verbs, k=60)) for _ in range(300)]
-    return write_text_corpus(tmp_path_factory.mktemp("training") / "corpus.jsonl", extra)
+    return write_training_corpus(tmp_path_factory.mktemp("training") / "corpus.jsonl")
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,8 @@ import speechprobe
 from speechprobe import InputError
 from speechprobe.recipes.verb_particle.counts import write_counts
 from speechprobe.recipes.verb_particle.settings import CountSettings
-from tests.support.builders import ROOT, read_csv
+from tests.support.builders import read_csv
+from tests.support.pages import PAGES, blocks
 
 pytestmark = [pytest.mark.online, pytest.mark.slow]
 
@@ -98,7 +99,7 @@ def test_a_binomial(corpus, small_lm):
 
 
 def test_split_particles_from_the_study_file_in_the_docs(corpus, small_lm):
-    [study] = re.findall(r"(?s)```toml\n(.*?)```", (ROOT / "docs/patterns.md").read_text("utf-8"))
+    [(_, study)] = blocks(PAGES["patterns"], "toml")
     Path("study.toml").write_text(study, "utf-8")
     small = {"corpus": corpus, "min_per_phrase": 3, "standalone": "any", "control": "none"}
     by_tokens = speechprobe.run("study.toml", until="probe", model=small_lm, out="a", **small)

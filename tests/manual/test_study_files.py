@@ -1,8 +1,7 @@
-"""The study files and the docs' Python run, with small stand-ins for what is large or remote."""
+"""The paper's study files run, with small stand-ins for what is large or remote."""
 
 import json
 import re
-import shutil
 import tomllib
 from functools import partial
 
@@ -10,7 +9,6 @@ import pytest
 
 import speechprobe
 from corpora.language import infinigram
-from speechprobe.recipes.prediction.settings import PredictionSettings
 from speechprobe.recipes.verb_particle import counts as counting
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.runs.study_file import gather_settings
@@ -87,35 +85,3 @@ def test_the_speech_experiment(tmp_path, speech_corpus, small_whisper, dolma):
         study, until="probe", min_per_phrase=2, infini_gram_url=dolma, control="none", **stand_ins
     )
     assert set(results.table("effects")["component"]) == {"encoder", "decoder"}
-
-
-@pytest.mark.slow
-def test_the_python_examples_in_the_docs(shared, text_corpus, tmp_path):
-    shutil.copy(text_corpus, tmp_path / "corpus.jsonl")
-    shutil.copy(
-        shared / "speech/folder-48k-stereo/arctic_a0122_1592745762.wav", tmp_path / "clip.wav"
-    )
-    shutil.copy(shared / "stats/logits.csv.gz", tmp_path)
-    names = {}
-    for block in re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL
-    ):
-        exec(block, names)
-    assert names["read"].vectors["text"].shape == (3, 6, 512)
-    assert names["heard"].vectors["decoder"].shape == (1, 4, 384)
-    assert len(names["slopes"]) == 1
-
-
-def test_every_link_in_the_docs_leads_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / link).exists(), f"{page.name}: {link}"
-
-
-def test_every_setting_is_in_the_docs():
-    page = (ROOT / "docs/settings.md").read_text("utf-8")
-    assert [
-        name
-        for name in StudySettings.model_fields | PredictionSettings.model_fields
-        if f"`{name}`" not in page
-    ] == []
