@@ -99,7 +99,11 @@ def _by_spelling(matches: Sequence[Candidate], sampler: Sampler) -> dict[str, li
     by_phrase = defaultdict(list)
     by_word: dict[str, list[Candidate]] = defaultdict(list)
     for match in matches:
-        by_phrase[match.phrase].append(match)
+        length = match.word.count(" ") + 1
+        if match.span in uses.spelled_spans(match.segment.text, {match.word}, [length]):
+            by_phrase[match.phrase].append(match)
+        else:
+            sampler.drop([match], "its word opens a text or follows a mark, as no reference does")
     for group in by_phrase.values():
         spellings = Counter(sorted(match.word for match in group))
         [(word, count)] = spellings.most_common(1)

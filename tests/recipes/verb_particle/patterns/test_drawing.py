@@ -81,3 +81,10 @@ def test_no_match_nor_a_split_or_interrupted_one_is_a_positive(tmp_path, pattern
 def test_a_pattern_that_matches_nothing_gets_an_example(tmp_path, pattern):
     with pytest.raises(InputError, match=r'matches the pattern.*such as "VERB PRON \[up\]"'):
         draw(pattern, binomials(), tmp_path)
+
+
+def test_a_word_is_tested_only_in_places_where_its_references_can_stand(tmp_path):
+    places = "{} and so, n{}.", 'See "{} and so", n{}.', "See {} and so, n{}.", "The {} came, n{}."
+    texts = [place.format(word, n) for place in places for word in "bc" for n in range(6)]
+    tests = draw("[*] and so", texts, tmp_path, most=20).first_choices().query("role == 'phrase'")
+    assert (len(tests), set(tests["char_start"])) == (12, {4})
