@@ -31,8 +31,9 @@ def refuse_doubtful_times(rows: pd.DataFrame, table: Table, chosen: Chosen) -> N
     """A column such as `onset` may time the clip or the word, and the two give other vectors."""
     if "start" not in table.taken or "start" in chosen or "word_start" in table.taken:
         return
-    if rows.groupby("audio")["text"].nunique().max() > 1:
-        return  # several texts in one file need their cuts
+    named = rows[rows["audio"] != ""]
+    if _shares_its_audio(named["text"], [named["audio"]]).mean() > 0.5:
+        return  # several texts in one file need their cuts; a few such rows may be slips
     start, end = table.taken["start"], table.taken.get("end", "NAME")
     raise InputError(
         f"{table.path}: '{start}' could time the word, or cut the clip from its file. For the word,"
@@ -52,8 +53,8 @@ def read_clips(rows: pd.DataFrame, table: Table) -> pd.DataFrame:
     first, last = _word_times(rows, cuts, table)
     length, origin = cache(audio_seconds), f"column '{table.taken['audio']}' of {table.path.name}"
     # A sentence that is not cut from its file could be aligned to another one's words.
-    texts = rows["text"].str.lower().groupby([cuts["path"], cuts["channel"].fillna(-1)])
-    is_uncut = (texts.transform("nunique") > 1) & cuts[["start", "end"]].isna().any(axis=1)
+    is_shared = _shares_its_audio(rows["text"], [cuts["path"], cuts["channel"].fillna(-1)])
+    is_uncut = is_shared & cuts[["start", "end"]].isna().any(axis=1)
 
     clips: list[tuple[AudioSpan, UnusableError | None]] = []
     for line, path, channel, start, end in cuts.itertuples(name=None):
@@ -73,6 +74,11 @@ def read_clips(rows: pd.DataFrame, table: Table) -> pd.DataFrame:
             clips.append((span, None))
     found = pd.DataFrame(clips, rows.index, ["span", "fault"])
     return found.assign(word_start=first, word_end=last)
+
+
+def _shares_its_audio(texts: pd.Series, audio: list[pd.Series]) -> pd.Series:
+    """For each row, whether the table gives its audio more than one text."""
+    return texts.mask(texts == "").str.lower().groupby(audio).transform("nunique") > 1
 
 
 def _word_times(

@@ -136,3 +136,18 @@ def test_given_times_need_no_aligner_and_bad_rows_cost_only_themselves():
     assert timed[["item", "duration"]].to_numpy().tolist() == [["good", 0.25], ["twin", 0.5]]
     assert pd.isna(timed[["speech_rate", "pause_before"]]).all(axis=None)
     assert [drop.id for drop in drops] == ["cut"]
+
+
+@pytest.mark.usefixtures("_audio")
+@pytest.mark.parametrize("odd", [",in,0.2,0.7\n,on,0.2,0.7\n", "b.wav,in,0.2,0.7\nb.wav,inn,1,2\n"])
+def test_a_few_odd_rows_do_not_turn_word_times_into_cuts(odd):
+    usual = "".join(f"{number}.wav,up,0.2,0.7\n" for number in "a123")
+    with pytest.raises(InputError, match="could time the word"):
+        items_of(f"audio,text,onset,offset\n{usual}{odd}", text="text", word="text")
+    cut = items_of("audio,text,word,onset,offset\na.wav,up,up,1,2\na.wav,in,in,3,4\n")
+    assert [segment.audio.start for segment in cut.units["source"]] == [1, 3]
+
+
+@pytest.mark.usefixtures("_audio")
+def test_a_row_with_no_text_costs_its_file_no_other_row():
+    assert reasons(items_of("audio,text,word\na.wav,give up,up\na.wav,,up\n")).keys() == {"2"}
