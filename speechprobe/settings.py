@@ -48,8 +48,9 @@ COLUMN_ROLES = (
     *("phrase", "phrase_count", "verb_count", "layer", "logit", "item", "repeat"),
     *("model", "revision", "component", "experiment", "control", "seed", "variant"),
     *("position", "word", "response", "measure", "region", "subject", "onset", "time"),
-    *("occurrence", "word_start", "word_end"),
+    *("occurrence", "word_start", "word_end", "item_set"),
 )
+_OF_ITEMS = "items."  # before a role, it keeps the choice from a corpus that is read too
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def _assignments(value: object) -> object:
 def _role_and_name(choice: str) -> str:
     role, equals, name = (part.strip() for part in choice.partition("="))
     role = role.lower().replace("-", "_")
-    if not equals or role not in COLUMN_ROLES:
+    if not equals or role.removeprefix(_OF_ITEMS) not in COLUMN_ROLES:
         raise ValueError(f"write it as ROLE=NAME, with a role among {', '.join(COLUMN_ROLES)}")
     return f"{role}={name}"
 
@@ -207,6 +208,12 @@ class ColumnSettings(Settings):
     @property
     def chosen_columns(self) -> dict[str, str]:
         return dict(choice.split("=", 1) for choice in self.column)
+
+    @property
+    def columns_of_items(self) -> dict[str, str]:
+        """`items.text=NAME` comes before `text=NAME`."""
+        choices = sorted(self.chosen_columns.items(), key=lambda one: one[0].startswith(_OF_ITEMS))
+        return {role.removeprefix(_OF_ITEMS): name for role, name in choices}
 
     @field_validator("column")
     @classmethod

@@ -48,9 +48,13 @@ class Items:
 
     rows: pd.DataFrame
     units: pd.DataFrame
-    ledger: Ledger
+    unread: list[Drop]  # every other row; a ledger lists only so many
     is_speech: bool
     lines: pd.Index  # of `rows`, in the file
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger.of("items", "rows", len(self.units), self.unread)
 
 
 def read_items(
@@ -79,7 +83,7 @@ def read_items(
     cells[["span", "fault"]] = heard.reindex(columns=["span", "fault"]).astype(object)
     cells["file"] = portable(rows["audio"]) if is_speech else ""
 
-    ledger, units = Ledger("items", "rows"), {}
+    units, unread = {}, []
     for line, text, word, nth, speaker, recording, span, fault, file in cells.itertuples(name=None):
         try:
             if hears and isinstance(fault, UnusableError):
@@ -90,11 +94,11 @@ def read_items(
                 replace(segment, trusts_language=not check_language), text, word, nth
             )
         except UnusableError as error:
-            ledger.drop(Drop.because(as_text(ids[line]), error))
-    ledger.kept = len(units)
+            unread.append(Drop.because(as_text(ids[line]), error))
     if not units:
-        example = f"; as in '{ledger.listed[0].detail}'" * bool(ledger.listed[0].detail)
-        raise InputError(f"No row of {path} can be read ({ledger.summary()}{example}).")
+        reasons = Ledger.of("items", "rows", 0, unread).summary()
+        example = f"; as in '{unread[0].detail}'" * bool(unread[0].detail)
+        raise InputError(f"No row of {path} can be read ({reasons}{example}).")
 
     lines = list(units)
     stated = {name: written[name] for name in written.columns if is_language_column(name)}
@@ -107,7 +111,7 @@ def read_items(
         found[GIVEN_TIMES] = heard.loc[lines, list(clips.ROLES)].to_numpy()
     others = _other_columns(written.loc[lines], table).reset_index(drop=True)
     by_item = written.set_axis(pd.Index([*map(as_text, ids)]))
-    return Items(by_item, found.join(others), ledger, is_speech, written.index)
+    return Items(by_item, found.join(others), unread, is_speech, written.index)
 
 
 def _open(path: Path, chosen: Chosen, hears: bool) -> tuple[Table, pd.DataFrame, pd.DataFrame]:

@@ -82,7 +82,7 @@ def read_items(items: PathName, **settings: Any) -> pd.DataFrame:
     given = CorpusSettings.checked(gather_settings(CorpusSettings, None, settings).values)
     path = Path(items).expanduser().resolve()
     stated = given.language, given.check_language
-    found = item_tables.read_items(path, given.chosen_columns, True, *stated)
+    found = item_tables.read_items(path, given.columns_of_items, True, *stated)
     tell_of("rows", found.ledger.reasons)
     return found.units
 

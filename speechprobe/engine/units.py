@@ -1,6 +1,6 @@
 """From a command's settings to its table of units, and from that to their times."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from corpora.io.clock import SAMPLE_RATE
 from corpora.ledger import Ledger
 from corpora.opening import open_corpus
 from corpora.records import Drop, Segment
-from corpora.units.items import read_items
+from corpora.units.items import Items, read_items
 from corpora.units.patterns import Pattern
 from corpora.units.table import has_given_times, with_times
 from speechprobe.engine.aligners import IMPORTED, AlignerSpec
@@ -27,12 +27,16 @@ from speechprobe.settings import CorpusSettings, UnitSourceSettings
 
 @dataclass(frozen=True)
 class Gathered:
-    """`rows` is the user's table as written, by `item`, if the units came from one."""
+    """`rows` is the user's table as written, by `item`, if the units came from one.
+
+    `unread` are those of its rows that gave no unit.
+    """
 
     units: pd.DataFrame
     ledger: Ledger
     is_speech: bool
     rows: pd.DataFrame | None = None
+    unread: Sequence[Drop] = ()
 
 
 def gather_units(
@@ -67,13 +71,18 @@ def gather_units(
 
 def gather_items(path: str, settings: CorpusSettings, hears: bool) -> Gathered:
     stated = settings.language, settings.check_language
-    items = read_items(Path(path), settings.chosen_columns, hears, *stated)
-    if hears and not items.is_speech:
+    items = read_items(Path(path), settings.columns_of_items, hears, *stated)
+    if hears:
+        require_audio(items, Path(path))
+    return Gathered(items.units, items.ledger, items.is_speech, items.rows, items.unread)
+
+
+def require_audio(items: Items, path: Path) -> None:
+    if not items.is_speech:
         raise InputError(
-            f"A speech model needs audio, and {Path(path).name} names no files. Choose their"
+            f"A speech model needs audio, and {path.name} names no files. Choose their"
             " column with --column audio=NAME."
         )
-    return Gathered(items.units, items.ledger, items.is_speech, items.rows)
 
 
 def time_units(

@@ -79,6 +79,7 @@ def relate(settings: ListenerSettings) -> Related:
             trials = read_trials(
                 Path(settings.responses), settings.on, items.cells, items.path, wanted
             )
+            items.refuse_row_numbers(trials)
         fitted = fit_layers(formulas, items, trials, settings, folder.store)
         failure = next(_failures(formulas, fitted), None)
         if fitted.effects.empty:

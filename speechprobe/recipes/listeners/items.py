@@ -1,6 +1,7 @@
 """Scored items, from a folder that `apply` wrote, a study's folder, or anyone's table."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,7 @@ from corpora.errors import InputError
 from corpora.io.numbers import is_missing, read_numbers
 from corpora.io.spreadsheets import as_text
 from corpora.io.tables import Chosen, column_name, first_line_where, read_table
+from corpora.responses.trials import Trials, loosely
 from speechprobe.runs.keys import KEY_COLUMNS, NONE, Key
 from speechprobe.runs.scored import SCORE_COLUMNS, read_scored
 
@@ -23,18 +25,36 @@ _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no"
 class ScoredItems:
     """`scores` has the SCORE_COLUMNS, and `cells` all that a formula can use. Both are by line.
 
-    An item that has no logit has one row, with no layer.
+    An item that has no logit has one row, with no layer. If `item` is only the number of a row in
+    the user's table, `might_name_items` are that table's columns.
     """
 
     path: Path
     scores: pd.DataFrame
     cells: pd.DataFrame
+    might_name_items: Sequence[str] = ()
+
+    def refuse_row_numbers(self, trials: Trials) -> None:
+        """The trials' item numbers would all join to rows, and mostly to the wrong ones."""
+        if "item" not in trials.on.values():
+            return
+        place = list(trials.on.values()).index("item")
+        numbers = {trials.labels[number][place] for number in trials.item_of_trial.unique()}
+        for name in self.might_name_items:
+            if numbers <= {*map(loosely, self.cells[name].unique())}:
+                raise InputError(
+                    f"Your items have no ids, so 'item' is only the number of a row, while their"
+                    f" '{name}' has the trials' numbers too. Write --on"
+                    f" {list(trials.on)[place]}={name}, or give the items a column 'item'."
+                )
 
 
 def items_of_run(folder: Path) -> ScoredItems:
     """The user's own stimuli if the run has scored some, and else a study's test items."""
     if (path := folder / "scored.csv").exists():
-        return _split(read_scored(folder).rename(index=lambda row: row + 2), path)
+        table = read_scored(folder).rename(index=lambda row: row + 2)
+        scored = _split(table, path)
+        return replace(scored, might_name_items=_beside_row_numbers(table, scored.cells))
     if not (path := folder / "logits.parquet").exists():
         raise InputError(f"{folder} has no scored items. Run `probe` or `apply` there first.")
     logits = pd.read_parquet(path, filters=[("control", "not in", _NOT_FITTED)])
@@ -84,6 +104,14 @@ def _split(table: pd.DataFrame, path: Path) -> ScoredItems:
             name += "_"
         cells[name] = column if pd.api.types.is_numeric_dtype(column) else _unguarded(column)
     return ScoredItems(path, scores, pd.DataFrame(cells))
+
+
+def _beside_row_numbers(table: pd.DataFrame, cells: pd.DataFrame) -> list[str]:
+    """The user's columns, which come first in scored.csv, unless `item` is one of them."""
+    theirs = table.columns[: list(table.columns).index(SCORE_COLUMNS[0])]
+    names = [name for name in map(column_name, theirs) if name in cells and name != "logit"]
+    is_theirs = any(cells[name].equals(cells["item"]) for name in names)
+    return [] if is_theirs else [name for name in names if name != "in_training"]
 
 
 def _unguarded(cells: pd.Series) -> pd.Series:

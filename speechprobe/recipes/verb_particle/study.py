@@ -18,7 +18,6 @@ from speechprobe.analyses.behaviour.tables import Covariates
 from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.extracting import extract
 from speechprobe.engine.sharding import Shard, refuse_gaps
-from speechprobe.engine.units import Gathered
 from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.recipes.verb_particle import measuring
@@ -91,7 +90,7 @@ class Prepared:
     models: Models
     passes: list[Pass]
     drawn: Draw
-    stimuli: Gathered | None
+    stimuli: in_study.Stimuli | None
 
 
 def perform(step: Step, given: Given) -> Outcome:

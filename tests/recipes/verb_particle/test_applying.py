@@ -115,3 +115,66 @@ def test_the_models_own_logits_are_there_as_csv(text_run, monkeypatch):
     monkeypatch.setattr("speechprobe.recipes.verb_particle.folder.tables.SPREADSHEET_ROWS", 10)
     speechprobe.run(out=text_run.folder, until="probe")
     assert set(read_csv(text_run.folder / "logits.csv")["layer"]) == {2}
+
+
+def test_the_matches_of_a_pattern_can_be_scored(text_run, text_corpus):
+    found = speechprobe.apply(text_run.folder, corpus=text_corpus, pattern="[up]", out="scores")
+    scored = read_scored(found.folder)
+    assert set(scored["match"].str.lower()) == {"up"}
+    assert scored["logit"].notna().all()
+    assert "no match" in set(found.table("dropped")["reason"])
+
+
+def test_every_row_is_there_however_many_are_lost(text_run, monkeypatch):
+    monkeypatch.setattr("corpora.ledger.MAX_LISTED", 2)
+    Path("mine.csv").write_text("text,word\nWe gave up.,up\n" + "We gave in.,up\n" * 5, "utf-8")
+    scored = read_scored(speechprobe.apply(text_run.folder, "mine.csv", out="scores").folder)
+    assert scored["item"].unique().tolist() == [*"123456"]
+
+
+def test_a_study_with_no_probe_refuses_items_at_once(text_corpus, small_lm, monkeypatch):
+    Path("mine.csv").write_text("text,word\nWe gave up.,up\n", "utf-8")
+    forbid_models(monkeypatch)
+    with pytest.raises(speechprobe.InputError, match="trains no probe"):
+        speechprobe.run(
+            corpus=text_corpus, model=small_lm, pattern="* [*]", items="mine.csv", **SMALL
+        )
+
+
+def test_a_corpus_and_items_can_name_their_columns_apart(text_corpus, small_lm):
+    pd.read_json(text_corpus, lines=True).to_csv("corpus.csv", index=False)
+    Path("mine.csv").write_text("Satz,word\nWe never gave up.,up\n", "utf-8")
+    tables = {"corpus": "corpus.csv", "items": "mine.csv", "column": {"items.text": "Satz"}}
+    run = speechprobe.run(**tables, model=small_lm, out="run", **SMALL)
+    assert read_scored(run.folder)["logit"].notna().sum() == 6
+
+
+def test_an_earlier_speech_model_still_hears_the_items_at_their_times(
+    speech_corpus, small_whisper, small_lm, monkeypatch
+):
+    segment = next(one for text, one in sample_segments().items() if text.count(" up") == 1)
+    soundfile.write("a.wav", load_audio(segment.audio), 16_000, "FLOAT")
+    row = {"audio": "a.wav", "text": segment.text, "word": "up", "word_start": 0.1, "word_end": 0.3}
+    pd.DataFrame([row]).to_csv("mine.csv", index=False)
+    study = {"corpus": speech_corpus, "aligner": speech_corpus / "times.ctm", "out": "r", **SMALL}
+    before = read_scored(speechprobe.run(model=small_whisper, items="mine.csv", **study).folder)
+
+    monkeypatch.setattr("speechprobe.engine.aligners.AlignerSpec.load", pytest.fail)
+    after = read_scored(speechprobe.run(model=small_lm, **study).folder)
+    assert after["logit"][after["component"] != "text"].tolist() == before["logit"].tolist()
+    Path("mine.csv").write_text(f'text,word\n"{segment.text}",up\n', "utf-8")
+    assert set(read_scored(speechprobe.run(**study).folder)["component"]) == {"text"}
+
+
+def test_trials_are_not_joined_to_row_numbers_where_the_items_have_their_own(text_run):
+    texts = ["We gave up.", "They woke up.", "Prices went up.", "He looked up."]
+    stimuli = pd.DataFrame({"Stim No": [3, 1, 4, 2], "text": texts, "word": "up"})
+    pd.DataFrame({"item": [1, 2, 3, 4], "rt": [5, 7, 6, 9]}).to_csv("trials.csv", index=False)
+    asked = {"out": "scores", "responses": "trials.csv", "formula": "rt ~ logit", "on": "item"}
+    stimuli.to_csv("mine.csv", index=False)
+    speechprobe.apply(text_run.folder, "mine.csv", out="scores")
+    with pytest.raises(speechprobe.InputError, match="Write --on item=stim_no"):
+        speechprobe.analyze(**asked)
+    stimuli.assign(ID=[1, 2, 3, 4]).to_csv("mine.csv", index=False)
+    speechprobe.apply(text_run.folder, "mine.csv", out="scores")
+    assert set(speechprobe.analyze(**asked).table("effects")["items"]) == {4}

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from corpora.errors import InputError
@@ -32,28 +32,46 @@ from speechprobe.runs.places import without_folders
 
 SCORES, DROPS = "scored", "scored drops"  # slots
 
+_NO_PROBE = "This study trains no probe to score --items with. Leave them out."
+
 log = logging.getLogger(__name__)
 
 
-def read_stimuli(settings: StudySettings, hears: bool) -> Gathered | None:
-    return gather_items(settings.items, settings, hears) if settings.items else None
+@dataclass(frozen=True)
+class Stimuli:
+    """Unless the table `is_heard`, its cuts and times have not been read."""
+
+    gathered: Gathered
+    is_heard: bool
 
 
-def marks_of(stimuli: Gathered | None) -> frozenset[str]:
-    return frozenset().union(*(unit_marks(stimuli.units, hears=False) if stimuli else ()))
+def read_stimuli(settings: StudySettings, hears: bool) -> Stimuli | None:
+    if not settings.items:
+        return None
+    if not settings.construction.word:
+        raise InputError(_NO_PROBE)
+    return Stimuli(gather_items(settings.items, settings, hears), hears)
+
+
+def marks_of(stimuli: Stimuli | None) -> frozenset[str]:
+    return frozenset().union(*(unit_marks(stimuli.gathered.units, hears=False) if stimuli else ()))
 
 
 def score_stimuli(
-    study: Study, sample: KeptSample, stimuli: Gathered | None, workers: Workers
+    study: Study, sample: KeptSample, stimuli: Stimuli | None, workers: Workers
 ) -> None:
-    """Keep their scores under all the run's probes, in place of any earlier ones."""
+    """Keep their scores under each of the run's probes that can read them, and no earlier ones."""
     folder, settings = study.folder, study.settings
     for slot in (SCORES, DROPS):
         folder.kept.slots.pop(slot, None)
     if not stimuli:
         return
-    if not (saved := _saved(study, study.results(sample)[0])):
-        raise InputError("This study trains no probe to score --items with. Leave them out.")
+    study.hide_what_is_not_stated()
+    gathered, results = stimuli.gathered, study.results(sample)[0]
+    if not gathered.is_speech:
+        results = {inputs: one for inputs, one in results.items() if one.key.component == "text"}
+    if not (saved := _saved(study, results)):
+        raise InputError(_NO_PROBE)
     catalogue = deepcopy(folder.record.models)  # so that the run's models keep their names
     models = models_of(saved, [*catalogue.sources.values()], catalogue, settings.trust_remote_code)
 
@@ -62,8 +80,10 @@ def score_stimuli(
         return chosen.ours() if chosen.imported else chosen  # imported times are the corpus's
 
     hears = any(model.family.hears for model in models.values())
-    timing = Timing.of(stimuli, aligner, folder.store, workers) if hears else None
-    table, ledgers = score_units(saved, models, stimuli, timing, folder.store, workers)
+    if hears and not stimuli.is_heard:  # an earlier command named the model that hears
+        gathered = gather_items(str(settings.items), settings, hears)
+    timing = Timing.of(gathered, aligner, folder.store, workers) if hears else None
+    table, ledgers = score_units(saved, models, gathered, timing, folder.store, workers)
     ledgers = [replace(ledger, step=f"--items, {ledger.step}") for ledger in ledgers]
     folder.kept.put(SCORES, table, {})
     folder.kept.put_ledgers(DROPS, without_folders(ledgers, [Path(str(study.settings.items))]))

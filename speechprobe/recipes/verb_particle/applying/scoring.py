@@ -100,7 +100,7 @@ def score_units(
     marks = pd.Series(unit_marks(gathered.units, bool(timing)), gathered.units["item"])
     tables, ledgers = [], [gathered.ledger, *([timing.ledger] if timing else [])]
     for (model, experiment), probes in passes.items():
-        units, lost = gathered.units, gathered.ledger.listed
+        units, lost = gathered.units, gathered.unread
         if timing and model.family.hears:
             units, lost = timing.units, [*lost, *timing.drops]
         unsaid: list[Drop] = []
