@@ -19,6 +19,8 @@ Floats = NDArray[np.float64]
 
 SHORTEST_READING_TIME = 20  # ms
 
+_HIGHEST_PERCENTAGE = 100
+
 
 @dataclass(frozen=True)
 class Stimulus:
@@ -161,10 +163,14 @@ def unit_measures(responses: pd.DataFrame, ledger: Ledger) -> dict[str, list[Blo
 
 
 def _without_skips(responses: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
-    """Among times in milliseconds, a zero is a skipped word and not a very quick one."""
+    """Among times in milliseconds, a zero is a skipped word and not a very quick one.
+
+    Among percentages and ratings, it is a response.
+    """
     values = responses["response"]
     others = values.where(values != 0).groupby(responses["measure"])
     is_time = (others.transform("min") > 0) & (others.transform("median") >= SHORTEST_READING_TIME)
+    is_time &= others.transform("max") > _HIGHEST_PERCENTAGE
     return drop_responses(responses, is_time & (values == 0), "word was skipped", ledger)
 
 

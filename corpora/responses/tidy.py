@@ -93,7 +93,15 @@ def read_responses(path: Path, unit_of_line: pd.Series, chosen: Chosen) -> pd.Da
         )
     if "measure" not in cells:
         cells["measure"] = table.taken["response"]
-    return _responses(table, cells.assign(text=unit_of_line), ["text"])
+    cells = cells.assign(text=unit_of_line)
+    if "region" in cells and "region" not in chosen and not _is_of_brain(table, cells, ["text"]):
+        known = ["text", *(role for role in _SETS if role in cells and role != "region")]
+        if splitting_column(cells, known, ["region"]):
+            raise InputError(
+                f"{path}: '{table.taken['region']}' splits the rows of each item. Keep the region"
+                " that its word is in, or give each region an item and add another --on."
+            )
+    return _responses(table, cells, ["text"])
 
 
 def _responses(table: Table, cells: pd.DataFrame, unit: list[str]) -> pd.DataFrame:

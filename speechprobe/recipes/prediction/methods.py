@@ -26,9 +26,8 @@ def methods(
         " token, with the text so far as context, and on baseline predictors: position, and length"
         " where the units are sentences.": not settings.items,
         f"Responses were regressed on each layer's vector ({dtypes}) at the item's word, and on"
-        f" baseline predictors: {', '.join(others)}. Items with the same words were one text.": (
-            bool(settings.items)
-        ),
+        f" baseline predictors: {', '.join(others)}. Items with the same words, or of the same"
+        " item set, were one text.": bool(settings.items),
         "Every fit, the baseline's too, also held the mean log-mel spectrum of each third of the"
         " word, penalised as the vectors were. An encoder's vector was the mean of the word's"
         f" frames, and Whisper's window was '{settings.window}'.": is_spoken,

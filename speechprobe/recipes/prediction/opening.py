@@ -10,11 +10,11 @@ from corpora.errors import InputError
 from corpora.ledger import Ledger
 from corpora.responses.dataset import Dataset
 from corpora.responses.opening import open_responses
-from corpora.responses.to_items import item_dataset, read_covariates
+from corpora.responses.to_items import item_dataset, read_covariates, texts_of
 from corpora.responses.trials import read_trials
 from corpora.units.items import read_items
 from speechprobe.engine.aligners import AlignerSpec
-from speechprobe.engine.units import time_units
+from speechprobe.engine.units import require_audio, time_units
 from speechprobe.engine.workers import Workers
 from speechprobe.recipes.prediction.settings import PredictionSettings
 from speechprobe.runs.folder import RunFolder
@@ -50,15 +50,13 @@ def _open_items(
     path: Path, settings: PredictionSettings, hears: bool, folder: RunFolder, workers: Workers
 ) -> tuple[list[Dataset], list[Ledger]]:
     """Spoken items are timed for a language model too, so that all models have one baseline."""
-    chosen = settings.chosen_columns
+    chosen = settings.columns_of_items
     items = read_items(path, chosen, True, settings.language, settings.check_language)
-    if hears and not items.is_speech:
-        raise InputError(
-            f"A speech model needs audio, and {path.name} names no files. Choose their column with"
-            " --column audio=NAME."
-        )
+    if hears:
+        require_audio(items, path)
     units, ledgers = items.units, [items.ledger]
-    covariates = read_covariates(items.rows.loc[units["item"]], settings.covariate, path)
+    covariates = read_covariates(items, settings.covariate, path)
+    texts = texts_of(items, chosen, path)
     # Without --data, each row of the items holds its own response.
     answered = {} if settings.data else {path: pd.Series(items.rows.index, items.lines)}
     notes: dict[Path, list[str]] = {path: []}
@@ -74,7 +72,7 @@ def _open_items(
         if units.empty:
             raise InputError(f"No item has a time ({ledgers[1].summary()}).")
     datasets = [
-        replace(item_dataset(file, lines, units, covariates, chosen), notes=notes[file])
+        replace(item_dataset(file, lines, units, covariates, texts, chosen), notes=notes[file])
         for file, lines in answered.items()
     ]
     return datasets, without_folders(ledgers, [path])

@@ -7,18 +7,18 @@ import soundfile
 
 import speechprobe
 from corpora.responses.lexical import with_lexical_baseline
-from corpora.responses.to_items import item_dataset, read_covariates
+from corpora.responses.to_items import item_dataset, read_covariates, texts_of
 from corpora.units.items import read_items
 from tests.support.builders import HOST_WORDS, SENTENCES
 
 
-def dataset_of(content, covariates=()):
+def dataset_of(content, covariates=(), **chosen):
     path = Path("trials.csv").resolve()
     path.write_text(content, "utf-8")
     items = read_items(path)
     answered = pd.Series(items.rows.index, items.lines)
-    others = read_covariates(items.rows.loc[items.units["item"]], covariates, path)
-    return item_dataset(path, answered, items.units, others, {})
+    others = read_covariates(items, covariates, path)
+    return item_dataset(path, answered, items.units, others, texts_of(items, chosen, path), chosen)
 
 
 def test_trials_of_one_item_pool_and_one_text_stays_in_one_fold():
@@ -43,6 +43,38 @@ def test_trials_of_one_item_pool_and_one_text_stays_in_one_fold():
 def test_typed_answers_are_not_taken_for_a_measure():
     with pytest.raises(speechprobe.InputError, match="--column response=NAME"):
         dataset_of("text,word,Response,Hit\nup,up,cup,0\nin,in,in,1\n")
+
+
+def test_the_versions_of_one_item_stay_in_one_fold():
+    rows = [
+        f"{item},The {noun} {verb} up.,up,{item + len(verb)}\n"
+        for item, noun in enumerate(["cat", "dog", "man", "boy"])
+        for verb in ("gave", "looked")
+    ]
+    content = "Item,text,word,response\n" + "".join(rows)
+    dataset = dataset_of(content)
+    assert (len(dataset.stimuli), len(dataset_of(content, item_set="").stimuli)) == (4, 8)
+    assert (dataset.units.groupby(dataset.row_texts)["Item"].nunique() == 1).all()
+    assert len(dataset_of(f"{content}1,The cat gave up.,up,1\n,A fox.,fox,2\n").stimuli) == 4
+    with pytest.raises(speechprobe.InputError, match="too few folds"):
+        dataset_of(content, item_set="word")
+
+
+def test_zero_percent_is_a_response_and_no_skipped_word():
+    dataset = dataset_of("text,word,accuracy\nup,up,0\nin,in,60\non,on,100\n")
+    assert sorted(dataset.measures["accuracy"][0].means.ravel()) == [0, 60, 100]
+
+
+def test_the_regions_of_a_sentence_are_not_pooled_into_its_word():
+    rows = [f"{s},{w} now,{w},{r},{300 + r}\n" for s in "ab" for w in ("up", "in") for r in (1, 2)]
+    with pytest.raises(speechprobe.InputError, match="'region' splits the rows"):
+        dataset_of("subject,text,word,region,rt\n" + "".join(rows))
+
+
+def test_a_doubtful_covariate_is_named_by_its_line():
+    content = 'id,text,word,rt,count\na,up,up,300,12\nb,in,in,310,"1,204"\n'
+    with pytest.raises(speechprobe.InputError, match="line 3: '1,204' in 'count' could mean"):
+        dataset_of(content, ["count"])
 
 
 @pytest.mark.slow
