@@ -45,7 +45,8 @@ STAND_INS = {
     "--aligner corrected": "--aligner recordings",
     "layers --corpus": "layers --max-units 40 --folds 3 --corpus",
     "layer=3": "layer=1",
-    "path/to/provo": "reading-times.csv --twins 1",
+    "path/to/provo": "reading-times.csv",
+    "speechprobe predict": "speechprobe predict --twins 1",
     "openai/whisper-tiny": "small-whisper",
     "openai/whisper-small": "small-ctc",  # which has no 30 s of padding to compute
     "facebook/wav2vec2-base-960h": "small-ctc",
