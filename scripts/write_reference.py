@@ -15,7 +15,7 @@ from typer.main import get_command
 import speechprobe
 from speechprobe.commands.app import app
 
-FOLDER = Path(__file__).resolve().parents[1] / "docs"
+FOLDER = Path(__file__).resolve().parents[1] / "docs" / "reference"
 COMMANDS = get_command(app).commands  # type: ignore[attr-defined]
 
 _NOTICE = "<!-- Written by `python -m scripts.write_reference`. Change the code, not this page. -->"
@@ -25,7 +25,7 @@ _QUESTIONS = ("transcribe", "lens", "intervene")
 _COMMANDS_OPENING = """\
 # Commands and flags
 
-`speechprobe COMMAND --help` lists one command's flags. The [glossary](glossary.md) explains the
+`speechprobe COMMAND --help` lists one command's flags. The [glossary](../glossary.md) explains the
 words, and [Settings](settings.md) how to give a flag in a study file or in Python.
 """
 _FLAGS_OPENING = f"""
@@ -37,8 +37,8 @@ _API_OPENING = """\
 # Python API
 
 Every name here is in the `speechprobe` package. `**settings` are the [flags](commands.md), with
-`_` for `-`. For examples, see [Your own question in Python](python.md); for the words, the
-[glossary](glossary.md).
+`_` for `-`. For examples, see [Your own question in Python](../how-to/python.md); for the words,
+the [glossary](../glossary.md).
 """
 
 

@@ -3,8 +3,6 @@
 import re
 import tomllib
 
-import pytest
-
 from scripts import write_reference
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from tests.support.builders import ROOT
@@ -57,9 +55,11 @@ def test_every_flag_that_the_prose_names_exists():
     assert unknown == []
 
 
-@pytest.mark.parametrize("code", [c for page in PAGES.values() for _, c in blocks(page, "toml")])
-def test_a_study_file_in_the_manual_is_valid(code):
-    assert StudySettings.checked(tomllib.loads(code)).model_fields_set
+def test_the_study_files_in_the_manual_are_valid():
+    files = [tomllib.loads(code) for page in PAGES.values() for _, code in blocks(page, "toml")]
+    assert files
+    for values in files:
+        assert StudySettings.checked(values).model_fields_set == values.keys()
 
 
 def test_troubleshooting_quotes_real_messages():

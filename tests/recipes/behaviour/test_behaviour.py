@@ -19,7 +19,8 @@ from corpora.errors import InputError
 from speechprobe.commands.app import app
 from speechprobe.models.answers import edits
 from tests.support.answers import CTC, PYTHIA, WHISPER, real, spoken
-from tests.support.builders import ROOT, flags, read_csv
+from tests.support.builders import flags, read_csv
+from tests.support.pages import PAGES, blocks
 
 pytestmark = pytest.mark.online
 
@@ -240,8 +241,7 @@ def test_a_word_that_cannot_be_timed_is_still_transcribed(speech_corpus, tmp_pat
 
 @pytest.mark.slow
 def test_the_python_example_in_the_docs():
-    page, names = (ROOT / "docs/behaviour.md").read_text("utf-8"), {}
-    [block] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    exec(block, names)
+    [(_, block)] = blocks(PAGES["behaviour"], "python")
+    exec(block, names := {})
     assert names["heard"].table["heard"].all()
     assert names["edited"].summary["baseline"].tolist() == ["none", "elsewhere", "difference"]
