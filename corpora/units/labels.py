@@ -1,13 +1,17 @@
 """Labels of units: something known of each, which a probe may predict."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from corpora.io.numbers import is_missing, is_numeric, read_numbers
+from corpora.io.tables import column_name, find_column
+from corpora.units.table import COLUMNS
 
 _NAMES = ("item", "segment", "recording", "speaker", "word", "text", "phone")  # never quantities
+_IDS = ("item", "segment")
 _MOSTLY = 0.8
 
 
@@ -22,6 +26,17 @@ class Label:
     values: pd.Series
     lacking: str = "unit has no value for the label"
     stand_in: str = ""
+
+
+def column_meant(names: Sequence[str], name: str) -> str | None:
+    """The column of units that a user means, whatever its letter case.
+
+    Their own `item` or `segment`, which may well recur over the rows, comes before our ids.
+    """
+    name = column_name(name) if column_name(name) in COLUMNS else name
+    others = [column for column in names if column not in _IDS]
+    spellings = [name, f"items_{name}", f"corpus_{name}"]
+    return find_column(others, spellings) or find_column(names, [name])
 
 
 def column_label(units: pd.DataFrame, column: str, is_categorical: bool = False) -> Label:

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from corpora.errors import InputError, UnusableError
-from corpora.io.tables import find_column
 from corpora.language.words import Span, word_spans
 from corpora.records import Drop, Segment
+from corpora.units.labels import column_meant
 from corpora.units.spans import spans_of
 
 UNIT, PREVIOUS, NEXT = PLACES = "unit", "previous", "next"
@@ -13,9 +13,9 @@ AT_COLUMNS = ["at_char_start", "at_char_end", "at_start", "at_end"]
 
 
 def column_named(units: pd.DataFrame, name: str, flag: str) -> str:
-    """The column that a user means, whatever its letter case."""
+    """The column that a user means by the value of a flag."""
     names = list(units.columns.drop("source", errors="ignore"))
-    if found := find_column(names, [name, f"items_{name}", f"corpus_{name}"]):
+    if found := column_meant(names, name):
         return found
     raise InputError(f"{flag}: the units have no column '{name}'. They have: {', '.join(names)}.")
 

@@ -20,14 +20,14 @@ from corpora.units.parts import frame_units, phone_units
 from speechprobe.analyses import held_out
 from speechprobe.analyses.layers.readings import shared_units
 from speechprobe.analyses.layers.similarity import similarity as compare_layers
-from speechprobe.analyses.layers.tasks import Sampling, plan_tasks
+from speechprobe.analyses.layers.tasks import plan_tasks
 from speechprobe.api.steps import PathName, add_times, session_store, tell_of
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.layers.labelling import Labeller, label_name
 from speechprobe.engine.layers.reading import read_acoustic
 from speechprobe.engine.workers import Workers
 from speechprobe.models.frames import FRAME_SAMPLES
-from speechprobe.recipes.layers.analysing import analyse_layers
+from speechprobe.recipes.layers.analysing import analyse_layers, sampling_of
 from speechprobe.recipes.layers.settings import LayerSettings
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.report.canvas import house_style
@@ -90,13 +90,12 @@ def probe(
     """
     if unknown := [name for name in settings if name not in _PROBE_SETTINGS]:
         raise InputError(f"`probe` has no '{unknown[0]}'. It has: {', '.join(_PROBE_SETTINGS)}.")
-    given = LayerSettings.checked({"label": label, **settings})
+    given = LayerSettings.checked({"label": label, "group_by": group_by, **settings})
     if not given.label:
         raise InputError("Name a label to probe for.")
     readings = [activations] if isinstance(activations, Activations) else list(activations)
     units, cache = shared_units(readings), session_store(store)
-    group_by = group_by and label_name(units, group_by)
-    sampling = Sampling(group_by, given.folds, given.max_units, given.balance, given.seed)
+    sampling = sampling_of(given, units, any(read.component == "text" for read in readings))
     labeller = Labeller(units, cache, given.tagger, given.categorical)
     names = [label_name(units, name) for name in given.label]
     tasks, refusals = plan_tasks(units, names, labeller, sampling)

@@ -124,3 +124,21 @@ def test_results_draw_themselves(read):
     assert [page.count("data:image/png") for page in pages] == [1, 1, 2]
     assert [axes.get_title() for axes in table.figures()[0].axes] == ["pitch", "is_high"]
     assert type(table[["layer"]]) is pd.DataFrame
+
+
+def test_a_language_model_is_not_tested_on_sentences_that_it_was_trained_on(tmp_path, caplog):
+    """Six speakers read the same 40 sentences, each of which has a random class."""
+    rng, sentence = np.random.default_rng(0), np.arange(240) % 40
+    units = units_of(240, 6, text=sentence.astype(str), coin=rng.permutation(40)[sentence] % 2)
+    vectors = rng.normal(size=(40, 1, 64))[sentence]
+    found = probe(planted(tmp_path, vectors, units, component="text"), "coin").iloc[0]
+    assert found["low"] < 0.5 < found["high"]
+    assert found["units"] == 40
+    assert "only recognise the text" not in caplog.text
+    assert probe(planted(tmp_path, vectors, units), "coin")["value"][0] == 1
+    assert "only recognise the text" in caplog.text
+
+
+def test_the_users_own_items_can_be_held_out(read):
+    units = read.units.assign(items_item=np.arange(UNITS) % 7)
+    assert set(probe(replace(read, units=units), "pitch", "item")["groups"]) == {7}

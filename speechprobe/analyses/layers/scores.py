@@ -78,11 +78,14 @@ def compression(bits: Floats, classes: int, groups: Codes) -> Score:
     return _jackknife(groups, lambda count, total: count * np.log2(classes) / total, bits)
 
 
+def degrees_of_freedom(sizes: Floats) -> float:
+    """Where a few groups hold most units, there are in effect fewer groups (Kish 1965)."""
+    return float(max(sizes.sum() ** 2 / np.square(sizes).sum() - 1, 1))
+
+
 def _jackknife(groups: Codes, of_sums: Callable[..., Floats], *columns: NDArray[Any]) -> Score:
     """`of_sums` is given the number of units, and the sum of each column over them."""
     sizes = np.bincount(groups).astype(float)
     sums = [sizes, *(np.bincount(groups, column) for column in columns)]
     value, *without = of_sums(*(part.sum() - np.append(0, part) for part in sums))
-    # Where a few groups hold most units, there are in effect fewer groups (Kish 1965).
-    degrees = max(sizes.sum() ** 2 / np.square(sizes).sum() - 1, 1)
-    return Score(float(value), np.array(without), float(degrees))
+    return Score(float(value), np.array(without), degrees_of_freedom(sizes))

@@ -14,6 +14,7 @@ from corpora.io.files import digest
 from corpora.ledger import Ledger
 from corpora.units.labels import Label, column_label
 from speechprobe.analyses.layers.features import Codes
+from speechprobe.analyses.layers.recitals import IN_TEXT, is_copy, is_recited
 from speechprobe.analyses.layers.solvers import Classes, Numbers, Outcome
 
 MAX_CLASSES = 100
@@ -26,13 +27,17 @@ _WHOLE_RECORDINGS = ("speaker", "recording")
 
 @dataclass(frozen=True)
 class Sampling:
-    """`most` caps a label's units. With `balance`, no class takes more than its share of that."""
+    """`most` caps a label's units. With `balance`, no class takes more than its share of that.
+
+    `reads_text` is whether a language model is probed, whose vectors are the same in any voice.
+    """
 
     group_by: str | None = None
     folds: int = 5
     most: int = 5_000
     balance: bool = True
     seed: int = 0
+    reads_text: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +45,7 @@ class Task:
     """Everything here has a row for each of `items`. `held_out` names the groups.
 
     `control` gives each word type a random class, where there are types enough, and the label is
-    not who speaks.
+    not who speaks. `is_recited` is whether most units recur, with their label, in other groups.
     """
 
     label: Label
@@ -52,6 +57,7 @@ class Task:
     folds: Codes
     control: Classes | None
     ledger: Ledger
+    is_recited: bool
 
     @property
     def metric(self) -> str:
@@ -71,6 +77,11 @@ class Task:
             found.append(
                 f"'{name}' is constant within each {self.held_out}, so its score rests on"
                 f" {values.ngroups:,} {self.held_out}s and not on {len(self.items):,} units."
+            )
+        if self.is_recited:
+            found.append(
+                f"'{name}' goes with texts that recur from one {self.held_out} to another, so a"
+                " probe may only recognise the text. To test on new texts, use --group-by text."
             )
         return found + [
             f"'{name}' leaves out {count:,} of {self.ledger.entered:,} units: {reason}."
@@ -114,7 +125,8 @@ def plan_task(
 ) -> Task:
     """Raises InputError with the cause if the label cannot be probed on these units."""
     held_out, groups = _groups(units, label.name, sampling.group_by)
-    table = pd.DataFrame({"group": groups, "type": _types(units)}).set_axis(units["item"])
+    table = units.reindex(columns=IN_TEXT).assign(group=groups, type=_types(units))
+    table = table.set_axis(units["item"])
     table = table.assign(value=label.values).loc[random_order(units["item"], sampling.seed)]
     is_numeric = pd.api.types.is_float_dtype(label.values)
     ledger = ledger or Ledger(f"label: {label.name}", "units")
@@ -131,6 +143,8 @@ def plan_task(
             " name another column."
         )
     keep(table["group"].notna(), f"unit has no {held_out}")
+    if sampling.reads_text:  # or it would be tested on the very vectors that it was trained on
+        keep(~is_copy(table), f"another {held_out} has its text, which a language model reads too")
     _check_enough(table, label.name, held_out, ledger)
     if not is_numeric:
         table["value"] = table["value"].astype(str)
@@ -178,7 +192,8 @@ def _task(
     folds = np.unique(folds, return_inverse=True)[1]  # stratifying can leave a fold empty
     if folds.max() + 1 < MIN_GROUPS:
         folds = groups % count
-    return Task(label, table.index, outcome, classes, held_out, groups, folds, control, ledger)
+    parts = outcome, classes, held_out, groups, folds, control
+    return Task(label, table.index, *parts, ledger, bool(is_recited(table).mean() > 0.5))
 
 
 def _groups(units: pd.DataFrame, label: str, group_by: str | None) -> tuple[str, pd.Series]:

@@ -14,14 +14,13 @@ from corpora.errors import InputError, UnusableError
 from corpora.io import pitch
 from corpora.io.audio import decode
 from corpora.io.contents import audio_digest
-from corpora.io.tables import find_column
 from corpora.language.names import language_name
 from corpora.language.phonology import features_of
 from corpora.language.tagger import Tagger, locate_tagger
 from corpora.language.tagging import tag_texts
 from corpora.language.words import fold, word_spans
 from corpora.records import Segment
-from corpora.units.labels import Label, column_label
+from corpora.units.labels import Label, column_label, column_meant
 from speechprobe.engine.progress import tracked
 from speechprobe.engine.store import RecordStore, Store
 from speechprobe.engine.tagging import tag_each
@@ -37,7 +36,7 @@ _CONTOURS_PER_SHARD = 100
 def label_name(units: pd.DataFrame, name: str, later: Collection[str] = ()) -> str:
     """The label as it is spelled in the units, or among those built in or added `later`."""
     columns = [column for column in units.columns if column != "source"]
-    if found := find_column([*columns, *BUILT_IN, *later], [name]):
+    if found := column_meant([*columns, *BUILT_IN, *later], name):
         return found
     raise InputError(
         f"There is no label or column '{name}'. Built in: {', '.join(BUILT_IN)}. The units also"
@@ -61,7 +60,8 @@ class Labeller:
         if name == "word":
             return self._label(name, self._words())
         if name in units:
-            return column_label(units, name, bool(find_column(self.categorical, [name])))
+            classes = {label_name(units, written) for written in self.categorical}
+            return column_label(units, name, name in classes)
         if name in OF_PHONES:
             return self._feature(name)
         if name in OF_SOUND and "start" not in units:

@@ -59,7 +59,8 @@ def analyse_layers(given: Given) -> Published:
         hears = any(subject.model.family.hears for subject in subjects)
         with Workers(settings, settings.trust_remote_code) as workers:
             units = find_units(settings, hears, folder, workers, account)
-            sampling = _sampling(settings, units)
+            reads_text = not all(subject.model.family.hears for subject in subjects)
+            sampling = sampling_of(settings, units, reads_text)
             names = [label_name(units, name) for name in settings.label]
             labeller = Labeller(units, folder.store, settings.tagger, settings.categorical)
             tasks, refusals = plan_tasks(units, names, labeller, sampling)
@@ -93,9 +94,10 @@ def redraw_layers(path: Path) -> Published:
         return publish(folder)
 
 
-def _sampling(settings: LayerSettings, units: pd.DataFrame) -> Sampling:
+def sampling_of(settings: LayerSettings, units: pd.DataFrame, reads_text: bool) -> Sampling:
     group_by = settings.group_by and label_name(units, settings.group_by)
-    return Sampling(group_by, settings.folds, settings.max_units, settings.balance, settings.seed)
+    sizes = settings.folds, settings.max_units, settings.balance
+    return Sampling(group_by, *sizes, settings.seed, reads_text)
 
 
 def _read(
