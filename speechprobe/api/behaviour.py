@@ -17,6 +17,7 @@ from speechprobe.api.steps import PathName, catalogue, session_store, tell_of
 from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.workers import Workers
 from speechprobe.models.answers.edits import Edit
+from speechprobe.recipes.behaviour.columns import set_apart
 from speechprobe.recipes.behaviour.performing import perform_tasks
 from speechprobe.recipes.behaviour.planning import plan_tasks
 from speechprobe.recipes.behaviour.settings import BehaviourSettings, Command
@@ -66,7 +67,8 @@ def intervene(
 
     `edit` is "occlude", "patch", "erase", or a function. A function gets the word's states at one
     layer, as an array of (position, dimension), and returns new ones. Its baseline is the same
-    function on as many states elsewhere, and its results are never cached.
+    function on as many states elsewhere, and its results are never cached. It may be called from
+    several threads at once, and in any order.
     """
     if callable(edit):
         return _ask("intervene", model, units, store, settings, edit)
@@ -93,9 +95,8 @@ def _ask(
     tasks = plan_tasks(command, given, catalogue, function=function)
     aligner = partial(AlignerSpec.chosen, given, catalogue)
     with Workers(given, given.trust_remote_code, keep_model=True) as workers:
-        results, known = perform_tasks(
-            tasks, units.reset_index(drop=True), given, aligner, session_store(store), workers
-        )
+        units = set_apart(units.reset_index(drop=True))
+        results, known = perform_tasks(tasks, units, given, aligner, session_store(store), workers)
     ledgers = [ledger for result in results for ledger in result.ledgers]
     for ledger in ledgers:
         tell_of("units", ledger.reasons)

@@ -13,6 +13,7 @@ from corpora.io.files import digest
 from corpora.ledger import Ledger
 from corpora.records import Segment
 from corpora.units.table import GIVEN_TIMES
+from speechprobe.models.catalogue import Catalogue
 from speechprobe.runs.kept import Kept, table_digest
 from speechprobe.runs.places import without_folders
 
@@ -31,7 +32,8 @@ log = logging.getLogger(__name__)
 class Behaviour:
     """One model's answers to one question. `name` is the table that its rows belong in.
 
-    `place` tells it from the others: a later result in the same place replaces it.
+    `place` tells it from the others: a later result in the same place replaces it. `commit` is
+    that of the model's weights.
     """
 
     name: str
@@ -39,6 +41,7 @@ class Behaviour:
     rows: pd.DataFrame
     ledgers: Sequence[Ledger]
     formulas: Sequence[str] = ()
+    commit: str = ""
 
 
 def keep_behaviour(kept: Kept, result: Behaviour, items: str, inputs: Sequence[Path]) -> None:
@@ -47,17 +50,21 @@ def keep_behaviour(kept: Kept, result: Behaviour, items: str, inputs: Sequence[P
     `inputs` are the corpus and other files, whose places are left out of the drops.
     """
     facts = {"name": result.name, "items": items, "formulas": list(result.formulas)}
-    kept.put(_RESULT + result.place, result.rows, facts)
+    kept.put(_RESULT + result.place, result.rows, facts | {"commit": result.commit})
     kept.put_ledgers(_DROPS + result.place, without_folders(result.ledgers, inputs))
 
 
-def withdraw_behaviour(kept: Kept, items: str) -> None:
-    """Forget the results that were made from other items than these."""
+def withdraw_behaviour(kept: Kept, items: str, catalogue: Catalogue) -> None:
+    """Forget the results that were made from other items, or by a model since saved anew."""
+    commits = {source.commit for source in catalogue.sources.values()}
     facts = {slot: kept.facts(kept.slots[slot][0]) or {} for slot in behaviour_slots(kept)}
-    if stale := [slot for slot, known in facts.items() if known.get("items") != items]:
+    stale = [
+        s for s, f in facts.items() if f.get("items") != items or f.get("commit") not in commits
+    ]
+    if stale:
         log.warning(
-            "The items or their times have changed, so earlier results of `transcribe`, `lens` and"
-            " `intervene` are withdrawn."
+            "The items, their times or a model's weights have changed, so earlier results of"
+            " `transcribe`, `lens` and `intervene` are withdrawn."
         )
     for slot in stale:
         del kept.slots[slot]
@@ -74,7 +81,8 @@ def kept_behaviour(kept: Kept) -> list[Behaviour]:
         if found := kept.get(slot):
             place, (rows, facts) = slot.removeprefix(_RESULT), found
             ledgers = kept.get_ledgers(_DROPS + place)
-            results.append(Behaviour(facts["name"], place, rows, ledgers, facts["formulas"]))
+            about = facts["formulas"], facts.get("commit", "")
+            results.append(Behaviour(facts["name"], place, rows, ledgers, *about))
     return results
 
 

@@ -1,7 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
+from speechprobe.analyses.behaviour.erasure import fit_eraser, random_eraser
 from speechprobe.analyses.behaviour.summaries import ratio_of_sums, summarize, with_effects
 
 
@@ -35,3 +39,35 @@ def test_patching_is_a_ratio_of_sums_which_no_small_loss_can_sway():
 def test_a_share_of_no_clear_loss_has_no_interval():
     summary = summarize(patched([1, -1, 2, -1.5], [1, 0, 1, 0], 0), [])
     assert summary[["low", "high"]].isna().all(axis=None)
+
+
+def test_an_interval_of_few_groups_is_as_wide_as_students():
+    values = pd.Series(np.random.default_rng(0).normal(size=6))
+    _, low, high = ratio_of_sums(values, 1.0, pd.Series(range(6)))
+    assert high - low == pytest.approx(2 * 2.571 * values.sem(), rel=0.1)
+
+
+def test_a_share_is_uncertain_even_if_every_unit_was_heard():
+    rows = pd.DataFrame({"model": "m", "heard": True, "group": range(10)})
+    [ends] = summarize(rows, ["model"])[["low", "high"]].values.tolist()
+    assert ends == pytest.approx([0.7225, 1], abs=1e-4)  # Wilson's, for 10 of 10
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_probe_on_erased_states_is_at_chance_on_new_units(classes):
+    """The eraser, the probe and its test each have units of their own, so chance is two-sided."""
+    rng = np.random.default_rng(classes)
+    labels = np.tile(np.arange(classes), (3, 6_000 // classes))
+    signal = 0.6 * rng.normal(size=(classes, 24))[labels]
+    mixed = (signal + rng.normal(size=signal.shape)) @ rng.normal(size=(24, 24)) + 5
+    fitted_on, training, test = mixed.astype(np.float32)
+    eraser = fit_eraser(fitted_on, pd.Series(labels[0]).astype(str))
+
+    def accuracy(edit):
+        probe = make_pipeline(StandardScaler(), LogisticRegression(C=0.01))
+        return probe.fit(edit(training), labels[1]).score(edit(test), labels[2])
+
+    assert eraser.rank == classes - 1
+    assert accuracy(eraser) == pytest.approx(1 / classes, abs=0.03)
+    assert accuracy(random_eraser(eraser, rng)) > 0.85

@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+from scipy import stats
+
+from speechprobe.analyses.layers.scores import degrees_of_freedom
 
 NO_BASELINE, DIFFERENCE = "none", "difference"
 CONDITIONS = ["lens", "edit", "at", "label", "layer", "baseline"]  # besides a result's key
@@ -18,7 +21,8 @@ def ratio_of_sums(
 ) -> tuple[float, float, float]:
     """The ratio and its 95% interval. With denominators of 1 it is a mean.
 
-    There is no interval for one group, nor where the denominator's own interval reaches zero.
+    A bootstrap of few groups is too narrow, so the interval is stretched to Student's t. There is
+    none for one group, nor where the denominator's own interval reaches zero.
     """
     terms = pd.DataFrame({"above": numerators, "below": denominators}, dtype=float)
     sums = terms.groupby(groups.to_numpy()).sum().to_numpy()
@@ -31,8 +35,11 @@ def ratio_of_sums(
     if count < 2 or has_its_sign.mean() < 1 - _ALPHA / 2:
         return above / below, np.nan, np.nan
     ratios = resampled[has_its_sign, 0] / resampled[has_its_sign, 1]
-    low, high = np.quantile(ratios, [_ALPHA / 2, 1 - _ALPHA / 2])
-    return above / below, low, high
+    ratio, ends = above / below, np.quantile(ratios, [_ALPHA / 2, 1 - _ALPHA / 2])
+    degrees = degrees_of_freedom(np.asarray(groups.value_counts(), float))
+    stretch = stats.t.isf(_ALPHA / 2, degrees) / stats.norm.isf(_ALPHA / 2)
+    low, high = ratio + (ends - ratio) * stretch * np.sqrt(count / (count - 1))
+    return ratio, low, high
 
 
 def with_effects(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
@@ -65,9 +72,18 @@ def summarize(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
         for measure, numerators, denominators in _measures(part):
             if not (known := numerators.dropna()).empty:
                 groups = part["group"][known.index]
-                estimate = ratio_of_sums(known, denominators, groups)
-                found.append((*values, measure, *estimate, len(known), groups.nunique()))
+                value, *ends = ratio_of_sums(known, denominators, groups)
+                ends = _bounded(measure, known, *ends)
+                found.append((*values, measure, value, *ends, len(known), groups.nunique()))
     return pd.DataFrame(found, columns=[*conditions, *SUMMARY_COLUMNS])
+
+
+def _bounded(measure: str, values: pd.Series, low: float, high: float) -> list[float]:
+    """Groups may all happen to agree, which makes a share no surer than a binomial's."""
+    if measure in ("heard", "first"):
+        wilson = stats.binomtest(int(values.sum()), len(values)).proportion_ci(1 - _ALPHA, "wilson")
+        return [np.clip(low, 0, wilson.low), np.clip(high, wilson.high, 1)]
+    return [low, np.minimum(high, 0) if measure == "log_prob" else high]
 
 
 def less_baseline(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:

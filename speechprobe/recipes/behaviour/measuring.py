@@ -10,11 +10,13 @@ from corpora.errors import InputError
 from corpora.io.files import digest
 from corpora.ledger import Ledger
 from corpora.records import Drop
+from corpora.units.labels import column_label
 from corpora.units.neighbours import column_named, with_word_at
 from speechprobe.analyses.behaviour.summaries import with_effects
 from speechprobe.engine.asking import Asker
 from speechprobe.models.answers.edits import Apply, Occlude, Patch
 from speechprobe.models.answers.questions import Layers, Lens, Transcribe
+from speechprobe.recipes.behaviour.columns import COLUMNS, TABLE_OF
 from speechprobe.recipes.behaviour.erasing import erase
 from speechprobe.recipes.behaviour.hearing import status_of, was_heard
 from speechprobe.recipes.behaviour.planning import FUNCTION, Task
@@ -23,25 +25,6 @@ from speechprobe.runs.keys import KEY_COLUMNS, NONE
 
 FEWEST_GROUPS = 8  # with fewer, resampling them says little
 
-TABLE_OF = {"transcribe": "recognition", "lens": "lens"}  # every edit's is `interventions`
-COLUMNS = {
-    "recognition": [
-        "item",
-        "segment",
-        "word",
-        "heard",
-        "log_prob",
-        "hypothesis",
-        "status",
-        "aligned",
-    ],
-    "lens": ["lens", "layer", "item", "segment", "word", "log_prob", "rank", "top", "aligned"],
-    "interventions": [
-        *("edit", "at", "label", "baseline", "layer", "item", "segment", "word", "edited_word"),
-        "edited_duration",
-        *("effect", "clean", "occluded", "edited", "dimensions"),
-    ],
-}
 _WHOLE_MODEL = {"transcribe": "output", "occlude": "input"}  # what stands for their component
 
 
@@ -83,7 +66,8 @@ def measure(
     rows = rows[[name for name in (*KEY_COLUMNS, *COLUMNS[table]) if name in rows]]
     rows = rows.assign(group=about[group].astype(str), grouped_by=group, dtype=model.options.dtype)
     place = digest(model.name, model.named_revision, task.kind, task.at, label)
-    return Behaviour(table, place, rows, ledgers)
+    assert model.source
+    return Behaviour(table, place, rows, ledgers, commit=model.source.commit)
 
 
 def grouping(units: pd.DataFrame, chosen: str | None) -> str:
@@ -92,7 +76,7 @@ def grouping(units: pd.DataFrame, chosen: str | None) -> str:
         whole = (name for name in ("speaker", "recording") if units[name].notna().all())
         return next((name for name in whole if units[name].nunique() >= FEWEST_GROUPS), "segment")
     name = column_named(units, chosen, "--group-by")
-    if missing := int(units[name].isna().sum()):
+    if missing := int(column_label(units, name, is_categorical=True).values.isna().sum()):
         raise InputError(f"'{name}' is unknown for {missing:,} units. Choose another --group-by.")
     return name
 
@@ -115,7 +99,14 @@ def _answers(
             if task.kind == FUNCTION:  # nothing tells whether it is the function of last time
                 yield name, asker.ask(Apply(alone, task.function), units, uuid4())
             else:
-                yield name, erase(asker, alone, units, str(task.label), group)
+                yield name, erase(asker, alone, units, _label(task, units), group)
+
+
+def _label(task: Task, units: pd.DataFrame) -> pd.Series:
+    """Numbers or classes, as a probe would read the column."""
+    classes = {column_named(units, name, "--categorical") for name in task.categorical}
+    label = column_label(units, str(task.label), task.label in classes)
+    return label.values.set_axis(units.index).rename(label.name)
 
 
 def _recognition(_: Task, rows: pd.DataFrame, units: pd.DataFrame) -> pd.DataFrame:

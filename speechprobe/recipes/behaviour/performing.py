@@ -1,15 +1,13 @@
 """Carrying out a command's tasks on a table of units, once their words are timed."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from corpora.errors import InputError, UnusableError
 from corpora.io.clock import SAMPLE_RATE
 from corpora.records import Drop
-from corpora.units.neighbours import PLACES, column_named
 from corpora.units.table import GIVEN_TIMES, TIMING_COLUMNS
 from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.asking import Asker
@@ -17,11 +15,11 @@ from speechprobe.engine.store import Store
 from speechprobe.engine.units import time_units
 from speechprobe.engine.workers import Workers
 from speechprobe.models.frames import WINDOW_SAMPLES
-from speechprobe.recipes.behaviour.measuring import COLUMNS, TABLE_OF, measure
+from speechprobe.recipes.behaviour.columns import TABLE_OF, check_columns
+from speechprobe.recipes.behaviour.measuring import measure
 from speechprobe.recipes.behaviour.planning import Task
 from speechprobe.recipes.behaviour.settings import BehaviourSettings
 from speechprobe.runs.behaviour import Behaviour
-from speechprobe.stats.formula import parse_formula
 
 Timer = Callable[[pd.DataFrame, bool], tuple[pd.DataFrame, list[Drop]]]  # as `time_units`
 
@@ -57,27 +55,6 @@ def perform_tasks(
         result = measure(task, asked, asker, settings.group_by, left_out)
         results.append(replace(result, formulas=settings.formula))
     return results, known
-
-
-def check_columns(tasks: Sequence[Task], names: Iterable[str], settings: BehaviourSettings) -> None:
-    """Refuse a column that the units will not have, and a formula that is not about the result."""
-    units = pd.DataFrame(columns=list(dict.fromkeys(names)))
-    named = [("--label", settings.label), ("--group-by", settings.group_by)]
-    for flag, name in [*named, *(("--at", task.at) for task in tasks if task.at not in PLACES)]:
-        if name:
-            column_named(units, name, flag)
-    results = COLUMNS[TABLE_OF.get(tasks[0].kind, "interventions")]
-    known = [*dict.fromkeys([*results, *units.columns.drop("source", errors="ignore")])]
-    for text in settings.formula:
-        try:
-            columns = parse_formula(text).columns
-        except UnusableError as error:
-            raise InputError(f"'{text}' cannot be fitted: {error}.") from error
-        if lacking := [name for name in columns if name not in known]:
-            raise InputError(
-                f"'{text}' cannot be fitted: there is no column '{lacking[0]}'. There are:"
-                f" {', '.join(known)}."
-            )
 
 
 def _with_times(

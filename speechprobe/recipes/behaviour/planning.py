@@ -13,6 +13,8 @@ from speechprobe.recipes.behaviour.settings import NOT_OF, BehaviourSettings, Co
 
 FUNCTION = "function"  # the name of a user's own edit
 
+_OF_ERASURE = ("label", "categorical")
+
 
 @dataclass(frozen=True)
 class Task:
@@ -24,6 +26,7 @@ class Task:
     components: tuple[str, ...]
     layers: tuple[int, ...]
     label: str | None
+    categorical: tuple[str, ...]
     function: Any = None
 
     @property
@@ -55,6 +58,7 @@ def plan_tasks(
         raise InputError(f"{models[0].name} has no {lacking[0]}. It has: {', '.join(known)}.")
     places = (at.lower() if at.lower() in PLACES else at for at in settings.at or [UNIT])
     layers, tasks = tuple(sorted(set(settings.layer))), []
+    change = settings.label, tuple(settings.categorical), function
     for at in dict.fromkeys(places):
         for model in {(model.name, model.revision): model for model in models}.values():
             check_head(model)
@@ -62,16 +66,16 @@ def plan_tasks(
             # Here `auto` is float32, since half precision moves an effect by more than a baseline.
             exact = replace(model, options=Options()).with_options(dtype=settings.dtype)
             if components := _components(model, kind, at, settings.component):
-                tasks.append(Task(exact, kind, at, components, layers, settings.label, function))
+                tasks.append(Task(exact, kind, at, components, layers, *change))
     return tasks
 
 
 def _refuse_needless(command: Command, kind: str, settings: BehaviourSettings) -> None:
     needless = {*NOT_OF[command], *(["component", "layer"] if kind == "occlude" else [])}
-    needless |= set() if kind == "erase" else {"label"}
+    needless |= set() if kind == "erase" else {*_OF_ERASURE}
     for name in sorted(needless):
         if getattr(settings, name) != BehaviourSettings.model_fields[name].default:
-            remedy = "--edit erase" if name == "label" else "`intervene --edit patch`"
+            remedy = "--edit erase" if name in _OF_ERASURE else "`intervene --edit patch`"
             raise InputError(f"--{name} means nothing to `{kind}`. Leave it out, or use {remedy}.")
     if kind == "erase" and not settings.label:
         raise InputError("--edit erase needs the column to erase, as in --label duration.")

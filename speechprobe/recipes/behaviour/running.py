@@ -17,6 +17,7 @@ from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.units import Gathered, gather_units
 from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import Catalogue, ModelSpec
+from speechprobe.recipes.behaviour.columns import set_apart
 from speechprobe.recipes.behaviour.performing import perform_tasks
 from speechprobe.recipes.behaviour.planning import Task, plan_tasks
 from speechprobe.recipes.behaviour.publishing import ITEM, Answered, publish
@@ -30,7 +31,7 @@ from speechprobe.runs.behaviour import (
     withdraw_behaviour,
 )
 from speechprobe.runs.choosing import choose_folder
-from speechprobe.runs.folder import RunFolder, open_run
+from speechprobe.runs.folder import RunFolder, open_run, read_record
 from speechprobe.runs.kept import table_digest
 from speechprobe.runs.keys import NONE
 from speechprobe.runs.memory import recall
@@ -46,7 +47,14 @@ log = logging.getLogger(__name__)
 def ask_in_own_run(command: Command, given: Given) -> Answered:
     """Results add up for as long as the units stay the same."""
     source = given.values.get("items") or given.values.get("corpus")
-    path, lenders = choose_folder(given.values.get("out"), KIND, source, [KIND])
+    parts = [given.values.get("subset"), given.values.get("split"), KIND]
+    path, lenders = choose_folder(given.values.get("out"), KIND, source, parts)
+    if (record := read_record(path)) and record.kind != KIND:
+        raise InputError(
+            f"{path} is another kind of run. `{command}` adds to a study, if you leave out --items"
+            " and --pattern. For any other units, give their --items, or their --corpus and"
+            " --pattern, with a new --out."
+        )
     with open_run(path, KIND, lenders) as folder:
         replaced = {name for stated in given.values for name in _SOURCES.get(stated, ())}
         remembered = {k: v for k, v in folder.record.settings.items() if k not in replaced}
@@ -57,12 +65,12 @@ def ask_in_own_run(command: Command, given: Given) -> Answered:
         tasks = plan_tasks(command, settings, folder.record.models)
         hears = any(task.model.family.hears for task in tasks)
         gathered = gather_units(settings, folder.store, hears, settings.most, settings.seed)
-        results, units = _perform(tasks, gathered.units, settings, folder)
+        results, units = _perform(tasks, set_apart(gathered.units), settings, folder)
         _tell_of_drops(results, [gathered.ledger] * (gathered.rows is not None))
 
         inputs = [Path(place) for place in (settings.items, settings.corpus) if place]
         items = _digest_of(gathered, settings)
-        withdraw_behaviour(folder.kept, items)
+        withdraw_behaviour(folder.kept, items, folder.record.models)
         units, earlier = units.drop(columns="source"), folder.kept.get("units")
         if earlier and behaviour_slots(folder.kept) and not hears:  # earlier formulas need times
             units = units.join(earlier[0].set_index("item").filter(TIMING_COLUMNS), on="item")
@@ -133,7 +141,8 @@ def _digest_of(gathered: Gathered, settings: BehaviourSettings) -> str:
         files = [file for file in (place, *place.rglob("*")) if file.is_file()]
         times = digest(sorted(map(file_digest, files)))
     if gathered.rows is None:
-        return digest(units_digest(gathered.units), times)
+        columns = gathered.units.drop(columns="source").astype(str)  # any may be a label or a group
+        return digest(units_digest(gathered.units), table_digest(columns), times)
     files = [*{Path(s.audio.path) for s in gathered.units["source"] if s.audio}]
     sounds = sorted(file_digest(file) for file in files if file.is_file())
     return digest(table_digest(gathered.rows), sounds, settings.column, settings.language, times)

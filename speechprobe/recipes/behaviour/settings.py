@@ -21,8 +21,8 @@ Command = Literal["transcribe", "lens", "intervene"]
 
 # The settings that a command has no use for.
 NOT_OF: dict[Command, tuple[str, ...]] = {
-    "transcribe": ("edit", "at", "label", "component", "layer"),
-    "lens": ("edit", "at", "label"),
+    "transcribe": ("edit", "at", "label", "categorical", "component", "layer"),
+    "lens": ("edit", "at", "label", "categorical"),
     "intervene": (),
 }
 
@@ -40,6 +40,9 @@ class QuestionSettings(Settings):
         About("WORD", "The word to edit: unit (default), previous, next, or a column.", False),
     ] = []
     label: Annotated[str | None, About("COLUMN", "What `erase` removes.", remembered=False)] = None
+    categorical: Annotated[
+        Names, About("COLUMN", "A label whose numbers name classes.", False)
+    ] = []
     component: Annotated[
         list[Annotated[str, Folded]],
         Listed,

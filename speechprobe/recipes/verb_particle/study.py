@@ -169,7 +169,7 @@ def _measure(step: Step, study: Study, cores: Cores) -> tuple[Sample, KeptSample
         if not before or before.digest("subword") != sample.digest("subword"):  # of all the items
             study.notes.probed_with = None
         if behaviour_slots(folder.kept):
-            withdraw_behaviour(folder.kept, units_digest(tested_units(heard)))
+            withdraw_behaviour(folder.kept, units_digest(tested_units(heard)), folder.record.models)
         if step == "align":
             return heard, sample
         if problem := measuring.problem_with(heard.items, ready.drawn, settings):
