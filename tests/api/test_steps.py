@@ -34,7 +34,9 @@ def test_units_of_several_words_get_the_vectors_of_a_plain_pass(speech_corpus):
     assert list(timed["item"]) == list(units["item"][::-1])
     assert timed["word"].str.fullmatch(r"\w+ up").all()
     for component in ("encoder", "decoder"):
-        read = speechprobe.activations("openai/whisper-tiny", timed, component=component)
+        read = speechprobe.activations(
+            "openai/whisper-tiny", timed, component=component, dtype="float32"
+        )
         for unit, vectors in zip(read.units.itertuples(), read.array(), strict=True):
             expected = plain_whisper(load_audio(unit.source.audio), unit.text, unit)[component]
             np.testing.assert_allclose(vectors, expected, atol=2e-3, rtol=1e-3)

@@ -66,7 +66,8 @@ def test_whisper_reads_with_the_prompt_that_transformers_builds(voices, language
 
     def ours(**stated):
         units = speechprobe.read_items("items.csv", **stated)
-        return speechprobe.activations("openai/whisper-tiny", units, component="decoder").layer(0)
+        settings = {"component": "decoder", "dtype": "float32"}
+        return speechprobe.activations("openai/whisper-tiny", units, **settings).layer(0)
 
     folder = hub_folder("openai/whisper-tiny")
     processor = WhisperProcessor.from_pretrained(folder)

@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 import speechprobe
+from corpora.units.patterns import Pattern
 from speechprobe import InputError
+from speechprobe.recipes.verb_particle.construction import wording_of
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.recipes.verb_particle.report.sweep import sweep, sweep_table
 from speechprobe.recipes.verb_particle.statistics.fits import Collector, Plan, analyze_logits
@@ -36,7 +38,9 @@ def test_a_slope_planted_to_emerge_in_one_component_is_drawn_there_alone():
     )
     np.testing.assert_allclose(last[["encoder", "decoder"]], [[0, 0], [0, -1], [0, -2]], atol=0.2)
 
-    evidence = Evidence("corpus", "up", tables, "", tokens_seen=TOKENS)
+    evidence = Evidence(
+        "corpus", wording_of(Pattern.parse("VERB [up]")), tables, "", tokens_seen=TOKENS
+    )
     panels = {axes.get_title(): axes for axes in sweep(evidence).axes}
     [line] = [line for line in panels["m decoder"].lines if line.get_label() == "layer 1"]
     planted = rows.query("layer == 1 and term == 'freq' and component == 'decoder'")
