@@ -55,6 +55,8 @@ def gather_units(
     if settings.items:
         if settings.corpus or settings.pattern:
             raise InputError("Give either --items, or --corpus with --pattern, but not both.")
+        if most:
+            raise InputError("--most samples a pattern's matches. Leave it out with --items.")
         return gather_items(settings.items, settings, hears)
     if not settings.corpus or not settings.pattern:
         raise InputError(
