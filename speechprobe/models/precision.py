@@ -88,5 +88,7 @@ def _has_onednn() -> bool:
 def _cpu_multiplies(dtype: torch.dtype) -> bool:
     """Whether the CPU has instructions for products of this type."""
     if dtype == torch.bfloat16:
-        return _has_onednn() and bool(torch.cpu._is_avx512_bf16_supported())
+        # oneDNN would emulate them on any AVX-512, and can be told not to use those that there are.
+        has_them = _has_onednn() and torch.cpu._is_avx512_bf16_supported()
+        return bool(has_them and torch.ops.mkldnn._is_mkldnn_bf16_supported())
     return dtype == torch.float32

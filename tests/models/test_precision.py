@@ -46,3 +46,10 @@ def test_mixed_precision_rounds_products_and_not_states(either_cpu):
 def test_the_fastest_precision_follows_the_device(monkeypatch, device, has_bfloat16, expected):
     monkeypatch.setattr(precision, "_cpu_multiplies", lambda _: has_bfloat16)
     assert fastest_dtype(device) == expected
+
+
+def test_bfloat16_is_emulated_where_onednn_may_not_use_it(monkeypatch):
+    """As under ONEDNN_MAX_CPU_ISA=AVX2."""
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: False, raising=False)
+    assert not precision._cpu_multiplies.__wrapped__(torch.bfloat16)
