@@ -1,7 +1,7 @@
 """The speech study, training and a 7B language model on a GPU, with their rates.
 
 It needs no network and no data: it makes its models, with random weights, and its corpora. Give it
-25 GB in the temporary folder. Each part runs in a process of its own, as a command would.
+35 GB in the temporary folder. Each part runs in a process of its own, as a command would.
 """
 
 import argparse

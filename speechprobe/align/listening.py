@@ -32,7 +32,7 @@ from speechprobe.models.batching.padding import (
     load_extractor,
 )
 from speechprobe.models.precision import in_precision
-from speechprobe.models.protocol import Options, is_out_of_memory
+from speechprobe.models.protocol import Options, within_memory
 from speechprobe.models.weights import load_weights
 
 CHUNK_SAMPLES = 24 * SAMPLE_RATE  # attention's cost is quadratic, so long audio goes in chunks
@@ -78,16 +78,8 @@ class Listener:
         self.batch_size = 1 if self._batcher.is_single else batch_size or default_batch_size(device)
 
     def listen(self, clips: Sequence[Samples]) -> list[Scores]:
-        """Halves the batch for good whenever memory runs out."""
-        while True:
-            try:
-                return self._listen(clips)
-            except RuntimeError as error:
-                if not is_out_of_memory(error):
-                    raise
-                if self.batch_size == 1:
-                    raise InputError("The aligner runs out of memory. Use --device cpu.") from error
-            self.batch_size //= 2
+        refusal = "The aligner runs out of memory. Use --device cpu."
+        return within_memory(self, lambda: self._listen(clips), refusal)
 
     @torch.no_grad()
     def encode(self, clips: Sequence[NDArray[np.float32]]) -> tuple[torch.Tensor, torch.Tensor]:

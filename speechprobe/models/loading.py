@@ -71,4 +71,6 @@ def prepare_torch(device: str) -> str:
     transformers.logging.set_verbosity_error()  # the loaders check for missing weights themselves
     transformers.logging.disable_progress_bar()
     torch.backends.cudnn.allow_tf32 = False  # or float32 convolutions would lose 13 bits on a GPU
+    # On an H100 torch prefers cuDNN's attention, which compiles a kernel for each new length.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     return resolve_device(device)

@@ -4,10 +4,10 @@ To add a family, put a module in `families/` whose `MODEL` is a subclass of `Mod
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,13 @@ MIXED = "bfloat16-mixed"  # products in bfloat16, and states in float32
 WITH_LEVEL = "with-level"  # the variant of log-mel frames that keeps their level
 MEMORY_ADVICE = "Use --dtype float16, --device-map auto, --device cpu or a smaller --model."
 
+Dtype = Literal["float32", "float16", "bfloat16", "bfloat16-mixed"]
 Config = Mapping[str, Any]  # a model's config.json
 Input = TypeVar("Input")
+Output = TypeVar("Output")
+
+# As torch words it on a GPU, on Unix and on Windows, and as cuBLAS, cuDNN and cuFFT do.
+_NO_MEMORY = ("out of memory", "can't allocate memory", "not enough memory", "_ALLOC_FAILED")
 
 
 class View(NamedTuple):
@@ -162,24 +167,35 @@ class Model(ABC, Generic[Input]):
     def forward(self, batch: Sequence[Input]) -> list[Reading]: ...
 
     def run(self, prepared: Sequence[Input | Reading]) -> list[Reading]:
-        """Run all the inputs, halving the batch for good whenever memory runs out."""
+        """Run all the inputs, in smaller batches if memory runs out."""
         unread = [entry for entry in prepared if isinstance(entry, Reading)]
         inputs = [entry for entry in prepared if not isinstance(entry, Reading)]
-        while True:
-            try:
-                return unread + [r for batch in self.batches(inputs) for r in self.forward(batch)]
-            except RuntimeError as error:
-                if not is_out_of_memory(error):
-                    raise
-                if self.batch_size == 1:
-                    raise InputError(
-                        f"The model runs out of memory even on one input. {MEMORY_ADVICE}"
-                    ) from error
-            self.batch_size //= 2
+        return unread + within_memory(
+            self,
+            lambda: [reading for batch in self.batches(inputs) for reading in self.forward(batch)],
+            f"The model runs out of memory even on one input. {MEMORY_ADVICE}",
+        )
 
     def read(self, passages: Sequence[Passage], views: Sequence[View]) -> list[Reading]:
         return self.run([entry for passage in passages for entry in self.prepare(passage, views)])
 
 
+class Batching(Protocol):
+    batch_size: int
+
+
+def within_memory(network: Batching, work: Callable[[], Output], refusal: str) -> Output:
+    """Do the work, halving the network's batch for good whenever memory runs out."""
+    while True:
+        try:
+            return work()
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            if network.batch_size == 1:
+                raise InputError(refusal) from error
+        network.batch_size //= 2
+
+
 def is_out_of_memory(error: RuntimeError) -> bool:
-    return any(sign in str(error) for sign in ("out of memory", "can't allocate memory"))
+    return any(sign in str(error) for sign in _NO_MEMORY)
