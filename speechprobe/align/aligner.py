@@ -1,7 +1,6 @@
 """Our aligner, whole. The engine runs its two halves apart."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 
 from corpora.alignment import Alignment
@@ -9,7 +8,6 @@ from speechprobe.align.english.method import ByPhones
 from speechprobe.align.listening import Listener
 from speechprobe.align.scores import Samples, Scores
 from speechprobe.align.search import Method, align_text
-from speechprobe.align.sentences import Located, locate_sentences
 
 
 class CtcAligner:
@@ -32,7 +30,3 @@ class CtcAligner:
     def align(self, text: str, samples: Samples) -> Alignment:
         """Raises UnusableError if the text is not a transcript of the samples."""
         return align_text(text, self.listen(samples), self.method)
-
-    def align_sentences(self, texts: Sequence[str], samples: Samples) -> list[Located]:
-        """Find each sentence of an untimed transcript in its recording, and align it there."""
-        return locate_sentences(self.listen(samples), texts, self.method)

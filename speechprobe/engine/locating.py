@@ -6,17 +6,23 @@ A recording is heard once for all of its sentences, however few of them are want
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from corpora.errors import UnusableError
 from corpora.io.contents import audio_digest
 from corpora.io.files import digest
 from corpora.io.recording import Recording
 from corpora.records import AudioSpan, Drop, Segment
+from speechprobe.align.scores import Scores
 from speechprobe.engine.aligners import AlignerSpec, to_record
 from speechprobe.engine.store import RecordStore, Store
 from speechprobe.engine.workers import Workers, check_delivered
 from speechprobe.models.protocol import Hardware
+
+if TYPE_CHECKING:
+    from speechprobe.align.search import Method
+
+_Heard = tuple[Scores, "Method"] | dict[str, Any]  # or the record of why it could not be heard
 
 
 @dataclass(frozen=True)
@@ -35,13 +41,25 @@ class _Job:
     def prepare(self) -> None:
         """The audio is decoded as it is heard, so that it is never all in memory."""
 
-    def forward(self, prepared: None) -> list[dict[str, Any]]:
+    def forward(self, prepared: None) -> _Heard:
         from speechprobe.align.aligner import CtcAligner
 
-        aligner, texts = self.aligner.load(self.hardware, self.path), self.audio.passage
+        aligner = self.aligner.load(self.hardware, self.path)
         assert isinstance(aligner, CtcAligner)
         try:
-            located = aligner.align_sentences(texts, Recording(self.audio))
+            return aligner.listen(Recording(self.audio)), aligner.method
+        except UnusableError as error:
+            return to_record(error)
+
+    def finish(self, heard: _Heard) -> list[dict[str, Any]]:
+        from speechprobe.align.sentences import locate_sentences
+
+        texts = self.audio.passage
+        if isinstance(heard, dict):
+            return [heard] * len(texts)
+        scores, method = heard
+        try:
+            located = locate_sentences(scores, texts, method)
         except UnusableError as error:
             return [to_record(error)] * len(texts)
         return [

@@ -17,6 +17,7 @@ from corpora.records import AudioSpan
 from speechprobe.align import listening, pieces
 from speechprobe.align.aligner import CtcAligner
 from speechprobe.align.search import MISMATCH
+from speechprobe.align.sentences import locate_sentences
 from speechprobe.models.sources import ALIGNER_MODEL
 from tests.support.builders import hub_folder
 from tests.support.planting import join, spoken
@@ -161,7 +162,8 @@ def test_sentences_are_found_among_unwritten_and_unspoken_ones(aligner, monkeypa
     said = [BREAD, SUN, FENCE, SUN, BONE]
     samples, planted = join(*(part for text in said for part in (spoken(text), 0.5)))
     written = [SUN, FENCE, "Nobody answered when we rang.", SUN, BONE]
-    located = aligner.align_sentences(written, samples)
+    scores = aligner.listen(samples)
+    located = locate_sentences(scores, written, aligner.method)
     assert located.pop(2).reason == MISMATCH
     for (start, alignment), true in zip(located, planted[1:], strict=True):
         assert len(alignment.words) == 6
@@ -169,7 +171,7 @@ def test_sentences_are_found_among_unwritten_and_unspoken_ones(aligner, monkeypa
         np.testing.assert_allclose(np.add(edges, start), true, atol=0.06)
         assert alignment.duration == pytest.approx(true[1] - true[0] + 0.4, abs=0.1)
 
-    others = aligner.align_sentences(["Five.", "Nobody answered when we rang."], samples)
+    others = locate_sentences(scores, ["Five.", "Nobody answered when we rang."], aligner.method)
     assert [outcome.reason for outcome in others] == [MISMATCH] * 2
 
 
