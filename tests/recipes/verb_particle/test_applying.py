@@ -8,8 +8,12 @@ import pytest
 import soundfile
 
 import speechprobe
+from corpora.errors import InputError
 from corpora.io.audio import load_audio
+from speechprobe.recipes.verb_particle.applying.applying import align_items
+from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.runs.scored import read_scored
+from speechprobe.runs.study_file import gather_settings
 from tests.support.builders import cli, forbid_models, read_csv, sample_segments
 
 pytestmark = pytest.mark.slow
@@ -106,6 +110,25 @@ def test_spoken_items_get_the_studys_logits_at_their_own_times(speech_corpus, sm
     both = read_scored(Path("scores")).merge(logits, on=["was", "component", "layer"])
     assert len(both) == 4 * 2 * 3
     np.testing.assert_allclose(both["logit_x"], both["logit_y"], atol=1e-3)
+
+
+def test_items_are_timed_in_the_studys_precision_or_the_one_named(
+    speech_corpus, small_whisper, monkeypatch
+):
+    def load(aligner, *_):
+        raise InputError(f"aligned in {aligner.dtype}.")
+
+    study = {"corpus": speech_corpus, "aligner": speech_corpus / "times.ctm", "out": "r", **SMALL}
+    speechprobe.run(model=small_whisper, dtype="float16", component="encoder", **study)
+    text = "She picked up the phone."
+    soundfile.write("a.wav", load_audio(sample_segments()[text].audio), 16_000)
+    Path("mine.csv").write_text(f"File,Sentence,Target\na.wav,{text},up\n")
+    monkeypatch.setattr("speechprobe.engine.aligners.AlignerSpec.load", load)
+    with pytest.raises(InputError, match="aligned in float16"):
+        speechprobe.apply("r", "mine.csv", out="scores")
+    named = {"items": "mine.csv", "dtype": "bfloat16", "out": "times"}
+    with pytest.raises(InputError, match=r"aligned in bfloat16\."):
+        align_items(gather_settings(StudySettings, None, named))
 
 
 def test_the_models_own_logits_are_there_as_csv(text_run, monkeypatch):

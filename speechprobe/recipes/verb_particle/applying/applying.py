@@ -11,6 +11,7 @@ from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.units import gather_units
 from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import Catalogue
+from speechprobe.models.protocol import AUTO
 from speechprobe.models.sources import Source
 from speechprobe.recipes.verb_particle.applying.saved import SavedProbes, read_probes
 from speechprobe.recipes.verb_particle.applying.scoring import (
@@ -28,6 +29,7 @@ from speechprobe.runs.outputs import Outputs, write_ledgers
 from speechprobe.runs.places import without_folders
 from speechprobe.runs.study_file import Given
 from speechprobe.runs.times import write_times
+from speechprobe.settings import ModelSettings
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +55,8 @@ def apply_probes_to_items(given: Given) -> Applied:
         known = _local_models(saved, settings, catalogue)
         models = models_of(saved, known, catalogue, settings.trust_remote_code)
         hears = any(model.family.hears for model in models.values())
+        # Items are timed as the study's were, unless this folder has timed them already.
+        catalogue.auto_dtype = catalogue.auto_dtype or saved.aligner_dtype
         gathered = gather_units(settings, folder.store, hears)
         aligner = partial(AlignerSpec.chosen, settings, catalogue, saved.needs_phones)
         with Workers(settings, settings.trust_remote_code) as workers:
@@ -68,8 +72,11 @@ def align_items(given: Given) -> Applied:
     """Only the word times, which a later `apply` in the same folder reuses."""
     known = {name: v for name, v in given.values.items() if name in ApplySettings.model_fields}
     settings = ApplySettings.checked(known)
+    dtype = ModelSettings.checked({"dtype": given.values.get("dtype", AUTO)}).dtype
     path, lenders = choose_folder(settings.out, scored.KIND, settings.items, ["scored"])
     with open_run(path, scored.KIND, lenders) as folder:
+        if dtype != AUTO:  # `apply` has no such setting, so it becomes the folder's choice
+            folder.record.models.auto_dtype = dtype
         gathered = gather_units(settings, folder.store)
         aligner = partial(AlignerSpec.chosen, settings, folder.record.models)
         with Workers(settings) as workers:

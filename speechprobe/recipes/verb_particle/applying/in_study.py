@@ -12,6 +12,7 @@ from corpora.units.overlap import unit_marks
 from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.units import Gathered, gather_items
 from speechprobe.engine.workers import Workers
+from speechprobe.models.protocol import AUTO
 from speechprobe.recipes.verb_particle.applying.saved import (
     FILE,
     SavedProbes,
@@ -99,11 +100,12 @@ def publish(study: Study, results: Mapping[str, Result]) -> None:
 
 
 def _saved(study: Study, results: Mapping[str, Result]) -> SavedProbes | None:
-    settings = study.settings
+    settings, auto_dtype = study.settings, study.folder.record.models.auto_dtype
     return kept_probes(
         study.folder.kept,
         [(inputs, result.key) for inputs, result in results.items() if result.key.is_main],
         target=settings.construction.word or "",
         language=settings.language,
         is_synthetic=settings.corpus == SAMPLE,
+        aligner_dtype=auto_dtype if settings.dtype == AUTO else settings.dtype,
     )

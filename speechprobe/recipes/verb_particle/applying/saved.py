@@ -14,7 +14,7 @@ from corpora.units.overlap import unit_marks
 from speechprobe import __version__
 from speechprobe.analyses.probes import Probe
 from speechprobe.models.catalogue import ModelSpec
-from speechprobe.models.protocol import Options
+from speechprobe.models.protocol import Dtype, Options
 from speechprobe.runs.kept import Kept
 from speechprobe.runs.keys import Key
 
@@ -60,6 +60,7 @@ class SavedProbes(BaseModel):
     is_synthetic: bool
     probes: list[SavedProbe] = Field(min_length=1)
     training: dict[str, list[str]]
+    aligner_dtype: Dtype | None = None
 
     @property
     def needs_phones(self) -> bool:
