@@ -14,7 +14,7 @@ from corpora.language.names import ENGLISH
 from corpora.language.words import fold, word_spans
 from speechprobe.align.aligner import CtcAligner
 from speechprobe.align.languages.method import ByLetters
-from speechprobe.engine.aligners import Aligner
+from speechprobe.engine.timing.aligners import Aligner
 from speechprobe.models.sources import ALIGNER_MODEL, locate_model
 
 NAMES = ["ours", "letters", "pocketsphinx", *(["whisperx"] if find_spec("whisperx") else [])]

@@ -22,7 +22,7 @@ from corpora.alignment import PHONES
 from corpora.errors import UnusableError
 from corpora.io.audio import load_audio
 from corpora.io.clock import SAMPLE_RATE
-from speechprobe.engine.aligners import Aligner
+from speechprobe.engine.timing.aligners import Aligner
 
 TARGET = "up"
 

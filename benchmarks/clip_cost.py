@@ -31,11 +31,11 @@ from corpora.records import AudioSpan
 from corpora.units.table import with_times
 from speechprobe.align.listening import Listener
 from speechprobe.api.steps import open_corpus, select
-from speechprobe.engine.aligners import AlignerSpec
-from speechprobe.engine.aligning import align_segments
 from speechprobe.engine.extracting import extract
+from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
-from speechprobe.engine.workers import Workers
+from speechprobe.engine.timing.aligners import AlignerSpec
+from speechprobe.engine.timing.aligning import align_segments
 from speechprobe.models.batching.padding import extract_features
 from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.protocol import Hardware, View

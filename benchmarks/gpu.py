@@ -53,7 +53,7 @@ def study(folder: Path, size: Size) -> None:
     on with word times from a file, and the time to import those is left out.
     """
     from speechprobe.api.recipes import run
-    from speechprobe.engine.aligning import align_segments
+    from speechprobe.engine.timing.aligning import align_segments
 
     def align_twice(segments: Any, aligner: Any, store: Any, workers: Any, others: Any) -> Any:
         if segments:
@@ -64,7 +64,7 @@ def study(folder: Path, size: Size) -> None:
     watch = Stopwatch()
     with (
         patch("speechprobe.recipes.verb_particle.measuring.align_segments", align_twice),
-        patch("speechprobe.engine.aligners.ALIGNER_MODEL", str(folder / "aligner")),
+        patch("speechprobe.engine.timing.aligners.ALIGNER_MODEL", str(folder / "aligner")),
         watch.watching(STUDY_STEPS),
     ):
         watch.seconds["imports"] = time.time() - psutil.Process().create_time()

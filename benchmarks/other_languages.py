@@ -18,7 +18,7 @@ from corpora.records import AudioSpan
 from speechprobe.align.aligner import CtcAligner
 from speechprobe.align.scores import Scores
 from speechprobe.align.search import align_text
-from speechprobe.engine.aligners import AlignerSpec
+from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.protocol import Hardware
 

@@ -33,11 +33,11 @@ from corpora.language.tagging import tag_texts
 from corpora.records import Segment
 from corpora.units.table import TIMING_COLUMNS, with_times
 from speechprobe.analyses.probes import Examples, fit_probe
-from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.costs import matrix_rate
 from speechprobe.engine.extracting import extract
+from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
-from speechprobe.engine.workers import Workers
+from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.loading import release
 from speechprobe.models.protocol import Hardware, View

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from speechprobe.engine.workers import Workers
+from speechprobe.engine.running.workers import Workers
 from speechprobe.recipes.verb_particle import measuring
 from speechprobe.recipes.verb_particle.folder.opening import Study, open_study
 from speechprobe.recipes.verb_particle.planning import plan_passes

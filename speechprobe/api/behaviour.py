@@ -14,8 +14,8 @@ from corpora.errors import InputError
 from corpora.ledger import drop_table
 from speechprobe.analyses.behaviour.tables import behaviour_tables
 from speechprobe.api.steps import PathName, catalogue, session_store, tell_of
-from speechprobe.engine.aligners import AlignerSpec
-from speechprobe.engine.workers import Workers
+from speechprobe.engine.running.workers import Workers
+from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.models.answers.edits import Edit
 from speechprobe.recipes.behaviour.columns import set_apart
 from speechprobe.recipes.behaviour.performing import perform_tasks

@@ -25,7 +25,7 @@ from speechprobe.api.steps import PathName, add_times, session_store, tell_of
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.layers.labelling import Labeller, label_name
 from speechprobe.engine.layers.reading import read_acoustic
-from speechprobe.engine.workers import Workers
+from speechprobe.engine.running.workers import Workers
 from speechprobe.models.frames import FRAME_SAMPLES
 from speechprobe.recipes.layers.analysing import analyse_layers, sampling_of
 from speechprobe.recipes.layers.settings import LayerSettings

@@ -24,13 +24,13 @@ from corpora.records import Corpus, Drop
 from corpora.units import items as item_tables
 from corpora.units.patterns import Pattern
 from speechprobe.engine.activations import Activations
-from speechprobe.engine.aligners import AlignerSpec
-from speechprobe.engine.language_check import check_speech
 from speechprobe.engine.layers.reading import read_layers
+from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.selecting import select_units
 from speechprobe.engine.store import Store
+from speechprobe.engine.timing.aligners import AlignerSpec
+from speechprobe.engine.timing.language_check import check_speech
 from speechprobe.engine.units import time_units
-from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.runs.study_file import gather_settings
 from speechprobe.settings import (

@@ -16,7 +16,7 @@ from corpora.language.words import fold, word_spans
 from corpora.records import AudioSpan, Drop, Segment
 from corpora.units.table import Unit, unit_table
 from speechprobe.api.steps import PathName, find_model, read_components, step_settings
-from speechprobe.engine.aligners import names_times
+from speechprobe.engine.timing.aligners import names_times
 
 
 @dataclass(frozen=True)

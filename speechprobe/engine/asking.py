@@ -17,8 +17,8 @@ from corpora.io.contents import audio_digest
 from corpora.io.files import digest
 from corpora.records import Drop, Segment
 from corpora.units.neighbours import AT_COLUMNS
+from speechprobe.engine.running.workers import Workers, check_delivered
 from speechprobe.engine.store import RecordStore, Store, VectorStore
-from speechprobe.engine.workers import Workers, check_delivered
 from speechprobe.models.answers.opening import load_answerer
 from speechprobe.models.answers.protocol import Query, Scene
 from speechprobe.models.answers.questions import Answer, MeanStates, Question

@@ -7,8 +7,8 @@ from functools import cache, partial
 from corpora.errors import InputError
 from corpora.parallel import core_count
 from corpora.records import Segment
-from speechprobe.engine.aligners import WHISPERX, AlignerSpec
 from speechprobe.engine.fidelity import CHECKED_CLIPS
+from speechprobe.engine.timing.aligners import WHISPERX, AlignerSpec
 from speechprobe.models.catalogue import ModelSpec, model_class
 from speechprobe.models.protocol import Options, Shape, View
 from speechprobe.models.sources import Source

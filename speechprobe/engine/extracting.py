@@ -20,8 +20,8 @@ from corpora.language.names import ENGLISH
 from corpora.records import Drop, Segment
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.fidelity import WindowCheck, units_to_check, window_caution
+from speechprobe.engine.running.workers import Workers, check_delivered
 from speechprobe.engine.store import RecordStore, Store, VectorStore
-from speechprobe.engine.workers import Workers, check_delivered
 from speechprobe.models import apple
 from speechprobe.models.catalogue import LOG_MEL, ModelSpec, model_class
 from speechprobe.models.frames import WINDOW_SAMPLES

@@ -16,11 +16,11 @@ from corpora.records import Drop, Segment
 from corpora.units.items import Items, read_items
 from corpora.units.patterns import Pattern
 from corpora.units.table import has_given_times, with_times
-from speechprobe.engine.aligners import IMPORTED, AlignerSpec
-from speechprobe.engine.aligning import align_segments
+from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.selecting import select_units
 from speechprobe.engine.store import Store
-from speechprobe.engine.workers import Workers
+from speechprobe.engine.timing.aligners import IMPORTED, AlignerSpec
+from speechprobe.engine.timing.aligning import align_segments
 from speechprobe.models.frames import WINDOW_SAMPLES
 from speechprobe.settings import CorpusSettings, UnitSourceSettings
 

@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 from corpora.errors import InputError
-from speechprobe.engine.aligners import AlignerSpec, names_times
+from speechprobe.engine.timing.aligners import AlignerSpec, names_times
 from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.sources import ALIGNER_MODEL, Source
 from speechprobe.settings import AnnotationSettings

@@ -8,8 +8,8 @@ import torch
 import speechprobe
 from speechprobe.engine import extracting
 from speechprobe.engine.extracting import extract
+from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
-from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import LOG_MEL, Catalogue, ModelSpec
 from speechprobe.models.protocol import View
 from speechprobe.settings import MachineSettings, ModelChoice

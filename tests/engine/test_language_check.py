@@ -7,8 +7,8 @@ import pytest
 import speechprobe
 from corpora.errors import InputError
 from corpora.io.audio import load_audio
-from speechprobe.engine import language_check
-from speechprobe.engine.language_check import check_speech
+from speechprobe.engine.timing import language_check
+from speechprobe.engine.timing.language_check import check_speech
 from speechprobe.models.sources import Source
 from tests.support.builders import SENTENCES, hub_folder, save_small_whisper, split_entries
 

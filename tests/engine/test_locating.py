@@ -10,7 +10,7 @@ from corpora.io.audio import load_audio
 from corpora.io.recording import Recording
 from corpora.records import AudioSpan, Segment
 from speechprobe.align.listening import Listener
-from speechprobe.engine.locating import with_their_passages
+from speechprobe.engine.timing.locating import with_their_passages
 from tests.support.planting import join, spoken
 
 SAID = ["They put up a new fence.", "The dog dug up a bone.", "The sun came up at five."]

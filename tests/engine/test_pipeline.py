@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from corpora.parallel import Cores
-from speechprobe.engine.pipeline import Pipeline
+from speechprobe.engine.running.pipeline import Pipeline
 from speechprobe.models.loading import hold, release
 from tests.support.witness import FinishingWitness, started_cores
 

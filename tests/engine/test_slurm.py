@@ -7,13 +7,13 @@ import ssl
 import pytest
 
 from speechprobe import InputError
-from speechprobe.engine.workers import Workers
+from speechprobe.engine.running.workers import Workers
 from speechprobe.settings import MachineSettings
 from tests.support.builders import ROOT
 from tests.support.witness import Witness
 
 pytestmark = pytest.mark.slow
-cluster = pytest.importorskip("speechprobe.engine.cluster", exc_type=ModuleNotFoundError)
+cluster = pytest.importorskip("speechprobe.engine.running.cluster", exc_type=ModuleNotFoundError)
 
 COMMANDS = {
     "sbatch": """

@@ -1,7 +1,7 @@
 import pytest
 
 from speechprobe import InputError
-from speechprobe.engine.workers import DevicePool
+from speechprobe.engine.running.workers import DevicePool
 from tests.support.witness import Witness
 
 

@@ -50,7 +50,7 @@ def forbid_models(monkeypatch):
         pytest.fail("a model was loaded")
 
     monkeypatch.setattr("speechprobe.models.catalogue.hold", fail)
-    monkeypatch.setattr("speechprobe.engine.aligners.hold", fail)
+    monkeypatch.setattr("speechprobe.engine.timing.aligners.hold", fail)
 
 
 def load_model(folder, hardware=None, **options):

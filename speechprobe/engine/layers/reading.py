@@ -7,8 +7,8 @@ import pandas as pd
 
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.extracting import extract
+from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
-from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import LOG_MEL, ModelSpec
 from speechprobe.models.protocol import INPUT, WITH_LEVEL, View
 

@@ -9,11 +9,11 @@ import pandas as pd
 from corpora.io.clock import SAMPLE_RATE
 from corpora.records import Drop
 from corpora.units.table import GIVEN_TIMES, TIMING_COLUMNS
-from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.asking import Asker
+from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
+from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.engine.units import time_units
-from speechprobe.engine.workers import Workers
 from speechprobe.models.frames import WINDOW_SAMPLES
 from speechprobe.recipes.behaviour.columns import TABLE_OF, check_columns
 from speechprobe.recipes.behaviour.measuring import measure

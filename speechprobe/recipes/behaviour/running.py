@@ -13,9 +13,9 @@ from corpora.io.files import digest
 from corpora.ledger import Ledger
 from corpora.units.table import TIMING_COLUMNS
 from speechprobe.analyses.behaviour.tables import Covariates
-from speechprobe.engine.aligners import AlignerSpec
+from speechprobe.engine.running.workers import Workers
+from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.engine.units import Gathered, gather_units
-from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.recipes.behaviour.columns import set_apart
 from speechprobe.recipes.behaviour.performing import perform_tasks

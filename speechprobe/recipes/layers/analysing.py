@@ -16,8 +16,8 @@ from speechprobe.engine.activations import Activations
 from speechprobe.engine.fidelity import window_caution
 from speechprobe.engine.layers.labelling import Labeller, label_name
 from speechprobe.engine.layers.reading import read_acoustic, read_layers
+from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
-from speechprobe.engine.workers import Workers
 from speechprobe.recipes.layers.methods import methods
 from speechprobe.recipes.layers.planning import (
     Account,

@@ -9,10 +9,10 @@ from corpora.errors import InputError
 from corpora.ledger import Ledger
 from corpora.records import Drop
 from corpora.units.parts import phone_units
-from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.layers.labelling import OF_PHONES, OF_SOUND, label_name
+from speechprobe.engine.running.workers import Workers
+from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.engine.units import gather_units, time_units
-from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.recipes.layers.settings import LayerSettings
 from speechprobe.runs.folder import RunFolder

@@ -13,9 +13,9 @@ from corpora.responses.opening import open_responses
 from corpora.responses.to_items import item_dataset, read_covariates, texts_of
 from corpora.responses.trials import read_trials
 from corpora.units.items import read_items
-from speechprobe.engine.aligners import AlignerSpec
+from speechprobe.engine.running.workers import Workers
+from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.engine.units import require_audio, time_units
-from speechprobe.engine.workers import Workers
 from speechprobe.recipes.prediction.settings import PredictionSettings
 from speechprobe.runs.folder import RunFolder
 from speechprobe.runs.places import without_folders

@@ -12,7 +12,7 @@ from corpora.io.files import digest
 from corpora.io.spreadsheets import write_csv
 from corpora.responses.lexical import with_lexical_baseline
 from speechprobe.analyses.encoding.scaling import GAINS, last_layers, scaling
-from speechprobe.engine.workers import Workers
+from speechprobe.engine.running.workers import Workers
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.recipes.prediction.keeping import (
     keep_scored,

@@ -14,8 +14,8 @@ from corpora.units.table import Unit
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.extracting import extract
 from speechprobe.engine.fidelity import window_caution
+from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
-from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import LOG_MEL, ModelSpec
 from speechprobe.models.protocol import View
 

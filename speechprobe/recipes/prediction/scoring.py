@@ -19,8 +19,8 @@ from speechprobe.analyses.encoding.scaling import contributions, gains, with_int
 from speechprobe.analyses.encoding.scoring import Scores, score_measure
 from speechprobe.engine.extracting import vector_keys
 from speechprobe.engine.progress import tracked
+from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import RecordStore, Store
-from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import ModelSpec
 from speechprobe.recipes.prediction.reading import read_dataset, window_notes
 from speechprobe.recipes.prediction.settings import PredictionSettings

@@ -8,10 +8,10 @@ import pandas as pd
 from rich.filesize import decimal
 
 from corpora.language.tagger import DEFAULT_TAGGERS, locate_tagger
-from speechprobe.engine.aligners import WHISPERX, AlignerSpec, choose_model, names_times
 from speechprobe.engine.costs import Timer, vector_bytes
-from speechprobe.engine.language_check import IDENTIFIER
-from speechprobe.engine.locating import with_their_passages
+from speechprobe.engine.timing.aligners import WHISPERX, AlignerSpec, choose_model, names_times
+from speechprobe.engine.timing.language_check import IDENTIFIER
+from speechprobe.engine.timing.locating import with_their_passages
 from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.loading import resolve_device
 from speechprobe.recipes.verb_particle.folder.opening import open_study

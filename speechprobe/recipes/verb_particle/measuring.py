@@ -12,11 +12,11 @@ from corpora.language.tagger import locate_tagger
 from corpora.opening import open_corpus
 from corpora.records import Corpus, Drop, Segment
 from corpora.units.patterns import Pattern
-from speechprobe.engine.aligners import AlignerSpec
-from speechprobe.engine.aligning import align_segments
-from speechprobe.engine.sharding import Shard
+from speechprobe.engine.running.sharding import Shard
+from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
-from speechprobe.engine.workers import Workers
+from speechprobe.engine.timing.aligners import AlignerSpec
+from speechprobe.engine.timing.aligning import align_segments
 from speechprobe.recipes.verb_particle.construction import takes_placebos
 from speechprobe.recipes.verb_particle.items.aligning import Sample, align_items, written_items
 from speechprobe.recipes.verb_particle.items.drawing import Draw, draw_items, shortfall

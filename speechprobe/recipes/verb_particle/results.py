@@ -15,8 +15,8 @@ from corpora.ledger import Ledger
 from corpora.units.table import COLUMNS, TIMING_COLUMNS
 from speechprobe.engine.extracting import extract, vector_keys
 from speechprobe.engine.progress import tracked
+from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
-from speechprobe.engine.workers import Workers
 from speechprobe.models.protocol import View
 from speechprobe.recipes.verb_particle.applying.saved import keep_probes, keep_training_marks
 from speechprobe.recipes.verb_particle.items.aligning import Sample

@@ -15,10 +15,10 @@ from corpora.io.files import digest
 from corpora.parallel import Cores
 from corpora.records import Corpus
 from speechprobe.analyses.behaviour.tables import Covariates
-from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.extracting import extract
-from speechprobe.engine.sharding import Shard, refuse_gaps
-from speechprobe.engine.workers import Workers
+from speechprobe.engine.running.sharding import Shard, refuse_gaps
+from speechprobe.engine.running.workers import Workers
+from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.recipes.verb_particle import measuring
 from speechprobe.recipes.verb_particle.applying import in_study

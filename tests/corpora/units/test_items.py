@@ -11,9 +11,9 @@ from corpora.errors import InputError
 from corpora.io.spreadsheets import write_csv
 from corpora.units.items import read_items
 from corpora.units.spans import choose_span
+from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
 from speechprobe.engine.units import time_units
-from speechprobe.engine.workers import Workers
 from speechprobe.settings import MachineSettings
 
 

@@ -32,7 +32,7 @@ def command(name, **settings):
 
 
 def forbid_models(monkeypatch):
-    for module in ("models.answers.opening", "engine.aligners"):
+    for module in ("models.answers.opening", "engine.timing.aligners"):
         monkeypatch.setattr(f"speechprobe.{module}.hold", lambda *_: pytest.fail("it was loaded"))
 
 

@@ -123,7 +123,7 @@ def test_items_are_timed_in_the_studys_precision_or_the_one_named(
     text = "She picked up the phone."
     soundfile.write("a.wav", load_audio(sample_segments()[text].audio), 16_000)
     Path("mine.csv").write_text(f"File,Sentence,Target\na.wav,{text},up\n")
-    monkeypatch.setattr("speechprobe.engine.aligners.AlignerSpec.load", load)
+    monkeypatch.setattr("speechprobe.engine.timing.aligners.AlignerSpec.load", load)
     with pytest.raises(InputError, match="aligned in float16"):
         speechprobe.apply("r", "mine.csv", out="scores")
     named = {"items": "mine.csv", "dtype": "bfloat16", "out": "times"}
@@ -182,7 +182,7 @@ def test_an_earlier_speech_model_still_hears_the_items_at_their_times(
     study = {"corpus": speech_corpus, "aligner": speech_corpus / "times.ctm", "out": "r", **SMALL}
     before = read_scored(speechprobe.run(model=small_whisper, items="mine.csv", **study).folder)
 
-    monkeypatch.setattr("speechprobe.engine.aligners.AlignerSpec.load", pytest.fail)
+    monkeypatch.setattr("speechprobe.engine.timing.aligners.AlignerSpec.load", pytest.fail)
     after = read_scored(speechprobe.run(model=small_lm, **study).folder)
     assert after["logit"][after["component"] != "text"].tolist() == before["logit"].tolist()
     Path("mine.csv").write_text(f'text,word\n"{segment.text}",up\n', "utf-8")

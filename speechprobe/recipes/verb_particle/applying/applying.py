@@ -7,9 +7,9 @@ from pathlib import Path
 
 from corpora.errors import InputError
 from corpora.ledger import Ledger
-from speechprobe.engine.aligners import AlignerSpec
+from speechprobe.engine.running.workers import Workers
+from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.engine.units import gather_units
-from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.protocol import AUTO
 from speechprobe.models.sources import Source

@@ -9,9 +9,9 @@ from pathlib import Path
 from corpora.errors import InputError
 from corpora.opening import SAMPLE
 from corpora.units.overlap import unit_marks
-from speechprobe.engine.aligners import AlignerSpec
+from speechprobe.engine.running.workers import Workers
+from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.engine.units import Gathered, gather_items
-from speechprobe.engine.workers import Workers
 from speechprobe.models.protocol import AUTO
 from speechprobe.recipes.verb_particle.applying.saved import (
     FILE,

@@ -16,11 +16,11 @@ from corpora.units.overlap import unit_marks
 from corpora.units.table import TIMING_COLUMNS
 from speechprobe.analyses.probes import Probe, apply_probes
 from speechprobe.engine.activations import Activations
-from speechprobe.engine.aligners import AlignerSpec
 from speechprobe.engine.extracting import extract
+from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
+from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.engine.units import Gathered, time_units
-from speechprobe.engine.workers import Workers
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.models.protocol import View
 from speechprobe.models.sources import Source

@@ -12,7 +12,7 @@ from corpora.ledger import Ledger
 from corpora.records import Drop, Segment
 from corpora.units.quotas import Quota, account_for, choose_units
 from corpora.units.table import with_times
-from speechprobe.engine.sharding import Shard
+from speechprobe.engine.running.sharding import Shard
 from speechprobe.recipes.verb_particle.construction import Wording, wording_of
 from speechprobe.recipes.verb_particle.items.candidates import words_of_phrase
 from speechprobe.recipes.verb_particle.items.drawing import Draw

@@ -8,7 +8,7 @@ import pandas as pd
 from corpora.language.names import ENGLISH
 from speechprobe import __version__
 from speechprobe.analyses.probes import REPLICATES
-from speechprobe.engine.aligners import choose_model, names_times
+from speechprobe.engine.timing.aligners import choose_model, names_times
 from speechprobe.recipes.verb_particle.construction import Wording
 from speechprobe.recipes.verb_particle.report.sample import describe_items
 from speechprobe.recipes.verb_particle.results import KeptSample, Result

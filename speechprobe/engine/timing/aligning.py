@@ -19,12 +19,12 @@ from corpora.language.transcripts import matching
 from corpora.records import Drop, Segment
 from speechprobe.align.imported import ImportedTimes
 from speechprobe.align.scores import Scores
-from speechprobe.engine.aligners import IMPORTED, WHISPERX, AlignerSpec, to_record
 from speechprobe.engine.costs import expected_seconds
-from speechprobe.engine.language_check import check_speech
-from speechprobe.engine.locating import locate
+from speechprobe.engine.running.workers import Workers, check_delivered
 from speechprobe.engine.store import RecordStore, Store
-from speechprobe.engine.workers import Workers, check_delivered
+from speechprobe.engine.timing.aligners import IMPORTED, WHISPERX, AlignerSpec, to_record
+from speechprobe.engine.timing.language_check import check_speech
+from speechprobe.engine.timing.locating import locate
 from speechprobe.models.protocol import Hardware
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from typing import Any
 from distributed import Client, KilledWorker, as_completed
 
 from corpora.errors import InputError, first_line
-from speechprobe.engine.dask_worker import run_job
-from speechprobe.engine.pipeline import Job
-from speechprobe.engine.slurm import require_jobs, start_jobs
+from speechprobe.engine.running.dask_worker import run_job
+from speechprobe.engine.running.pipeline import Job
+from speechprobe.engine.running.slurm import require_jobs, start_jobs
 
 CONNECT_SECONDS = 15
 PATIENCE_SECONDS = 30  # between looks at a cluster that has finished nothing

@@ -11,7 +11,7 @@ from loky.backend import get_context
 
 from corpora.errors import InputError, first_line
 from corpora.parallel import Cores, core_count, processes
-from speechprobe.engine.pipeline import Job, Pipeline
+from speechprobe.engine.running.pipeline import Job, Pipeline
 
 _FEW_JOBS = 2
 

@@ -14,9 +14,9 @@ import loky
 
 from corpora.errors import InputError
 from corpora.parallel import Cores
-from speechprobe.engine.devices import DevicePool, run_on_accelerator
-from speechprobe.engine.pipeline import Job, Pipeline
 from speechprobe.engine.progress import progress_bar
+from speechprobe.engine.running.devices import DevicePool, run_on_accelerator
+from speechprobe.engine.running.pipeline import Job, Pipeline
 from speechprobe.models.loading import release, resolve_device
 from speechprobe.models.protocol import Hardware
 from speechprobe.settings import MachineSettings
@@ -114,7 +114,7 @@ class Workers(ExitStack):
 
     def _start_dask(self) -> Execute:
         try:
-            from speechprobe.engine.cluster import Cluster
+            from speechprobe.engine.running.cluster import Cluster
         except ModuleNotFoundError as error:
             raise InputError(
                 "Dask is not installed. Install speechprobe with its `cluster` extra."

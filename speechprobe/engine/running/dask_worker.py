@@ -11,7 +11,7 @@ from functools import cache
 from distributed import get_worker
 
 from corpora.parallel import Cores, core_count
-from speechprobe.engine.pipeline import Job, Pipeline
+from speechprobe.engine.running.pipeline import Job, Pipeline
 
 _starting = threading.Lock()
 
