@@ -195,6 +195,7 @@ def test_twins_that_differ_give_a_prediction_interval():
 
 
 @pytest.mark.parametrize(("texts", "words", "word_effect"), [(6, 100, 0), (20, 50, 1)])
+@pytest.mark.slow
 def test_exchangeable_embeddings_seldom_differ(rng, texts, words, word_effect):
     """Pure noise shows up fits that are held fixed, and word effects show up ignored seeds."""
     alarms, found = {1: [], 3: []}, []

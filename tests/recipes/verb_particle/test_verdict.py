@@ -36,6 +36,7 @@ def rates(phrases, studies, **effects):
     return verdicts["verdict"].isin(CLAIMS).groupby(verdicts["term"]).mean()
 
 
+@pytest.mark.slow
 def test_the_verdict_is_calibrated():
     assert rates(55, 300).max() <= 0.07
     assert rates(300, 60, verb=-0.4).max() <= 0.07
