@@ -181,7 +181,8 @@ def test_a_clip_is_heard_in_a_batch_as_it_is_alone(aligner, monkeypatch):
     for together, samples in zip(aligner.listener.listen(clips), clips, strict=True):
         alone = aligner.listen(samples)
         np.testing.assert_allclose(together.letters, alone.letters, atol=0.02)
-        np.testing.assert_allclose(together.sounds, alone.sounds, atol=0.02)
+        # These are float16, whose last digit is one part in a thousand.
+        np.testing.assert_allclose(together.sounds, alone.sounds, atol=0.02, rtol=1e-3)
 
 
 def test_a_stereo_copy_at_another_rate_gets_the_same_times(aligner, tmp_path):
