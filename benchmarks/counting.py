@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.measuring import run_cli
 from benchmarks.reference import data_parser
-from corpora.language.counts import count_phrases
+from corpora.language.counting.counts import count_phrases
 from corpora.opening import open_corpus
 
 

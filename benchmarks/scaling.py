@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.measuring import run_cli
 from benchmarks.reference import data_parser
-from corpora.language.counts import PACKAGED_COUNTS, read_counts
+from corpora.language.counting.counts import PACKAGED_COUNTS, read_counts
 
 SENTENCES = Path(__file__).parents[1] / "scripts" / "sample_sentences.txt"
 FLAGS = [

@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from torch.nn.functional import nll_loss, pad
 
 from benchmarks.reference import Reference, data_parser
-from corpora.language.pronunciations import pronounce
+from corpora.language.sounds.pronunciations import pronounce
 from scripts.degrade import Samples, change_speed, degrade
 from scripts.landmarks import PAUSE, Labelled, fitting_speech
 from speechprobe.align.english import SOUND_WEIGHTS

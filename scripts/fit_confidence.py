@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.mistakes import plant_mistakes
 from benchmarks.reference import NO_TIME, data_parser, read_references
 from corpora.io.clock import SAMPLE_RATE, to_samples
-from corpora.language.spelling import readings
+from corpora.language.sounds.spelling import readings
 from scripts.degrade import Samples, change_speed, degrade
 from scripts.landmarks import fitting_speech
 from speechprobe.align.aligner import CtcAligner

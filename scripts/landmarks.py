@@ -19,7 +19,7 @@ from scipy.ndimage import gaussian_filter1d
 from benchmarks.reference import Reference, read_references
 from corpora.io.audio import load_audio
 from corpora.io.clock import SAMPLE_RATE
-from corpora.language.pronunciations import FRICATIVES, NASALS, STOPS, VOWELS
+from corpora.language.sounds.pronunciations import FRICATIVES, NASALS, STOPS, VOWELS
 
 PAUSE = ""
 TICKS = 500  # in a second

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from corpora.io.audio import audio_seconds
-from corpora.language.counts import PACKAGED_COUNTS, read_counts
+from corpora.language.counting.counts import PACKAGED_COUNTS, read_counts
 from corpora.opening import SAMPLE_FOLDER
 
 PER_PHRASE = 20

@@ -13,7 +13,7 @@ import pandas as pd
 
 from corpora.alignment import PHONES, Timed
 from corpora.io.clock import SAMPLE_RATE, to_samples
-from corpora.language.pronunciations import VOWELS
+from corpora.language.sounds.pronunciations import VOWELS
 from corpora.records import Drop, Segment
 
 NO_PHONES = "word has no phone times"

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from corpora.language.spelling import Reading
+from corpora.language.sounds.spelling import Reading
 from speechprobe.align.paths import Graph
 from speechprobe.align.scores import BLANK, SEPARATOR
 

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 from rapidfuzz.distance import LCSseq, Levenshtein
 
-from corpora.language.spelling import Reading
+from corpora.language.sounds.spelling import Reading
 from speechprobe.align.scores import SEPARATOR, Scores
 
 PIECE_FRAMES = 1_500

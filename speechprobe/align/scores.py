@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpora.io.clock import SAMPLE_RATE, to_samples
-from corpora.language.pronunciations import PHONE_SET
+from corpora.language.sounds.pronunciations import PHONE_SET
 
 if TYPE_CHECKING:
     import torch

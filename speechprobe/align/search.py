@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from corpora.alignment import PAUSES, PHONES, WORDS, Alignment, Timed, Untimed
 from corpora.errors import UnusableError
-from corpora.language.spelling import Reading
+from corpora.language.sounds.spelling import Reading
 from corpora.language.words import Span, word_spans
 from speechprobe.align.pieces import Cut, cut_pieces
 from speechprobe.align.scores import STEP_SECONDS, STEPS_PER_FRAME, Scores

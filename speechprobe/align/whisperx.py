@@ -14,7 +14,7 @@ from whisperx import alignment
 from corpora.alignment import WORDS, Alignment, Timed
 from corpora.errors import UnusableError
 from corpora.io.clock import SAMPLE_RATE
-from corpora.language.spelling import spoken_form
+from corpora.language.sounds.spelling import spoken_form
 from corpora.language.words import word_spans
 
 MIN_MATCH_SCORE = 0.45  # its scores run higher than ours on the wrong audio

@@ -12,7 +12,7 @@ from torchaudio.functional import forced_align
 
 from corpora.alignment import PAUSES, PHONES, WORDS
 from corpora.errors import UnusableError
-from corpora.language.pronunciations import pronounce
+from corpora.language.sounds.pronunciations import pronounce
 from speechprobe.align import pieces
 from speechprobe.align.english.method import ByPhones
 from speechprobe.align.paths import Graph

@@ -15,7 +15,7 @@ import soundfile
 
 from corpora.errors import InputError, UnusableError
 from corpora.io.audio import decode, load_audio
-from corpora.language.counts import is_counts_file, read_counts
+from corpora.language.counting.counts import is_counts_file, read_counts
 from corpora.language.sentences import split_sentences
 from corpora.opening import open_corpus
 from corpora.records import AudioSpan, Segment

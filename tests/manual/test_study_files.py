@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 import speechprobe
-from corpora.language import infinigram
+from corpora.language.counting import infinigram
 from speechprobe.recipes.verb_particle import counts as counting
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.runs.study_file import gather_settings

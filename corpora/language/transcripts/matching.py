@@ -9,7 +9,7 @@ from corpora.alignment import PHONES, WORDS, Alignment, Timed, Untimed
 from corpora.errors import UnusableError
 from corpora.io.tiers import Interval
 from corpora.language.names import ENGLISH
-from corpora.language.spelling import Reading, readings_in_context
+from corpora.language.sounds.spelling import Reading, readings_in_context
 from corpora.language.transcripts.marks import remove_marks
 from corpora.language.words import Span, fold, word_spans
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from corpora.language.pronunciations import (
+from corpora.language.sounds.pronunciations import (
     FRICATIVES,
     GLIDES,
     NASALS,
@@ -16,7 +16,7 @@ from corpora.language.pronunciations import (
     Pronunciation,
     pronounce,
 )
-from corpora.language.spelling import Reading
+from corpora.language.sounds.spelling import Reading
 from corpora.language.transcripts.vocabulary import HESITATION
 from speechprobe.align.letters import LetterPath, Spikes
 from speechprobe.align.paths import Graph, Window

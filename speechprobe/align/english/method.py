@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from corpora.language.spelling import Reading, readings_in_context
+from corpora.language.sounds.spelling import Reading, readings_in_context
 from corpora.language.words import Span
 from speechprobe.align.english.boundaries import is_filler, place_phones
 from speechprobe.align.english.confidence import confidences

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from corpora.language.spelling import Reading, readings_in_context
+from corpora.language.sounds.spelling import Reading, readings_in_context
 from corpora.language.words import Span
 from speechprobe.align.languages.alphabet import NOTHING, UNKNOWN, Alphabet
 from speechprobe.align.letters import MISHEARD, LetterPath, find_letters

@@ -15,7 +15,7 @@ from corpora.io import pitch
 from corpora.io.audio import decode
 from corpora.io.contents import audio_digest
 from corpora.language.names import language_name
-from corpora.language.phonology import features_of
+from corpora.language.sounds.phonology import features_of
 from corpora.language.tagger import Tagger, locate_tagger
 from corpora.language.tagging import tag_texts
 from corpora.language.words import fold, word_spans

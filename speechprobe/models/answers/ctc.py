@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from transformers import AutoModelForCTC, AutoTokenizer
 
 from corpora.errors import InputError, UnusableError, first_line
-from corpora.language.spelling import spoken_form
+from corpora.language.sounds.spelling import spoken_form
 from corpora.language.words import fold, word_spans
 from speechprobe.models.answers.letters import next_letters
 from speechprobe.models.answers.protocol import Query, Scene, Transcript

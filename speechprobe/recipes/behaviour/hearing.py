@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from rapidfuzz.distance import Indel
 
-from corpora.language.spelling import readings
+from corpora.language.sounds.spelling import readings
 from corpora.language.words import Span, fold, word_spans
 
 _LOOPING_COMPRESSION = 2.4  # Whisper's own sign of a loop

@@ -12,7 +12,7 @@ from transformers import PreTrainedTokenizerFast
 from corpora.errors import InputError
 from corpora.io.files import digest_bytes
 from corpora.io.spreadsheets import write_csv
-from corpora.language.counts import PACKAGED_WORDS, count_phrases
+from corpora.language.counting.counts import PACKAGED_WORDS, count_phrases
 from corpora.ledger import Ledger, drop_table
 from corpora.records import Corpus, Drop, Segment
 from speechprobe.engine.progress import tracked

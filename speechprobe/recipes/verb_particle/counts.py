@@ -12,9 +12,9 @@ from platformdirs import user_cache_path
 from corpora.errors import InputError
 from corpora.io.files import digest, suffix_of
 from corpora.io.spreadsheets import write_csv
-from corpora.language import counts as counting
-from corpora.language import infinigram
-from corpora.language.counts import (
+from corpora.language.counting import counts as counting
+from corpora.language.counting import infinigram
+from corpora.language.counting.counts import (
     COUNT_COLUMNS,
     PACKAGED_COUNTS,
     PACKAGED_WORDS,
@@ -23,9 +23,9 @@ from corpora.language.counts import (
     is_counts_file,
     read_counts,
 )
+from corpora.language.counting.runs import count_shapes
 from corpora.language.names import ENGLISH
 from corpora.language.phrases import Phrase
-from corpora.language.runs import count_shapes
 from corpora.ledger import drop_table
 from corpora.opening import open_corpus
 from corpora.records import Corpus, Drop, ReadOptions, Segment

@@ -10,7 +10,7 @@ from corpora.language.conventions.casing import sentence_case
 from corpora.language.conventions.numerals import SPELLED
 from corpora.language.lemmas import verb_lemma
 from corpora.language.sentences import split_sentences
-from corpora.language.spelling import readings, spoken_form
+from corpora.language.sounds.spelling import readings, spoken_form
 from corpora.language.tagger import locate_tagger
 from corpora.language.tagging import tag_texts
 from corpora.language.transcripts import clean_transcript

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpora.io.files import file_name
-from corpora.language.spelling import spoken_form
+from corpora.language.sounds.spelling import spoken_form
 from corpora.language.words import fold, occurrences, word_spans
 from tests.support.strategies import texts
 

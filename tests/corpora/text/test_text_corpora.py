@@ -9,8 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpora.errors import InputError
-from corpora.language import runs as counting
-from corpora.language.counts import PACKAGED_COUNTS, count_phrases, is_counts_file, read_counts
+from corpora.language.counting import runs as counting
+from corpora.language.counting.counts import (
+    PACKAGED_COUNTS,
+    count_phrases,
+    is_counts_file,
+    read_counts,
+)
 from corpora.language.words import fold, word_spans
 from corpora.language.wrapping import unwrap
 from corpora.opening import open_corpus

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from corpora.io.files import digest
-from corpora.language.runs import common_runs
+from corpora.language.counting.runs import common_runs
 from corpora.records import Corpus, Segment
 from corpora.units.table import Unit
 from speechprobe.engine.progress import tracked

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from corpora.language.pronunciations import Phones, pronounce
+from corpora.language.sounds.pronunciations import Phones, pronounce
 from corpora.language.words import Span, fold, word_spans
 from corpora.records import Drop
 from corpora.units.parts import NO_PHONES, phone_units

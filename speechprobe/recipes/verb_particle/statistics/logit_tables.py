@@ -16,7 +16,7 @@ from corpora.io.tables import (
     read_table,
     splitting_column,
 )
-from corpora.language.counts import normalise_phrases
+from corpora.language.counting.counts import normalise_phrases
 from speechprobe.recipes.verb_particle.statistics.formulas import columns_of
 from speechprobe.runs.kept import Kept
 from speechprobe.runs.keys import KEY_COLUMNS, NONE, Key

@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from corpora.io.files import digest
-from corpora.language import infinigram
-from corpora.language.counts import COUNT_COLUMNS, PACKAGED_COUNTS, read_counts
+from corpora.language.counting import infinigram
+from corpora.language.counting.counts import COUNT_COLUMNS, PACKAGED_COUNTS, read_counts
 from speechprobe.recipes.verb_particle.counts import OWN_COUNTS_FROM_WORDS, PACKAGED, Counts
 from speechprobe.recipes.verb_particle.folder.notes import Notes, counts_inputs
 from speechprobe.recipes.verb_particle.results import KeptSample, Method, Result, slot_of

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from corpora.errors import InputError
-from corpora.language import infinigram
-from corpora.language.infinigram import InfiniGram
+from corpora.language.counting import infinigram
+from corpora.language.counting.infinigram import InfiniGram
 from tests.support.clock import Clock
 from tests.support.serving import serving
 

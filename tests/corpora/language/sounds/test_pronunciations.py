@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from corpora.language.pronunciations import PHONE_SET, guess, pronounce
-from corpora.language.spelling import readings, readings_in_context
+from corpora.language.sounds.pronunciations import PHONE_SET, guess, pronounce
+from corpora.language.sounds.spelling import readings, readings_in_context
 from corpora.language.words import word_spans
 
 

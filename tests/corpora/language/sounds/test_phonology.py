@@ -3,8 +3,8 @@
 import pytest
 
 from corpora.errors import InputError
-from corpora.language.phonology import features_of
-from corpora.language.pronunciations import FRICATIVES, NASALS, PHONE_SET, VOWELS
+from corpora.language.sounds.phonology import features_of
+from corpora.language.sounds.pronunciations import FRICATIVES, NASALS, PHONE_SET, VOWELS
 
 
 def test_every_phone_of_the_aligner_has_its_features():

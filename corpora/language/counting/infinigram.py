@@ -14,7 +14,7 @@ import pandas as pd
 from corpora.errors import InputError, first_line
 from corpora.io.files import digest, write_text
 from corpora.io.patience import PassingError, patiently
-from corpora.language.counts import COUNT_COLUMNS
+from corpora.language.counting.counts import COUNT_COLUMNS
 from corpora.language.phrases import Phrase
 
 NAME = "infini-gram"

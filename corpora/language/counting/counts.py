@@ -19,15 +19,15 @@ from corpora.io.tables import (
     first_line_where,
     read_table,
 )
+from corpora.language.counting.runs import Tally, count_runs, count_shapes
 from corpora.language.particles import PARTICLES, PLACEBOS
 from corpora.language.phrases import Phrase, Words
-from corpora.language.runs import Tally, count_runs, count_shapes
 from corpora.language.words import fold
 from corpora.ledger import Ledger
 from corpora.records import Drop, Segment
 
 COUNT_COLUMNS = ["phrase", "phrase_count", "verb_count"]
-PACKAGED_COUNTS = Path(__file__).parents[1] / "data" / "counts.csv.gz"
+PACKAGED_COUNTS = Path(__file__).parents[2] / "data" / "counts.csv.gz"
 PACKAGED_WORDS = (*PARTICLES, *PLACEBOS)
 
 _NEEDED = {

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corpora.errors import InputError
-from corpora.language import runs
-from corpora.language.counts import count_listed, read_counts
+from corpora.language.counting import runs
+from corpora.language.counting.counts import count_listed, read_counts
 from corpora.language.phrases import Phrase
 from corpora.language.words import fold, word_spans
 from corpora.language.wrapping import unwrap

@@ -1,0 +1,1 @@
+"""How words are said: their spoken forms, their phones, and the features of those."""
