@@ -5,9 +5,10 @@ from pathlib import Path
 from corpora.errors import InputError
 from corpora.io.files import files_under, suffix_of
 from corpora.io.tables import NO_CHOICE, TABLE_SUFFIXES, Chosen, columns_of
-from corpora.responses import dundee, naturalstories, pereira, provo, tidy
+from corpora.responses import tidy
 from corpora.responses.dataset import Dataset
-from corpora.responses.realignment import realigned
+from corpora.responses.published import dundee, naturalstories, pereira, provo
+from corpora.responses.published.realignment import realigned
 
 _LAYOUTS = (
     "Natural Stories (all_stories.tok), Provo, Dundee (tx01wrdp.dat), Pereira"

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from corpora.errors import InputError
-from corpora.responses.dundee import reading_measures
 from corpora.responses.haemodynamics import haemodynamic_response
 from corpora.responses.opening import open_responses
+from corpora.responses.published.dundee import reading_measures
 
 
 def responses(dataset, measure):

@@ -8,7 +8,7 @@ from scipy.stats import zscore
 from corpora.errors import InputError
 from corpora.responses.haemodynamics import haemodynamic_response
 from corpora.responses.opening import open_responses
-from corpora.responses.realignment import LANDMARKS
+from corpora.responses.published.realignment import LANDMARKS
 
 MEANS, BY_READER = "processed_wordinfo.tsv", "processed_RTs.tsv"
 LENGTH = 1_100
