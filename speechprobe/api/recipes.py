@@ -11,7 +11,7 @@ from speechprobe.api.steps import PathName
 from speechprobe.recipes.listeners.analysis import listener_settings, relate
 from speechprobe.recipes.prediction.predicting import predict_responses
 from speechprobe.recipes.prediction.settings import PredictionSettings
-from speechprobe.recipes.verb_particle.applying.applying import apply_probes_to_items
+from speechprobe.recipes.verb_particle.applying.steps import apply_probes_to_items
 from speechprobe.recipes.verb_particle.settings import ApplySettings, StudySettings
 from speechprobe.recipes.verb_particle.study import Step, perform
 from speechprobe.runs.results import Results

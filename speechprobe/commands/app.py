@@ -97,7 +97,7 @@ def align(**flags: Any) -> None:
     record = read_record(Path(given.values["out"])) if "out" in given.values else None
     is_study = "corpus" in given.values or (record and record.kind == "study")
     if "items" in given.values and not is_study:
-        from speechprobe.recipes.verb_particle.applying.applying import align_items
+        from speechprobe.recipes.verb_particle.applying.steps import align_items
 
         aligned = align_items(given)
         print(f"{aligned.summary}\nResults: {aligned.folder}")

@@ -12,7 +12,7 @@ def apply(**flags: Any) -> None:
     """Score your own items with a finished run's probes."""
     given = gather_settings(ApplySettings, None, flag_values(ApplySettings, flags))
 
-    from speechprobe.recipes.verb_particle.applying.applying import apply_probes_to_items
+    from speechprobe.recipes.verb_particle.applying.steps import apply_probes_to_items
 
     applied = apply_probes_to_items(given)
     print(f"{applied.summary}\nScores: {applied.folder / 'scored.csv'}")

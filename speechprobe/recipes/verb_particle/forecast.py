@@ -16,7 +16,7 @@ from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.loading import resolve_device
 from speechprobe.recipes.verb_particle.folder.opening import open_study
 from speechprobe.recipes.verb_particle.items.drawing import describe_sample
-from speechprobe.recipes.verb_particle.items.kinds import tally, together
+from speechprobe.recipes.verb_particle.items.table import tally, together
 from speechprobe.recipes.verb_particle.measuring import problem_with
 from speechprobe.recipes.verb_particle.planning import Pass, find_models
 from speechprobe.recipes.verb_particle.settings import StudySettings

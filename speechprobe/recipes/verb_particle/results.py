@@ -19,8 +19,9 @@ from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
 from speechprobe.models.protocol import View
 from speechprobe.recipes.verb_particle.applying.saved import keep_probes, keep_training_marks
+from speechprobe.recipes.verb_particle.folder.excerpts import excerpt
 from speechprobe.recipes.verb_particle.items.aligning import Sample
-from speechprobe.recipes.verb_particle.items.kinds import (
+from speechprobe.recipes.verb_particle.items.table import (
     OPTIONAL_COLUMNS,
     lemmas_of,
     of_experiment,
@@ -28,7 +29,6 @@ from speechprobe.recipes.verb_particle.items.kinds import (
 )
 from speechprobe.recipes.verb_particle.planning import Pass
 from speechprobe.recipes.verb_particle.probing import Probing, score_items
-from speechprobe.recipes.verb_particle.report.excerpts import excerpt
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.runs.kept import Kept
 from speechprobe.runs.keys import NONE, Key

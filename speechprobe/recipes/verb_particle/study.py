@@ -24,15 +24,15 @@ from speechprobe.recipes.verb_particle import measuring
 from speechprobe.recipes.verb_particle.applying import in_study
 from speechprobe.recipes.verb_particle.construction import wording_of
 from speechprobe.recipes.verb_particle.counts import check_source, load_counts, second_source
+from speechprobe.recipes.verb_particle.folder.excerpts import cut_clips
 from speechprobe.recipes.verb_particle.folder.notes import Load
 from speechprobe.recipes.verb_particle.folder.opening import Study, open_study
 from speechprobe.recipes.verb_particle.folder.tables import write_analysis, write_items
 from speechprobe.recipes.verb_particle.items.aligning import Sample
 from speechprobe.recipes.verb_particle.items.drawing import Draw, tested_phrases
-from speechprobe.recipes.verb_particle.items.kinds import together
+from speechprobe.recipes.verb_particle.items.table import together
 from speechprobe.recipes.verb_particle.planning import Models, Pass, find_models, plan_passes
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
-from speechprobe.recipes.verb_particle.report.excerpts import cut_clips
 from speechprobe.recipes.verb_particle.report.gathering import gather_evidence
 from speechprobe.recipes.verb_particle.results import KeptSample, keep_sample, kept_sample
 from speechprobe.recipes.verb_particle.statistics.analysis import (

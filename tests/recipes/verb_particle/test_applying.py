@@ -10,7 +10,7 @@ import soundfile
 import speechprobe
 from corpora.errors import InputError
 from corpora.io.audio import load_audio
-from speechprobe.recipes.verb_particle.applying.applying import align_items
+from speechprobe.recipes.verb_particle.applying.steps import align_items
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.runs.scored import read_scored
 from speechprobe.runs.study_file import gather_settings

@@ -6,9 +6,9 @@ from corpora.language.words import occurrences
 from corpora.records import AudioSpan, Segment
 from corpora.units.patterns import Pattern
 from corpora.units.quotas import choose_units
-from speechprobe.recipes.verb_particle.items.kinds import Item
 from speechprobe.recipes.verb_particle.items.placebos import FURTHER_READING, draw_placebo
 from speechprobe.recipes.verb_particle.items.rules import SamplingRules
+from speechprobe.recipes.verb_particle.items.table import Item
 from speechprobe.recipes.verb_particle.items.uses import Use
 
 RULES = SamplingRules(Pattern.parse("VERB [up]"), "preposition", 20, 20, positives=50)

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from corpora.io.files import digest, replacing
 from corpora.io.spreadsheets import as_text, write_csv
-from speechprobe.recipes.verb_particle.items.kinds import OPTIONAL_COLUMNS
+from speechprobe.recipes.verb_particle.items.table import OPTIONAL_COLUMNS
 from speechprobe.recipes.verb_particle.results import KeptSample
 from speechprobe.recipes.verb_particle.statistics.analysis import Analysis
 from speechprobe.recipes.verb_particle.statistics.joining import Logits

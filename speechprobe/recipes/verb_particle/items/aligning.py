@@ -16,8 +16,8 @@ from speechprobe.engine.running.sharding import Shard
 from speechprobe.recipes.verb_particle.construction import Wording, wording_of
 from speechprobe.recipes.verb_particle.items.candidates import words_of_phrase
 from speechprobe.recipes.verb_particle.items.drawing import Draw
-from speechprobe.recipes.verb_particle.items.kinds import Item, item_table
 from speechprobe.recipes.verb_particle.items.subwords import at_their_phones
+from speechprobe.recipes.verb_particle.items.table import Item, item_table
 
 SHORTEST_NEGATIVE = 0.02
 

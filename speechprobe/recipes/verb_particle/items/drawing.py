@@ -25,7 +25,6 @@ from speechprobe.recipes.verb_particle.construction import (
 )
 from speechprobe.recipes.verb_particle.items import shortlist, uses
 from speechprobe.recipes.verb_particle.items.candidates import sort_uses
-from speechprobe.recipes.verb_particle.items.kinds import Item, item_table, tally
 from speechprobe.recipes.verb_particle.items.placebos import draw_placebo
 from speechprobe.recipes.verb_particle.items.references import (
     MIN_REFERENCES,
@@ -34,6 +33,7 @@ from speechprobe.recipes.verb_particle.items.references import (
 from speechprobe.recipes.verb_particle.items.rules import SamplingRules
 from speechprobe.recipes.verb_particle.items.sampling import Quotas, draw_sample
 from speechprobe.recipes.verb_particle.items.scanning import Scan, stored_scan
+from speechprobe.recipes.verb_particle.items.table import Item, item_table, tally
 
 MIN_POSITIVES = 10
 

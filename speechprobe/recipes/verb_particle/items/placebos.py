@@ -14,9 +14,9 @@ from corpora.language.transcripts.interruptions import is_interrupted
 from corpora.records import Segment
 from speechprobe.recipes.verb_particle.construction import wording_of
 from speechprobe.recipes.verb_particle.items.candidates import Candidate, has_hesitation
-from speechprobe.recipes.verb_particle.items.kinds import Item
 from speechprobe.recipes.verb_particle.items.rules import SamplingRules
 from speechprobe.recipes.verb_particle.items.sampling import Quotas, Sampler
+from speechprobe.recipes.verb_particle.items.table import Item
 from speechprobe.recipes.verb_particle.items.uses import Use
 
 # Phrases differ far more than the items of one phrase do, so many small phrases tell the most.

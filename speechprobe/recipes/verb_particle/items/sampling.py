@@ -16,9 +16,9 @@ from corpora.language.words import Span, word_spans
 from corpora.ledger import Ledger
 from corpora.units.quotas import Quota
 from speechprobe.recipes.verb_particle.items.candidates import Candidate, Candidates
-from speechprobe.recipes.verb_particle.items.kinds import Item, Role, Split
 from speechprobe.recipes.verb_particle.items.rules import SamplingRules, with_reserve
 from speechprobe.recipes.verb_particle.items.subwords import can_be_negative, is_compound
+from speechprobe.recipes.verb_particle.items.table import Item, Role, Split
 from speechprobe.recipes.verb_particle.settings import Experiment
 
 TRAINING_SHARE = 0.8

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from corpora.io.clock import SAMPLE_RATE
 from corpora.io.files import replacing
 from corpora.io.spectra import decibels, power_spectra
+from speechprobe.recipes.verb_particle.folder.excerpts import clip_path, clip_span
 from speechprobe.recipes.verb_particle.report.evidence import Clip
-from speechprobe.recipes.verb_particle.report.excerpts import clip_path, clip_span
 
 
 def draw_clip(item: pd.Series, folder: Path) -> Clip | None:

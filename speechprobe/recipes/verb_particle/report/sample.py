@@ -7,9 +7,9 @@ from corpora.language.names import ENGLISH, language_name
 from corpora.language.tagger import tagger_name
 from speechprobe.recipes.verb_particle.construction import is_verb_and_word, wording_of
 from speechprobe.recipes.verb_particle.items.drawing import tested_phrases
-from speechprobe.recipes.verb_particle.items.kinds import tally
 from speechprobe.recipes.verb_particle.items.references import MAX_REFERENCES, MIN_REFERENCES
 from speechprobe.recipes.verb_particle.items.shortlist import FIRST_TRIES
+from speechprobe.recipes.verb_particle.items.table import tally
 from speechprobe.recipes.verb_particle.results import KeptSample
 from speechprobe.recipes.verb_particle.settings import StudySettings
 

@@ -17,7 +17,7 @@ from corpora.units.patterns import Pattern, is_word
 from speechprobe.engine.progress import tracked
 from speechprobe.recipes.verb_particle.construction import wording_of
 from speechprobe.recipes.verb_particle.counts import Counts, flaw_in
-from speechprobe.recipes.verb_particle.items.kinds import lemmas_of, of_experiment
+from speechprobe.recipes.verb_particle.items.table import lemmas_of, of_experiment
 from speechprobe.recipes.verb_particle.results import Result
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.comparisons import agreement

@@ -10,13 +10,13 @@ from corpora.alignment import PHONES, WORDS, Alignment, Timed
 from corpora.records import AudioSpan, Segment
 from corpora.units.patterns import Pattern
 from corpora.units.table import with_times
-from speechprobe.recipes.verb_particle.items.kinds import Item, item_table
 from speechprobe.recipes.verb_particle.items.subwords import (
     at_their_phones,
     can_be_negative,
     is_said_inside,
     read_inside,
 )
+from speechprobe.recipes.verb_particle.items.table import Item, item_table
 
 
 @pytest.mark.parametrize(

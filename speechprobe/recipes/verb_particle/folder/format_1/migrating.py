@@ -10,6 +10,7 @@ import pandas as pd
 from corpora.io.files import digest, digest_bytes
 from speechprobe.models.frames import VARIANTS
 from speechprobe.models.protocol import View
+from speechprobe.recipes.verb_particle.folder.excerpts import clip_path
 from speechprobe.recipes.verb_particle.folder.format_1.items import (
     bears_out,
     read_items,
@@ -18,7 +19,6 @@ from speechprobe.recipes.verb_particle.folder.format_1.items import (
 from speechprobe.recipes.verb_particle.folder.format_1.results import keep_counts, keep_results
 from speechprobe.recipes.verb_particle.folder.notes import Notes
 from speechprobe.recipes.verb_particle.folder.tables import TABLES
-from speechprobe.recipes.verb_particle.report.excerpts import clip_path
 from speechprobe.recipes.verb_particle.results import KeptSample
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.runs.folder import RunFolder
