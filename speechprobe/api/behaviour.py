@@ -16,12 +16,12 @@ from speechprobe.analyses.behaviour.tables import behaviour_tables
 from speechprobe.api.steps import PathName, catalogue, session_store, tell_of
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.timing.aligners import AlignerSpec
+from speechprobe.keys import KEY_COLUMNS
 from speechprobe.models.answers.edits import Edit
 from speechprobe.recipes.behaviour.columns import set_apart
 from speechprobe.recipes.behaviour.performing import perform_tasks
 from speechprobe.recipes.behaviour.planning import plan_tasks
 from speechprobe.recipes.behaviour.settings import BehaviourSettings, Command
-from speechprobe.runs.keys import KEY_COLUMNS
 from speechprobe.runs.study_file import gather_settings
 
 _OF_COMMANDS = ("out", "items", "corpus", "pattern", "most")

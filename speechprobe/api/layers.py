@@ -17,7 +17,7 @@ from corpora.alignment import PHONES
 from corpora.errors import InputError
 from corpora.records import Segment
 from corpora.units.parts import frame_units, phone_units
-from speechprobe.analyses import held_out
+from speechprobe.analyses.layers import held_out
 from speechprobe.analyses.layers.readings import shared_units
 from speechprobe.analyses.layers.similarity import similarity as compare_layers
 from speechprobe.analyses.layers.tasks import plan_tasks

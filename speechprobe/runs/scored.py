@@ -7,7 +7,7 @@ import pandas as pd
 
 from corpora.errors import InputError
 from corpora.io.files import digest_bytes
-from speechprobe.runs.keys import KEY_COLUMNS
+from speechprobe.keys import KEY_COLUMNS
 
 KIND = "scores"
 SCORE_COLUMNS = [*KEY_COLUMNS, "layer", "logit", "in_training", "dropped"]

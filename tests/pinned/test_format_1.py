@@ -12,11 +12,11 @@ import pytest
 
 import speechprobe
 from corpora.opening import SAMPLE_FOLDER
+from speechprobe.keys import KEY_COLUMNS
 from speechprobe.recipes.prediction.predicting import redraw_prediction
 from speechprobe.recipes.training.settings import TrainingSettings
 from speechprobe.recipes.training.steps import train_model
 from speechprobe.runs.folder import read_record
-from speechprobe.runs.keys import KEY_COLUMNS
 from speechprobe.settings import ModelSettings
 from tests.support.builders import forbid_models
 from textprobe.checkpoints import list_checkpoints

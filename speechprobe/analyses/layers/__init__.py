@@ -1,1 +1,1 @@
-"""What each layer holds: the pieces of `held_out.probe`, and similarity between layers."""
+"""What each layer holds: held-out probes of any label, and similarity between layers."""

@@ -8,9 +8,9 @@ from corpora.errors import InputError, UnusableError
 from corpora.io.tables import column_name
 from corpora.units import table
 from corpora.units.neighbours import AT_COLUMNS, PLACES, column_named
+from speechprobe.keys import KEY_COLUMNS
 from speechprobe.recipes.behaviour.planning import Task
 from speechprobe.recipes.behaviour.settings import BehaviourSettings
-from speechprobe.runs.keys import KEY_COLUMNS
 from speechprobe.stats.formula import parse_formula
 
 TABLE_OF = {"transcribe": "recognition", "lens": "lens"}  # every edit's is `interventions`

@@ -14,6 +14,7 @@ from corpora.units.labels import column_label
 from corpora.units.neighbours import column_named, with_word_at
 from speechprobe.analyses.behaviour.summaries import with_effects
 from speechprobe.engine.asking import Asker
+from speechprobe.keys import KEY_COLUMNS, NONE
 from speechprobe.models.answers.edits import Apply, Occlude, Patch
 from speechprobe.models.answers.questions import Layers, Lens, Transcribe
 from speechprobe.recipes.behaviour.columns import COLUMNS, TABLE_OF
@@ -21,7 +22,6 @@ from speechprobe.recipes.behaviour.erasing import erase
 from speechprobe.recipes.behaviour.hearing import status_of, was_heard
 from speechprobe.recipes.behaviour.planning import FUNCTION, Task
 from speechprobe.runs.behaviour import Behaviour
-from speechprobe.runs.keys import KEY_COLUMNS, NONE
 
 FEWEST_GROUPS = 8  # with fewer, resampling them says little
 

@@ -11,6 +11,7 @@ from corpora.io.files import digest
 from corpora.ledger import Ledger
 from corpora.opening import SAMPLE
 from speechprobe.analyses.behaviour.tables import behaviour_tables
+from speechprobe.keys import KEY_COLUMNS
 from speechprobe.report.behaviour.figures import draw_behaviour
 from speechprobe.report.behaviour.tables import describe_behaviour, tabulate_behaviour
 from speechprobe.report.page import funnel_table, write_page
@@ -20,7 +21,6 @@ from speechprobe.runs.behaviour import (
     kept_behaviour,
 )
 from speechprobe.runs.folder import RunFolder
-from speechprobe.runs.keys import KEY_COLUMNS
 from speechprobe.runs.outputs import Outputs, funnel_of, write_ledgers
 from speechprobe.runs.scored import with_rows
 

@@ -16,6 +16,7 @@ from speechprobe.analyses.behaviour.tables import Covariates
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.engine.units import Gathered, gather_units
+from speechprobe.keys import NONE
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.recipes.behaviour.columns import set_apart
 from speechprobe.recipes.behaviour.performing import perform_tasks
@@ -33,7 +34,6 @@ from speechprobe.runs.behaviour import (
 from speechprobe.runs.choosing import choose_folder
 from speechprobe.runs.folder import RunFolder, open_run, read_record
 from speechprobe.runs.kept import table_digest
-from speechprobe.runs.keys import NONE
 from speechprobe.runs.memory import recall
 from speechprobe.runs.places import without_folders
 from speechprobe.runs.study_file import Given

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from corpora.errors import InputError
-from speechprobe.analyses.held_out import probe
+from speechprobe.analyses.layers.held_out import probe
 from speechprobe.analyses.layers.readings import NO_CONTROL, control_of, key_of, shared_units
 from speechprobe.analyses.layers.similarity import MOST_UNITS, similarity
 from speechprobe.analyses.layers.tasks import Sampling, Task, plan_tasks, random_order

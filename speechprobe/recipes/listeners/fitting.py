@@ -16,11 +16,11 @@ from corpora.ledger import Ledger
 from corpora.responses.trials import Trials
 from speechprobe.engine.progress import tracked
 from speechprobe.engine.store import RecordStore, Store
+from speechprobe.keys import KEY_COLUMNS, NONE, Key, keys_of
 from speechprobe.recipes.listeners.columns import Columns, read_columns
 from speechprobe.recipes.listeners.items import ScoredItems
 from speechprobe.recipes.listeners.settings import ListenerSettings
 from speechprobe.runs.kept import table_digest
-from speechprobe.runs.keys import KEY_COLUMNS, NONE, Key, keys_of
 from speechprobe.stats.formula import Design, Family, Formula, build_design, unusable_rows
 from speechprobe.stats.regression import fit_design
 

@@ -11,7 +11,7 @@ from corpora.io.numbers import is_missing, read_numbers
 from corpora.io.spreadsheets import as_text
 from corpora.io.tables import Chosen, column_name, first_line_where, read_table
 from corpora.responses.trials import Trials, loosely
-from speechprobe.runs.keys import KEY_COLUMNS, NONE, Key
+from speechprobe.keys import KEY_COLUMNS, NONE, Key
 from speechprobe.runs.scored import SCORE_COLUMNS, read_scored
 
 # These serve a study's verdict: they are replicates of its probe, or are of other words.

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from speechprobe.keys import KEY_COLUMNS, Key
 from speechprobe.recipes.listeners.fitting import Fitted
 from speechprobe.report.page import Table, fixed, interval, p_values
-from speechprobe.runs.keys import KEY_COLUMNS, Key
 
 
 def by_formula(fitted: Fitted) -> Iterator[tuple[int, str, pd.DataFrame]]:

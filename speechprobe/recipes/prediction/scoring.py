@@ -21,10 +21,10 @@ from speechprobe.engine.extracting import vector_keys
 from speechprobe.engine.progress import tracked
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import RecordStore, Store
+from speechprobe.keys import NONE
 from speechprobe.models.catalogue import ModelSpec
 from speechprobe.recipes.prediction.reading import read_dataset, window_notes
 from speechprobe.recipes.prediction.settings import PredictionSettings
-from speechprobe.runs.keys import NONE
 
 SCORING_VERSION = 3  # raise it when the same vectors and responses would give other scores
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from corpora.errors import InputError
 from corpora.opening import SAMPLE
+from speechprobe.keys import NONE, Key
 from speechprobe.models.catalogue import LOG_MEL, Catalogue, ModelSpec
 from speechprobe.models.frames import VARIANTS
 from speechprobe.models.protocol import View
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.sweeps import is_earlier_checkpoint
-from speechprobe.runs.keys import NONE, Key
 from speechprobe.settings import ModelChoice
 
 DEFAULT_MODEL = "openai/whisper-small"

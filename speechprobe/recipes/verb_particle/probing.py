@@ -24,10 +24,10 @@ from speechprobe.analyses.probes import (
     train_probes,
 )
 from speechprobe.engine.activations import Activations
+from speechprobe.keys import Key
 from speechprobe.recipes.verb_particle.items.drawing import MIN_POSITIVES
 from speechprobe.recipes.verb_particle.similarity import score_similarity
 from speechprobe.recipes.verb_particle.verdict.case import phrase_means
-from speechprobe.runs.keys import Key
 
 # A layer's probes with their logits; or the rows of replicates, or why there are none.
 _Outcome = tuple[list[TrainedProbe], Floats] | pd.DataFrame | UnusableError | None

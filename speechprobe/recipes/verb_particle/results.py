@@ -17,6 +17,7 @@ from speechprobe.engine.extracting import extract, vector_keys
 from speechprobe.engine.progress import tracked
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
+from speechprobe.keys import NONE, Key
 from speechprobe.models.protocol import View
 from speechprobe.recipes.verb_particle.applying.saved import keep_probes, keep_training_marks
 from speechprobe.recipes.verb_particle.folder.excerpts import excerpt
@@ -31,7 +32,6 @@ from speechprobe.recipes.verb_particle.planning import Pass
 from speechprobe.recipes.verb_particle.probing import Probing, score_items
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.runs.kept import Kept
-from speechprobe.runs.keys import NONE, Key
 from speechprobe.runs.places import without_folders
 
 LOGITS_SLOT = "logits "  # and a hash of the model's name, component and experiment

@@ -14,8 +14,8 @@ from corpora.errors import InputError
 from speechprobe.analyses.probes import REPLICATES, random_projection
 from speechprobe.analyses.resemblance import Codes, Floats, References, standardised
 from speechprobe.engine.activations import Activations
+from speechprobe.keys import Key
 from speechprobe.recipes.verb_particle.verdict.case import phrase_means
-from speechprobe.runs.keys import Key
 
 POINTS = 100  # for a cosine of 1
 TOO_FEW = "too few uses of its word outside the pattern could be read"

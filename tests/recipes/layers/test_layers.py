@@ -99,7 +99,7 @@ def test_nothing_is_done_twice_and_the_folder_alone_gives_the_report(at_phones, 
     results, settings = at_phones
     shutil.copytree(results.folder, "copy")
     forbid_models(monkeypatch)
-    monkeypatch.setattr("speechprobe.analyses.held_out._guess", None)
+    monkeypatch.setattr("speechprobe.analyses.layers.held_out._guess", None)
     fewer = speechprobe.layers(**settings | {"label": "f0", "unit": "phone", "out": "copy"})
     expected = results.table("layers").query("label == 'f0'")
     assert list(fewer.table("layers")["value"]) == list(expected["value"])

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 import speechprobe
 from speechprobe.commands.app import app
+from speechprobe.keys import Key
 from speechprobe.recipes.verb_particle.counts import Counts
 from speechprobe.recipes.verb_particle.results import KeptSample
 from speechprobe.recipes.verb_particle.settings import StudySettings
@@ -17,7 +18,6 @@ from speechprobe.recipes.verb_particle.statistics.analysis import Analysis
 from speechprobe.recipes.verb_particle.statistics.behaviour import with_behaviour
 from speechprobe.recipes.verb_particle.statistics.joining import Logits
 from speechprobe.runs.behaviour import Behaviour
-from speechprobe.runs.keys import Key
 from tests.support.builders import flags, planted_logits, read_csv
 
 

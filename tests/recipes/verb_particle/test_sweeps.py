@@ -5,12 +5,12 @@ import pytest
 import speechprobe
 from corpora.units.patterns import Pattern
 from speechprobe import InputError
+from speechprobe.keys import Key
 from speechprobe.recipes.verb_particle.construction import wording_of
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.recipes.verb_particle.report.sweep import sweep, sweep_table
 from speechprobe.recipes.verb_particle.statistics.fits import Collector, Plan, analyze_logits
 from speechprobe.recipes.verb_particle.statistics.sweeps import slopes_over_training
-from speechprobe.runs.keys import Key
 from tests.support.builders import cli, flags, planted_logits, save_language_model
 from tests.support.hub import hub
 from textprobe.checkpoints import checkpoint_path, choose_checkpoints, tokens_at_revision

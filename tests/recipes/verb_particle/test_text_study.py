@@ -8,10 +8,10 @@ import pytest
 
 import speechprobe
 from speechprobe import InputError
+from speechprobe.keys import KEY_COLUMNS
 from speechprobe.models.families.language import LanguageModel
 from speechprobe.recipes.verb_particle.forecast import forecast
 from speechprobe.recipes.verb_particle.settings import StudySettings
-from speechprobe.runs.keys import KEY_COLUMNS
 from speechprobe.runs.study_file import gather_settings
 from tests.support.builders import cli, flags, forbid_models, save_language_model, write_text_corpus
 

@@ -13,10 +13,10 @@ from corpora.io.files import write_text
 from corpora.units.overlap import unit_marks
 from speechprobe import __version__
 from speechprobe.analyses.probes import Probe
+from speechprobe.keys import Key
 from speechprobe.models.catalogue import ModelSpec
 from speechprobe.models.protocol import Dtype, Options
 from speechprobe.runs.kept import Kept
-from speechprobe.runs.keys import Key
 
 FILE = "probes.json"
 MAX_BYTES = 2_000_000_000

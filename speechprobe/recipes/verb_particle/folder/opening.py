@@ -12,6 +12,7 @@ import pandas as pd
 from corpora.errors import InputError
 from corpora.io.files import digest
 from corpora.opening import SAMPLE, SAMPLE_FOLDER
+from speechprobe.keys import Key
 from speechprobe.models.protocol import AUTO
 from speechprobe.recipes.verb_particle.construction import is_verb_and_word
 from speechprobe.recipes.verb_particle.folder.format_1.migrating import migrate_study
@@ -28,7 +29,6 @@ from speechprobe.recipes.verb_particle.settings import DEFAULT_TARGET, StudySett
 from speechprobe.recipes.verb_particle.statistics.formulas import distinct, fault_of
 from speechprobe.runs.choosing import choose_folder
 from speechprobe.runs.folder import RunFolder, open_run
-from speechprobe.runs.keys import Key
 from speechprobe.runs.memory import forgotten_names, recall
 from speechprobe.runs.places import is_same_setting
 from speechprobe.runs.study_file import Given

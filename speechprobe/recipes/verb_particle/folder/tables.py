@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 
 from corpora.io.files import digest, replacing
 from corpora.io.spreadsheets import as_text, write_csv
+from speechprobe.keys import KEY_COLUMNS, NONE, Key
 from speechprobe.recipes.verb_particle.items.table import OPTIONAL_COLUMNS
 from speechprobe.recipes.verb_particle.results import KeptSample
 from speechprobe.recipes.verb_particle.statistics.analysis import Analysis
@@ -22,7 +23,6 @@ from speechprobe.recipes.verb_particle.statistics.joining import Logits
 from speechprobe.recipes.verb_particle.verdict.rules import VERDICT_COLUMNS
 from speechprobe.runs import behaviour
 from speechprobe.runs.kept import table_digest
-from speechprobe.runs.keys import KEY_COLUMNS, NONE, Key
 from speechprobe.runs.outputs import Outputs
 
 SPREADSHEET_ROWS = 1_000_000

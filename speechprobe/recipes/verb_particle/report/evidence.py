@@ -7,10 +7,10 @@ from pathlib import PurePath
 
 import pandas as pd
 
+from speechprobe.keys import CONDITION_COLUMNS, Key, keys_of
 from speechprobe.recipes.verb_particle.construction import Wording
 from speechprobe.recipes.verb_particle.statistics.fits import Tables
 from speechprobe.recipes.verb_particle.statistics.sweeps import TokensSeen, is_earlier_checkpoint
-from speechprobe.runs.keys import CONDITION_COLUMNS, Key, keys_of
 
 EXTREMES = 4
 

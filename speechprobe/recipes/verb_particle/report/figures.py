@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from scipy.stats import norm
 
 from corpora.parallel import Cores
+from speechprobe.keys import Key
 from speechprobe.recipes.verb_particle.report.controls import verdict
 from speechprobe.recipes.verb_particle.report.elsewhere import elsewhere
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
@@ -22,7 +23,6 @@ from speechprobe.recipes.verb_particle.statistics.formulas import PAPER_FORMULA
 from speechprobe.recipes.verb_particle.statistics.predictors import PREDICTORS
 from speechprobe.report import canvas
 from speechprobe.report.canvas import GREY, Picture, colour
-from speechprobe.runs.keys import Key
 
 _AXIS_NAMES = {"freq": "Frequency (ln count)", "predic": "Predictability (log odds)"}
 _MAX_PAIRS = 8

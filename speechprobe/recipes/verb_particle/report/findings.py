@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from speechprobe.keys import Key
 from speechprobe.recipes.verb_particle.construction import Wording
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.recipes.verb_particle.statistics.elsewhere import ONE_PHRASE
 from speechprobe.recipes.verb_particle.statistics.judging import flaw_of
 from speechprobe.recipes.verb_particle.statistics.predictors import PREDICTORS
 from speechprobe.recipes.verb_particle.verdict.rules import DIRECTIONS, NEGLIGIBLE
-from speechprobe.runs.keys import Key
 from speechprobe.stats.estimates import ALPHA
 
 CHECK_NAMES = {

@@ -9,6 +9,7 @@ import pandas as pd
 from corpora.opening import SAMPLE
 from corpora.units.patterns import Pattern
 from speechprobe.engine.fidelity import window_caution
+from speechprobe.keys import Key
 from speechprobe.recipes.verb_particle.construction import wording_of
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.recipes.verb_particle.report.methods import write_methods
@@ -16,7 +17,6 @@ from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.fits import Tables
 from speechprobe.recipes.verb_particle.statistics.joining import Logits
 from speechprobe.recipes.verb_particle.verdict.slopes import ONE_OPENING
-from speechprobe.runs.keys import Key
 
 SYNTHETIC = "The built-in sample is synthetic speech. It shows the workflow and is no evidence."
 TRIMMED = (

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from speechprobe.keys import Key, keys_of
 from speechprobe.recipes.verb_particle.report.controls import checks_table, verdict_table
 from speechprobe.recipes.verb_particle.report.elsewhere import elsewhere_table
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
@@ -18,7 +19,6 @@ from speechprobe.recipes.verb_particle.statistics.formulas import (
     WORD_FORMULA,
 )
 from speechprobe.report.page import Table, fixed, funnel_table, interval, p_values
-from speechprobe.runs.keys import Key, keys_of
 
 _FORMULA_NAMES = {
     PAPER_FORMULA: "paper's",

@@ -15,6 +15,7 @@ from corpora.opening import SAMPLE
 from corpora.records import Drop
 from corpora.units.patterns import Pattern, is_word
 from speechprobe.engine.progress import tracked
+from speechprobe.keys import NONE, Key
 from speechprobe.recipes.verb_particle.construction import wording_of
 from speechprobe.recipes.verb_particle.counts import Counts, flaw_in
 from speechprobe.recipes.verb_particle.items.table import lemmas_of, of_experiment
@@ -51,7 +52,6 @@ from speechprobe.recipes.verb_particle.statistics.predictors import (
     with_counts,
 )
 from speechprobe.recipes.verb_particle.statistics.sweeps import is_earlier_checkpoint
-from speechprobe.runs.keys import NONE, Key
 
 _FOR_TWINS = ["layer", "logit", "phrase", "lemma", *PREDICTORS]
 

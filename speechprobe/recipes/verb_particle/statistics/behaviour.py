@@ -10,6 +10,7 @@ from corpora.errors import UnusableError
 from corpora.opening import SAMPLE
 from speechprobe.analyses.behaviour.summaries import less_baseline
 from speechprobe.analyses.behaviour.tables import behaviour_tables
+from speechprobe.keys import KEY_COLUMNS, NONE, keys_of
 from speechprobe.recipes.verb_particle.items.aligning import Sample
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.analysis import Analysis
@@ -20,7 +21,6 @@ from speechprobe.recipes.verb_particle.statistics.predictors import (
 )
 from speechprobe.recipes.verb_particle.verdict import Case, Measurement, Refit, judge
 from speechprobe.runs.behaviour import Behaviour
-from speechprobe.runs.keys import KEY_COLUMNS, NONE, keys_of
 from speechprobe.stats.formula import build_design, parse_formula
 from speechprobe.stats.mixed import fit_mixed_model
 

@@ -5,12 +5,12 @@ from itertools import combinations
 
 import pandas as pd
 
+from speechprobe.keys import CONDITION_COLUMNS, KEY_COLUMNS, Key
 from speechprobe.recipes.verb_particle.statistics.fits import Collector, Tables
 from speechprobe.recipes.verb_particle.statistics.formulas import PAPER_FORMULA
 from speechprobe.recipes.verb_particle.statistics.predictors import PREDICTORS
 from speechprobe.recipes.verb_particle.verdict import Measurement
 from speechprobe.recipes.verb_particle.verdict.slopes import INTERACTION, Slopes
-from speechprobe.runs.keys import CONDITION_COLUMNS, KEY_COLUMNS, Key
 from speechprobe.stats.estimates import Estimate, beyond_repeats
 
 _OTHER_VIEW = ["other_model", "other_revision", "other_component"]

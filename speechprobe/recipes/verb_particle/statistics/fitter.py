@@ -12,6 +12,7 @@ from corpora.errors import UnusableError
 from corpora.io.files import digest, file_name
 from corpora.parallel import Cores
 from speechprobe.engine.store import RecordStore, Store
+from speechprobe.keys import Key
 from speechprobe.recipes.verb_particle.statistics.comparisons import ranges, subtract_twins
 from speechprobe.recipes.verb_particle.statistics.fits import (
     Collector,
@@ -25,7 +26,6 @@ from speechprobe.recipes.verb_particle.statistics.fits import (
 from speechprobe.recipes.verb_particle.statistics.formulas import design_of
 from speechprobe.recipes.verb_particle.statistics.sweeps import TokensSeen, slopes_over_training
 from speechprobe.runs.kept import table_digest
-from speechprobe.runs.keys import Key
 from speechprobe.stats.mixed import Posterior
 
 _FITTING_VERSION = 2  # raise it when the same logits would give other tables

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from corpora.ledger import Ledger
+from speechprobe.keys import Key
 from speechprobe.recipes.verb_particle.construction import Wording
 from speechprobe.recipes.verb_particle.counts import Counts
 from speechprobe.recipes.verb_particle.results import KeptSample, Result
@@ -15,7 +16,6 @@ from speechprobe.recipes.verb_particle.statistics.predictors import (
     with_counts,
 )
 from speechprobe.recipes.verb_particle.statistics.sweeps import TokensSeen
-from speechprobe.runs.keys import Key
 from speechprobe.stats.permutation import swap_between_groups
 
 _LABELS = ["phrase", "lemma", "segment", "recording", "speaker"]

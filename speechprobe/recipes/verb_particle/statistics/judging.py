@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from speechprobe.keys import NONE, Key
 from speechprobe.recipes.verb_particle.construction import Wording
 from speechprobe.recipes.verb_particle.statistics.fits import Plan, Tables, last_layer
 from speechprobe.recipes.verb_particle.statistics.formulas import (
@@ -16,7 +17,6 @@ from speechprobe.recipes.verb_particle.statistics.formulas import (
 from speechprobe.recipes.verb_particle.statistics.predictors import PREDICTORS, with_counts
 from speechprobe.recipes.verb_particle.verdict import Case, Measurement, Refit, judge
 from speechprobe.recipes.verb_particle.verdict.case import phrase_means
-from speechprobe.runs.keys import NONE, Key
 
 MIN_POSITIVES_FOR_VERDICT = 100
 MIN_ACCURACY_FOR_VERDICT = 0.75

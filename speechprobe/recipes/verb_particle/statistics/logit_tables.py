@@ -17,9 +17,9 @@ from corpora.io.tables import (
     splitting_column,
 )
 from corpora.language.counting.counts import normalise_phrases
+from speechprobe.keys import KEY_COLUMNS, NONE, Key
 from speechprobe.recipes.verb_particle.statistics.formulas import columns_of
 from speechprobe.runs.kept import Kept
-from speechprobe.runs.keys import KEY_COLUMNS, NONE, Key
 
 _WHOLE_NUMBERS = ("layer", "phrase_count", "verb_count")
 _NEEDED = dict.fromkeys(("phrase", "logit", *_WHOLE_NUMBERS), ())

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from speechprobe.keys import KEY_COLUMNS, NONE
 from speechprobe.recipes.verb_particle.statistics.fits import Tables
 from speechprobe.recipes.verb_particle.statistics.formulas import PAPER_FORMULA
 from speechprobe.recipes.verb_particle.statistics.predictors import PREDICTORS
-from speechprobe.runs.keys import KEY_COLUMNS, NONE
 
 Checkpoint = tuple[str, str]  # a model and its revision
 TokensSeen = Mapping[Checkpoint, int]

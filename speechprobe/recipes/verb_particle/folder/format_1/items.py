@@ -15,12 +15,12 @@ from corpora.language.words import fold, word_spans
 from corpora.records import AudioSpan
 from corpora.units.table import TIMING_COLUMNS
 from speechprobe.engine.extracting import target_key
+from speechprobe.keys import NONE
 from speechprobe.models.protocol import Options, Target
 from speechprobe.recipes.verb_particle.folder.excerpts import excerpt
 from speechprobe.recipes.verb_particle.items.table import tally
 from speechprobe.recipes.verb_particle.results import KeptSample
 from speechprobe.recipes.verb_particle.settings import StudySettings
-from speechprobe.runs.keys import NONE
 from speechprobe.runs.migrations import Format1
 from speechprobe.runs.results import Results
 

@@ -11,12 +11,12 @@ import pandas as pd
 from corpora.io.files import digest
 from corpora.language.counting import infinigram
 from corpora.language.counting.counts import COUNT_COLUMNS, PACKAGED_COUNTS, read_counts
+from speechprobe.keys import CONDITION_COLUMNS, KEY_COLUMNS, NONE, Key
 from speechprobe.recipes.verb_particle.counts import OWN_COUNTS_FROM_WORDS, PACKAGED, Counts
 from speechprobe.recipes.verb_particle.folder.notes import Notes, counts_inputs
 from speechprobe.recipes.verb_particle.results import KeptSample, Method, Result, slot_of
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.runs.folder import RunFolder
-from speechprobe.runs.keys import CONDITION_COLUMNS, KEY_COLUMNS, NONE, Key
 from speechprobe.runs.migrations import Format1, readable
 from speechprobe.runs.results import Results
 
