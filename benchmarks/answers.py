@@ -22,7 +22,7 @@ from speechprobe.models.answers.protocol import Query
 from speechprobe.models.answers.questions import MeanStates
 from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.protocol import MIXED, Hardware, Passage, Target
-from speechprobe.settings import ModelChoice
+from speechprobe.settings.groups import ModelChoice
 
 WHISPER, CTC, PYTHIA = "openai/whisper-tiny", "facebook/wav2vec2-base-960h", "EleutherAI/pythia-70m"
 SECONDS = 4, 6

@@ -40,7 +40,7 @@ from speechprobe.models.batching.padding import extract_features
 from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.protocol import Hardware, View
 from speechprobe.models.whisper.encoder import Block, Encoder
-from speechprobe.settings import MachineSettings, ModelChoice
+from speechprobe.settings.groups import MachineSettings, ModelChoice
 
 MODEL, WIDTH = "openai/whisper-small", 768
 DISTINCT_CLIPS = 40

@@ -45,8 +45,8 @@ from speechprobe.models.sources import locate_model
 from speechprobe.recipes.verb_particle import measuring
 from speechprobe.recipes.verb_particle.forecast import forecast
 from speechprobe.recipes.verb_particle.items.aligning import Sample
-from speechprobe.runs.study_file import Given
-from speechprobe.settings import MachineSettings, ModelChoice
+from speechprobe.settings.given import Given
+from speechprobe.settings.groups import MachineSettings, ModelChoice
 
 WAYS = {"float32": {"dtype": "float32"}, "auto": {}, "fast": {"window": "fast"}}
 CHECKED_ITEMS = 10

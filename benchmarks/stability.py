@@ -23,7 +23,7 @@ from speechprobe.recipes.verb_particle.statistics.fitter import Fitter
 from speechprobe.recipes.verb_particle.statistics.joining import Logits
 from speechprobe.recipes.verb_particle.study import counts_loader, prepare
 from speechprobe.runs.kept import Kept
-from speechprobe.runs.study_file import gather_settings
+from speechprobe.settings.given import gather_settings
 
 
 def under_each_seed(study: Study, seeds: int, kept: Kept) -> Iterator[Tables]:

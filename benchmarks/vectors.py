@@ -19,7 +19,7 @@ from corpora.opening import open_corpus
 from corpora.records import Drop, Segment
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.models.protocol import Hardware, Options, Passage, Target, View
-from speechprobe.settings import ModelChoice
+from speechprobe.settings.groups import ModelChoice
 
 CORPORA = {
     "TIMIT": "timit-sample/manifest.csv",

@@ -22,7 +22,7 @@ from speechprobe.recipes.behaviour.columns import set_apart
 from speechprobe.recipes.behaviour.performing import perform_tasks
 from speechprobe.recipes.behaviour.planning import plan_tasks
 from speechprobe.recipes.behaviour.settings import BehaviourSettings, Command
-from speechprobe.runs.study_file import gather_settings
+from speechprobe.settings.given import gather_settings
 
 _OF_COMMANDS = ("out", "items", "corpus", "pattern", "most")
 

@@ -34,7 +34,7 @@ from speechprobe.report.canvas import house_style
 from speechprobe.report.maps import confusion_figure, map_figure, similarity_figure
 from speechprobe.report.profiles import profile_figure
 from speechprobe.runs.results import Results
-from speechprobe.runs.study_file import gather_settings
+from speechprobe.settings.given import gather_settings
 
 _PROBE_SETTINGS = (
     *("categorical", "group_by", "folds", "max_units", "balance"),

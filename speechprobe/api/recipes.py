@@ -15,7 +15,7 @@ from speechprobe.recipes.verb_particle.applying.steps import apply_probes_to_ite
 from speechprobe.recipes.verb_particle.settings import ApplySettings, StudySettings
 from speechprobe.recipes.verb_particle.study import Step, perform
 from speechprobe.runs.results import Results
-from speechprobe.runs.study_file import gather_settings
+from speechprobe.settings.given import gather_settings
 from speechprobe.stats import regression
 from speechprobe.stats.formula import Family
 

@@ -32,8 +32,8 @@ from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.engine.timing.language_check import check_speech
 from speechprobe.engine.units import time_units
 from speechprobe.models.catalogue import Catalogue, ModelSpec
-from speechprobe.runs.study_file import gather_settings
-from speechprobe.settings import (
+from speechprobe.settings.given import gather_settings
+from speechprobe.settings.groups import (
     AnnotationSettings,
     CorpusSettings,
     MachineSettings,

@@ -20,8 +20,8 @@ from speechprobe.recipes.layers.settings import LayerSettings
 from speechprobe.recipes.prediction.settings import PredictionSettings
 from speechprobe.recipes.training.settings import TrainingSettings
 from speechprobe.recipes.verb_particle.settings import CountSettings, StudySettings
-from speechprobe.runs.study_file import Given, gather_settings
-from speechprobe.settings import Settings
+from speechprobe.settings.declaring import Settings
+from speechprobe.settings.given import Given, gather_settings
 
 if TYPE_CHECKING:
     from speechprobe.recipes.verb_particle.study import Step

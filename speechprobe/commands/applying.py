@@ -4,7 +4,7 @@ from typing import Any
 
 from speechprobe.commands.options import flag_values, with_flags
 from speechprobe.recipes.verb_particle.settings import ApplySettings
-from speechprobe.runs.study_file import gather_settings
+from speechprobe.settings.given import gather_settings
 
 
 @with_flags(ApplySettings, study=False)

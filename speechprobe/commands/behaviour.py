@@ -10,8 +10,8 @@ from speechprobe.recipes.behaviour.settings import (
     BehaviourSettings,
     Command,
 )
-from speechprobe.runs.study_file import Given, gather_settings
-from speechprobe.settings import MachineSettings, UnitSourceSettings
+from speechprobe.settings.given import Given, gather_settings
+from speechprobe.settings.groups import MachineSettings, UnitSourceSettings
 
 if TYPE_CHECKING:
     from speechprobe.report.behaviour.parts import Tables

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from speechprobe.commands.options import flag_values, with_flags
 from speechprobe.recipes.layers.settings import LayerSettings
 from speechprobe.recipes.verb_particle.settings import StudySettings
-from speechprobe.runs.study_file import gather_settings
+from speechprobe.settings.given import gather_settings
 
 if TYPE_CHECKING:
     from speechprobe.recipes.layers.publishing import Published

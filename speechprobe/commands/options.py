@@ -8,7 +8,7 @@ from typing import Annotated, Any, get_origin
 import typer
 
 from corpora.errors import InputError
-from speechprobe.settings import Settings
+from speechprobe.settings.declaring import Settings
 
 Command = Callable[..., None]
 

@@ -22,7 +22,7 @@ from speechprobe.engine.store import Store
 from speechprobe.engine.timing.aligners import IMPORTED, AlignerSpec
 from speechprobe.engine.timing.aligning import align_segments
 from speechprobe.models.frames import WINDOW_SAMPLES
-from speechprobe.settings import CorpusSettings, UnitSourceSettings
+from speechprobe.settings.groups import CorpusSettings, UnitSourceSettings
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,8 @@ from speechprobe.models.protocol import (
     Options,
 )
 from speechprobe.models.sources import Source, english_only, locate_model
-from speechprobe.settings import MachineSettings, ModelChoice, ModelSettings, Settings
+from speechprobe.settings.declaring import Settings
+from speechprobe.settings.groups import MachineSettings, ModelChoice, ModelSettings
 from textprobe.checkpoints import choose_checkpoints, list_checkpoints, tokens_at_revision
 
 

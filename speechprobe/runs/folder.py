@@ -20,7 +20,7 @@ from speechprobe.models.catalogue import Catalogue
 from speechprobe.runs.kept import Kept
 from speechprobe.runs.migrations import FORMAT_VERSION, upgrade_record
 from speechprobe.runs.places import Move
-from speechprobe.settings import Settings
+from speechprobe.settings.declaring import Settings
 
 _PACKAGES = (
     *("torch", "torchaudio", "transformers", "openai-whisper", "whisperx", "spacy"),

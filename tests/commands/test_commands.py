@@ -6,7 +6,7 @@ import pytest
 
 from speechprobe.commands.app import main
 from speechprobe.recipes.verb_particle.settings import StudySettings
-from speechprobe.runs.study_file import gather_settings
+from speechprobe.settings.given import gather_settings
 from tests.support.builders import ROOT, read_csv
 
 

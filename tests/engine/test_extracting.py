@@ -12,7 +12,7 @@ from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
 from speechprobe.models.catalogue import LOG_MEL, Catalogue, ModelSpec
 from speechprobe.models.protocol import View
-from speechprobe.settings import MachineSettings, ModelChoice
+from speechprobe.settings.groups import MachineSettings, ModelChoice
 from tests.support.builders import forbid_models
 
 VIEWS = [View("encoder"), View("decoder")]

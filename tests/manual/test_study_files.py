@@ -11,7 +11,7 @@ import speechprobe
 from corpora.language.counting import infinigram
 from speechprobe.recipes.verb_particle import counts as counting
 from speechprobe.recipes.verb_particle.settings import StudySettings
-from speechprobe.runs.study_file import gather_settings
+from speechprobe.settings.given import gather_settings
 from tests.support.builders import ROOT, save_language_model
 from tests.support.serving import serving
 

@@ -8,7 +8,7 @@ from corpora.errors import InputError
 from speechprobe.models.catalogue import Catalogue, ModelSpec, identify
 from speechprobe.models.hooks import pooling
 from speechprobe.models.protocol import Family, Hardware
-from speechprobe.settings import MachineSettings, ModelChoice, ModelSettings
+from speechprobe.settings.groups import MachineSettings, ModelChoice, ModelSettings
 from tests.support.builders import save_language_model
 
 

@@ -17,7 +17,7 @@ from speechprobe.recipes.prediction.predicting import redraw_prediction
 from speechprobe.recipes.training.settings import TrainingSettings
 from speechprobe.recipes.training.steps import train_model
 from speechprobe.runs.folder import read_record
-from speechprobe.settings import ModelSettings
+from speechprobe.settings.groups import ModelSettings
 from tests.support.builders import forbid_models
 from textprobe.checkpoints import list_checkpoints
 from textprobe.training.presets import PRESETS

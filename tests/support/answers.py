@@ -10,7 +10,7 @@ from speechprobe.models.answers.opening import answerer_class
 from speechprobe.models.answers.protocol import Query
 from speechprobe.models.catalogue import Catalogue, model_class
 from speechprobe.models.protocol import Hardware, Options, Passage, Target
-from speechprobe.settings import ModelChoice
+from speechprobe.settings.groups import ModelChoice
 from tests.support.builders import hub_folder, sample_segments
 
 WHISPER, CTC, PYTHIA = REAL = (

@@ -17,7 +17,7 @@ from corpora.records import Drop, ReadOptions, Segment
 from speechprobe.models.catalogue import Catalogue, model_class
 from speechprobe.models.protocol import Hardware, Options
 from speechprobe.models.sources import locate_model
-from speechprobe.settings import ModelChoice
+from speechprobe.settings.groups import ModelChoice
 
 ROOT = Path(__file__).resolve().parents[2]
 CLI = [sys.executable, str(ROOT / "cli.py")]

@@ -19,7 +19,7 @@ from speechprobe.engine.running.devices import DevicePool, run_on_accelerator
 from speechprobe.engine.running.pipeline import Job, Pipeline
 from speechprobe.models.loading import release, resolve_device
 from speechprobe.models.protocol import Hardware
-from speechprobe.settings import MachineSettings
+from speechprobe.settings.groups import MachineSettings
 
 Element = TypeVar("Element")
 Execute = Callable[[Sequence[Job]], Generator[Job]]

@@ -27,7 +27,7 @@ from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.loading import hold, prepare_torch
 from speechprobe.models.protocol import Hardware
 from speechprobe.models.sources import ALIGNER_MODEL, Source
-from speechprobe.settings import ALIGNERS, AnnotationSettings
+from speechprobe.settings.groups import ALIGNERS, AnnotationSettings
 
 _ALIGNMENT = TypeAdapter(Alignment)
 BY_PHONES, WHISPERX, ROMANISED = ALIGNERS

@@ -34,9 +34,9 @@ from speechprobe.runs.behaviour import (
 from speechprobe.runs.choosing import choose_folder
 from speechprobe.runs.folder import RunFolder, open_run, read_record
 from speechprobe.runs.kept import table_digest
-from speechprobe.runs.memory import recall
 from speechprobe.runs.places import without_folders
-from speechprobe.runs.study_file import Given
+from speechprobe.settings.given import Given
+from speechprobe.settings.remembered import recall
 
 # Naming one source of units clears the other.
 _SOURCES = {"items": ("corpus", "pattern"), "corpus": ("items",), "pattern": ("items",)}

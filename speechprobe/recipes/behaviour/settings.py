@@ -4,16 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from speechprobe.settings import (
-    About,
-    Folded,
-    Listed,
+from speechprobe.settings.declaring import About, Folded, Listed, Names, Positive, Settings
+from speechprobe.settings.groups import (
     MachineSettings,
     ModelSettings,
-    Names,
-    Positive,
     RunSettings,
-    Settings,
     UnitSourceSettings,
 )
 

@@ -30,8 +30,8 @@ from speechprobe.recipes.layers.publishing import Published, keep, publish
 from speechprobe.recipes.layers.settings import KIND, LayerSettings
 from speechprobe.runs.choosing import choose_folder
 from speechprobe.runs.folder import open_run
-from speechprobe.runs.memory import recall
-from speechprobe.runs.study_file import Given
+from speechprobe.settings.given import Given
+from speechprobe.settings.remembered import recall
 
 # Naming the first of these puts an end to the others, if the folder remembers them.
 _REPLACES = {"unit": ("pattern",), "items": ("corpus", "pattern"), "corpus": ("items",)}

@@ -4,16 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from speechprobe.settings import (
-    About,
-    Folded,
-    Listed,
+from speechprobe.settings.declaring import About, Folded, Listed, Names, Settings
+from speechprobe.settings.groups import (
     MachineSettings,
     ModelSettings,
-    Names,
     ReadingSettings,
     RunSettings,
-    Settings,
     TwinSettings,
     UnitSourceSettings,
 )

@@ -18,7 +18,7 @@ from speechprobe.runs import scored
 from speechprobe.runs.choosing import choose_folder
 from speechprobe.runs.folder import RunFolder, open_run, read_record
 from speechprobe.runs.outputs import Outputs, write_ledgers
-from speechprobe.runs.study_file import gather_settings
+from speechprobe.settings.given import gather_settings
 from speechprobe.stats.formula import Formula, parse_formula
 
 KIND = "responses"  # also the subfolder of a study, whose own effects and report must stay

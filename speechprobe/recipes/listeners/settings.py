@@ -2,7 +2,9 @@
 
 from typing import Annotated
 
-from speechprobe.settings import About, ColumnSettings, FamilyChoice, JoinSettings, Names
+from speechprobe.settings.columns import ColumnSettings
+from speechprobe.settings.declaring import About, Names
+from speechprobe.settings.groups import FamilyChoice, JoinSettings
 
 
 class TrialSettings(JoinSettings):

@@ -28,9 +28,9 @@ from speechprobe.recipes.prediction.settings import PredictionSettings
 from speechprobe.report.page import Table
 from speechprobe.runs.choosing import choose_folder
 from speechprobe.runs.folder import RunFolder, open_run
-from speechprobe.runs.memory import recall
 from speechprobe.runs.outputs import funnel_of, write_ledgers
-from speechprobe.runs.study_file import Given
+from speechprobe.settings.given import Given
+from speechprobe.settings.remembered import recall
 
 KIND = "prediction"
 

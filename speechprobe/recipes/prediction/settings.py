@@ -4,19 +4,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from speechprobe.settings import (
-    About,
+from speechprobe.settings.columns import ColumnSettings
+from speechprobe.settings.declaring import About, Folded, Listed, Names, Settings
+from speechprobe.settings.groups import (
     AnnotationSettings,
-    ColumnSettings,
-    Folded,
     JoinSettings,
-    Listed,
     MachineSettings,
     ModelSettings,
-    Names,
     ReadingSettings,
     RunSettings,
-    Settings,
     TwinSettings,
 )
 

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from speechprobe.settings import About, CorpusSettings, Folded, Positive, Seed
+from speechprobe.settings.declaring import About, Folded, Positive, Seed
+from speechprobe.settings.groups import CorpusSettings
 
 OVERRIDES = {"tokens", "tokens_per_step", "checkpoint_tokens", "learning_rate"}
 

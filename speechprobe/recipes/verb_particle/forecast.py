@@ -23,7 +23,7 @@ from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.judging import MIN_POSITIVES_FOR_VERDICT
 from speechprobe.recipes.verb_particle.study import prepare
 from speechprobe.recipes.verb_particle.verdict.slopes import MIN_LEMMAS
-from speechprobe.runs.study_file import Given
+from speechprobe.settings.given import Given
 
 
 def forecast(given: Given) -> Iterator[str]:

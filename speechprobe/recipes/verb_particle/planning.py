@@ -11,7 +11,7 @@ from speechprobe.models.frames import VARIANTS
 from speechprobe.models.protocol import View
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.sweeps import is_earlier_checkpoint
-from speechprobe.settings import ModelChoice
+from speechprobe.settings.groups import ModelChoice
 
 DEFAULT_MODEL = "openai/whisper-small"
 SAMPLE_MODEL = "openai/whisper-tiny"

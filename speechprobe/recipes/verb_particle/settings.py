@@ -15,27 +15,29 @@ from speechprobe.recipes.verb_particle.construction import (
     parse_pattern,
     wording_of,
 )
-from speechprobe.settings import (
-    NAMED_COUNTS,
+from speechprobe.settings.declaring import (
     About,
-    AnnotationSettings,
-    CorpusSettings,
-    FamilyChoice,
     Folded,
     Listed,
-    MachineSettings,
-    ModelChoice,
-    ModelSettings,
     Names,
     PatternText,
     Positive,
+    Settings,
+    Word,
+)
+from speechprobe.settings.groups import (
+    NAMED_COUNTS,
+    AnnotationSettings,
+    CorpusSettings,
+    FamilyChoice,
+    MachineSettings,
+    ModelChoice,
+    ModelSettings,
     ReadingSettings,
     RunSettings,
-    Settings,
     ShardSettings,
     TwinSettings,
     UnitSourceSettings,
-    Word,
 )
 
 Experiment = Literal["standalone", "subword"]

@@ -59,8 +59,8 @@ from speechprobe.runs.behaviour import (
 from speechprobe.runs.folder import RunFolder
 from speechprobe.runs.outputs import Outputs, funnel_of, write_ledgers
 from speechprobe.runs.scored import scores_digest
-from speechprobe.runs.study_file import Given
 from speechprobe.runs.times import write_times
+from speechprobe.settings.given import Given
 
 Step = Literal["align", "probe", "analyze", "report", "run"]
 

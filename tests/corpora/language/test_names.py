@@ -2,7 +2,7 @@ import pytest
 
 from corpora.errors import InputError
 from corpora.opening import open_corpus
-from speechprobe.settings import CorpusSettings
+from speechprobe.settings.groups import CorpusSettings
 
 
 @pytest.mark.parametrize(

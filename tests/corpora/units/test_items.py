@@ -14,7 +14,7 @@ from corpora.units.spans import choose_span
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
 from speechprobe.engine.units import time_units
-from speechprobe.settings import MachineSettings
+from speechprobe.settings.groups import MachineSettings
 
 
 def items_of(content, hears=True, **chosen):

@@ -8,7 +8,7 @@ import pytest
 
 from speechprobe import InputError
 from speechprobe.engine.running.workers import Workers
-from speechprobe.settings import MachineSettings
+from speechprobe.settings.groups import MachineSettings
 from tests.support.builders import ROOT
 from tests.support.witness import Witness
 

@@ -6,7 +6,7 @@ from corpora.errors import InputError
 from speechprobe.engine.timing.aligners import AlignerSpec, names_times
 from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.sources import ALIGNER_MODEL, Source
-from speechprobe.settings import AnnotationSettings
+from speechprobe.settings.groups import AnnotationSettings
 
 GERMAN = "jonatasgrosman/wav2vec2-large-xlsr-53-german"
 

@@ -10,8 +10,8 @@ from corpora.errors import InputError
 from speechprobe.commands.app import app
 from speechprobe.recipes.behaviour.running import ask_in_own_run
 from speechprobe.runs.folder import open_run
-from speechprobe.runs.study_file import Given
-from speechprobe.settings import RunSettings
+from speechprobe.settings.given import Given
+from speechprobe.settings.groups import RunSettings
 from tests.support.builders import flags, read_csv, save_language_model
 
 pytestmark = pytest.mark.online

@@ -13,7 +13,7 @@ from corpora.io.audio import load_audio
 from speechprobe.recipes.verb_particle.applying.steps import align_items
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.runs.scored import read_scored
-from speechprobe.runs.study_file import gather_settings
+from speechprobe.settings.given import gather_settings
 from tests.support.builders import cli, forbid_models, read_csv, sample_segments
 
 pytestmark = pytest.mark.slow

@@ -27,7 +27,7 @@ from speechprobe.models.sources import Source
 from speechprobe.recipes.verb_particle.applying.saved import SavedProbe, SavedProbes
 from speechprobe.recipes.verb_particle.items.subwords import read_inside
 from speechprobe.runs.scored import with_rows
-from speechprobe.settings import ModelChoice
+from speechprobe.settings.groups import ModelChoice
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,9 @@ from speechprobe.runs.folder import RunFolder, open_run, read_record
 from speechprobe.runs.kept import table_digest
 from speechprobe.runs.outputs import Outputs, write_ledgers
 from speechprobe.runs.places import without_folders
-from speechprobe.runs.study_file import Given
 from speechprobe.runs.times import write_times
-from speechprobe.settings import ModelSettings
+from speechprobe.settings.given import Given
+from speechprobe.settings.groups import ModelSettings
 
 log = logging.getLogger(__name__)
 

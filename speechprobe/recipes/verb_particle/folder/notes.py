@@ -22,7 +22,7 @@ from speechprobe.recipes.verb_particle.results import KeptSample
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.runs.kept import Kept
 from speechprobe.runs.places import is_same_setting
-from speechprobe.settings import NAMED_COUNTS
+from speechprobe.settings.groups import NAMED_COUNTS
 from textprobe.checkpoints import training_counts
 
 _SKETCH_SIZE = 32

@@ -29,9 +29,9 @@ from speechprobe.recipes.verb_particle.settings import DEFAULT_TARGET, StudySett
 from speechprobe.recipes.verb_particle.statistics.formulas import distinct, fault_of
 from speechprobe.runs.choosing import choose_folder
 from speechprobe.runs.folder import RunFolder, open_run
-from speechprobe.runs.memory import forgotten_names, recall
 from speechprobe.runs.places import is_same_setting
-from speechprobe.runs.study_file import Given
+from speechprobe.settings.given import Given
+from speechprobe.settings.remembered import forgotten_names, recall
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from corpora.io.audio import load_audio
 from speechprobe.recipes.verb_particle import counts
 from speechprobe.recipes.verb_particle.forecast import forecast
 from speechprobe.recipes.verb_particle.settings import StudySettings
-from speechprobe.runs.study_file import gather_settings
+from speechprobe.settings.given import gather_settings
 from tests.support.builders import CLI, flags, split_entries
 from tests.support.clock import Clock
 from tests.support.hub import Traffic, commit_of, hub, hub_in_this_process, parquet

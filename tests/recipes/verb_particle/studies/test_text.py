@@ -12,7 +12,7 @@ from speechprobe.keys import KEY_COLUMNS
 from speechprobe.models.families.language import LanguageModel
 from speechprobe.recipes.verb_particle.forecast import forecast
 from speechprobe.recipes.verb_particle.settings import StudySettings
-from speechprobe.runs.study_file import gather_settings
+from speechprobe.settings.given import gather_settings
 from tests.support.builders import cli, flags, forbid_models, save_language_model, write_text_corpus
 
 pytestmark = pytest.mark.online

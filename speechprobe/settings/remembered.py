@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from corpora.errors import InputError
-from speechprobe.runs.study_file import Given
-from speechprobe.settings import Settings
+from speechprobe.settings.declaring import Settings
+from speechprobe.settings.given import Given
 
 EVERYTHING = "everything"
 

@@ -1,94 +1,27 @@
-"""The settings that recipes share. A recipe's own class inherits the groups that it needs.
+"""The settings that recipes share. A recipe's own class inherits the groups that it needs."""
 
-A setting is declared once. Its flag, its help, its name in a study file and in Python, and whether
-a run folder remembers it all come from that declaration.
-"""
-
-import difflib
-import json
 import re
-import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal
 
-import regex
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from corpora.errors import InputError
 from corpora.language.names import ENGLISH, language_code
 from corpora.records import ReadOptions
+from speechprobe.settings.columns import CORPUS_ROLES, ColumnSettings
+from speechprobe.settings.declaring import (
+    About,
+    Folded,
+    Listed,
+    Names,
+    PatternText,
+    Positive,
+    Seed,
+    Settings,
+)
 
 ALIGNERS = ("ctc", "whisperx", "romanised")  # any other is a model, or the user's own times
 NAMED_COUNTS = ("packaged", "corpus", "infini-gram")
-# What --column can name: in a corpus, in counts and logits, and in responses.
-CORPUS_ROLES = (
-    "audio",
-    "text",
-    "start",
-    "end",
-    "duration",
-    "channel",
-    "id",
-    "speaker",
-    "recording",
-)
-COLUMN_ROLES = (
-    *CORPUS_ROLES,
-    *("phrase", "phrase_count", "verb_count", "layer", "logit", "item", "repeat"),
-    *("model", "revision", "component", "experiment", "control", "seed", "variant"),
-    *("position", "word", "response", "measure", "region", "subject", "onset", "time"),
-    *("occurrence", "word_start", "word_end", "item_set"),
-)
-_OF_ITEMS = "items."  # before a role, it keeps the choice from a corpus that is read too
-
-
-@dataclass(frozen=True)
-class About:
-    """What the command line and the run folder need to know of a setting."""
-
-    value: str | None  # its name in the help; empty for a switch, and None if there is no flag
-    help: str
-    remembered: bool = True
-    path_unless: tuple[str, ...] | None = None  # it may be a path, unless it is one of these words
-    advice: str | None = None  # for a value that is refused
-
-
-def _folded(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str | Mapping) else value
-
-
-def _assignments(value: object) -> object:
-    """A study file or Python may give a table of roles and names."""
-    return [f"{k}={v}" for k, v in value.items()] if isinstance(value, Mapping) else _listed(value)
-
-
-def _role_and_name(choice: str) -> str:
-    role, equals, name = (part.strip() for part in choice.partition("="))
-    role = role.lower().replace("-", "_")
-    if not equals or role.removeprefix(_OF_ITEMS) not in COLUMN_ROLES:
-        raise ValueError(f"write it as ROLE=NAME, with a role among {', '.join(COLUMN_ROLES)}")
-    return f"{role}={name}"
-
-
-def _as_json(value: object) -> object:
-    """A study file or Python may give a spaCy pattern, which is a list of tables."""
-    is_tokens = isinstance(value, list) and value and isinstance(value[0], Mapping)
-    return json.dumps(value, ensure_ascii=False, default=str) if is_tokens else value
 
 
 def _language(written: str) -> str:
@@ -97,71 +30,11 @@ def _language(written: str) -> str:
     raise ValueError("give a language's code or name, such as de or German")
 
 
-def _one_word(written: str) -> str:
-    word = unicodedata.normalize("NFC", written.strip())
-    if not regex.fullmatch(r"\p{L}[\p{L}\p{M}]*", word):
-        raise ValueError("give one word, in letters")
-    return word.replace("İ", "i").lower()
-
-
-Folded, Listed = BeforeValidator(_folded), BeforeValidator(_listed)
-Positive = Annotated[int, Field(ge=1)]
-Seed = Annotated[int, Field(ge=0, lt=2**31)]
-Word = Annotated[str, AfterValidator(_one_word)]
-PatternText = Annotated[str | None, BeforeValidator(_as_json)]
-Names = Annotated[list[str], Listed]
 FamilyChoice = Annotated[
     Literal["gaussian", "binomial"] | None,
     Folded,
     About("NAME", "gaussian or binomial. Default: binomial for right and wrong answers."),
 ]
-
-
-class Settings(BaseModel):
-    """A group of settings. `panel` is its heading in the help."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-    panel: ClassVar[str] = "Options"
-
-    @classmethod
-    def checked(cls, values: Mapping[str, Any]) -> Self:
-        try:
-            return cls.model_validate(values)
-        except ValidationError as error:
-            raise InputError(cls._explain(error)) from error
-
-    @classmethod
-    def about(cls) -> dict[str, About]:
-        return {
-            name: note
-            for name, field in cls.model_fields.items()
-            for note in field.metadata
-            if isinstance(note, About)
-        }
-
-    def remembered(self) -> dict[str, Any]:
-        """What a run folder remembers: not what describes one command or one machine."""
-        lasting = {name for name, about in self.about().items() if about.remembered}
-        return self.model_dump(mode="json", include=lasting)
-
-    @classmethod
-    def _explain(cls, error: ValidationError) -> str:
-        problem = error.errors()[0]
-        name = ".".join(part for part in problem["loc"] if isinstance(part, str))
-        if problem["type"] == "missing":
-            return f"The setting '{name}' is needed. See --help."
-        if problem["type"] == "extra_forbidden":
-            return cls.no_such_setting(name)
-        about = cls.about().get(name)
-        remedy = problem["msg"].removeprefix("Value error, ").replace("Input", "it")
-        remedy = (about and about.advice) or remedy
-        return f"The setting '{name}' cannot be {problem['input']!r}: {remedy}."
-
-    @classmethod
-    def no_such_setting(cls, name: str) -> str:
-        close = difflib.get_close_matches(name, cls.model_fields, 1)
-        remedy = f"Did you mean '{close[0]}'?" if close else "See --help."
-        return f"There is no setting '{name}'. {remedy}"
 
 
 class ModelChoice(Settings):
@@ -192,35 +65,6 @@ class RunSettings(Settings):
     forget: Annotated[
         Names, About("NAME", "Clear a setting that the folder remembers.", remembered=False)
     ] = []
-
-
-class ColumnSettings(Settings):
-    panel = "Tables"
-
-    column: Annotated[
-        list[Annotated[str, AfterValidator(_role_and_name)]],
-        BeforeValidator(_assignments),
-        About(
-            "ROLE=NAME", "The column to take for a role, as in audio=FilePath. ROLE= takes none."
-        ),
-    ] = []
-
-    @property
-    def chosen_columns(self) -> dict[str, str]:
-        return dict(choice.split("=", 1) for choice in self.column)
-
-    @property
-    def columns_of_items(self) -> dict[str, str]:
-        """`items.text=NAME` comes before `text=NAME`."""
-        choices = sorted(self.chosen_columns.items(), key=lambda one: one[0].startswith(_OF_ITEMS))
-        return {role.removeprefix(_OF_ITEMS): name for role, name in choices}
-
-    @field_validator("column")
-    @classmethod
-    def _one_for_each_role(cls, choices: list[str]) -> list[str]:
-        if len({choice.partition("=")[0] for choice in choices}) < len(set(choices)):
-            raise ValueError("give each role one column")
-        return choices
 
 
 class LanguageSettings(Settings):

@@ -9,7 +9,8 @@ from typing import Any
 
 from corpora.errors import InputError
 from corpora.io.files import open_text
-from speechprobe.settings import NAMED_COUNTS, Settings
+from speechprobe.settings.declaring import Settings
+from speechprobe.settings.groups import NAMED_COUNTS
 
 log = logging.getLogger(__name__)
 
