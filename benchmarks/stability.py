@@ -15,13 +15,13 @@ from speechprobe.engine.running.workers import Workers
 from speechprobe.recipes.verb_particle import measuring
 from speechprobe.recipes.verb_particle.folder.opening import Study, open_study
 from speechprobe.recipes.verb_particle.planning import plan_passes
+from speechprobe.recipes.verb_particle.preparing import counts_loader, prepare
 from speechprobe.recipes.verb_particle.results import current_results, keep_sample
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.analysis import analyze_results
 from speechprobe.recipes.verb_particle.statistics.fits import Tables
 from speechprobe.recipes.verb_particle.statistics.fitter import Fitter
 from speechprobe.recipes.verb_particle.statistics.joining import Logits
-from speechprobe.recipes.verb_particle.study import counts_loader, prepare
 from speechprobe.runs.kept import Kept
 from speechprobe.settings.given import gather_settings
 

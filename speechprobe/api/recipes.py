@@ -12,8 +12,9 @@ from speechprobe.recipes.listeners.analysis import listener_settings, relate
 from speechprobe.recipes.prediction.predicting import predict_responses
 from speechprobe.recipes.prediction.settings import PredictionSettings
 from speechprobe.recipes.verb_particle.applying.steps import apply_probes_to_items
+from speechprobe.recipes.verb_particle.concluding import Step
 from speechprobe.recipes.verb_particle.settings import ApplySettings, StudySettings
-from speechprobe.recipes.verb_particle.study import Step, perform
+from speechprobe.recipes.verb_particle.study import perform
 from speechprobe.runs.results import Results
 from speechprobe.settings.given import gather_settings
 from speechprobe.stats import regression

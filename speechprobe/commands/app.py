@@ -24,7 +24,7 @@ from speechprobe.settings.declaring import Settings
 from speechprobe.settings.given import Given, gather_settings
 
 if TYPE_CHECKING:
-    from speechprobe.recipes.verb_particle.study import Step
+    from speechprobe.recipes.verb_particle.concluding import Step
 
 app = typer.Typer(
     add_completion=False,

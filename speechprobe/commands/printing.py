@@ -6,11 +6,11 @@ from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 
+from speechprobe.recipes.verb_particle.concluding import Outcome
 from speechprobe.recipes.verb_particle.report.controls import verdict_table
 from speechprobe.recipes.verb_particle.report.elsewhere import elsewhere_table
 from speechprobe.recipes.verb_particle.report.findings import state_findings
 from speechprobe.recipes.verb_particle.report.tables import effects_table, list_problems
-from speechprobe.recipes.verb_particle.study import Outcome
 from speechprobe.report.page import Table
 
 if TYPE_CHECKING:

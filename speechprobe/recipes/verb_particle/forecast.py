@@ -19,9 +19,9 @@ from speechprobe.recipes.verb_particle.items.drawing import describe_sample
 from speechprobe.recipes.verb_particle.items.table import tally, together
 from speechprobe.recipes.verb_particle.measuring import problem_with
 from speechprobe.recipes.verb_particle.planning import Pass, find_models
+from speechprobe.recipes.verb_particle.preparing import prepare
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.judging import MIN_POSITIVES_FOR_VERDICT
-from speechprobe.recipes.verb_particle.study import prepare
 from speechprobe.recipes.verb_particle.verdict.slopes import MIN_LEMMAS
 from speechprobe.settings.given import Given
 
