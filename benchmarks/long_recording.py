@@ -1,4 +1,4 @@
-"""Memory and accuracy of `align --all` on one long recording with an untimed transcript.
+"""Memory and accuracy of `times` on one long recording with an untimed transcript.
 
 The recording joins clips of the held-out readers, and then of others until it is long enough.
 """
@@ -57,7 +57,7 @@ def main() -> None:
         corpus, run = Path(scratch, "corpus"), Path(scratch, "run")
         corpus.mkdir()
         true = join(references, arguments.minutes, corpus)
-        print(run_cli("align", "--all", "--corpus", corpus, "--out", run, "--standalone", "any"))
+        print(run_cli("times", "--corpus", corpus, "--out", run))
         errors = errors_ms(run, true)
     for name, part in {"all": errors, "held-out": errors[true["held_out"]]}.items():
         print(

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from speechprobe.api.recipes import fit_formula as fit_formula
     from speechprobe.api.recipes import predict as predict
     from speechprobe.api.recipes import run as run
+    from speechprobe.api.recipes import times as times
     from speechprobe.api.steps import activations as activations
     from speechprobe.api.steps import add_times as add_times
     from speechprobe.api.steps import open_corpus as open_corpus
@@ -34,7 +35,7 @@ __version__ = "0.2.0"
 _MODULES = {
     "corpora.errors": ("InputError",),
     "speechprobe.api.behaviour": ("Answers", "intervene", "lens", "transcribe"),
-    "speechprobe.api.recipes": ("analyze", "apply", "fit_formula", "predict", "run"),
+    "speechprobe.api.recipes": ("analyze", "apply", "fit_formula", "predict", "run", "times"),
     "speechprobe.api.layers": (
         *("layers", "probe", "similarity"),
         *("split_into_frames", "split_into_phones"),

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -22,6 +21,7 @@ from speechprobe.analyses.layers.readings import shared_units
 from speechprobe.analyses.layers.similarity import similarity as compare_layers
 from speechprobe.analyses.layers.tasks import plan_tasks
 from speechprobe.api.steps import PathName, add_times, session_store, tell_of
+from speechprobe.api.study_files import given_settings
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.layers.labelling import Labeller, label_name
 from speechprobe.engine.layers.reading import read_acoustic
@@ -29,12 +29,10 @@ from speechprobe.engine.running.workers import Workers
 from speechprobe.models.frames import FRAME_SAMPLES
 from speechprobe.recipes.layers.analysing import analyse_layers, sampling_of
 from speechprobe.recipes.layers.settings import LayerSettings
-from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.report.canvas import house_style
 from speechprobe.report.maps import confusion_figure, map_figure, similarity_figure
 from speechprobe.report.profiles import profile_figure
 from speechprobe.runs.results import Results
-from speechprobe.settings.given import gather_settings
 
 _PROBE_SETTINGS = (
     *("categorical", "group_by", "folds", "max_units", "balance"),
@@ -140,8 +138,7 @@ def split_into_frames(
 
 def layers(study: PathName | None = None, **settings: Any) -> Results:
     """Probe and compare every layer, as the `layers` command does."""
-    file, others = Path(study) if study else None, StudySettings.model_fields
-    published = analyse_layers(gather_settings(LayerSettings, file, settings, others))
+    published = analyse_layers(given_settings(LayerSettings, settings, study))
     for note in published.notes:
         log.warning("%s", note)
     return Results(published.folder)

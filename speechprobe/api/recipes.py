@@ -8,15 +8,17 @@ import pandas as pd
 
 from corpora.errors import InputError, UnusableError
 from speechprobe.api.steps import PathName
+from speechprobe.api.study_files import IN_STUDY_FILES, given_settings
 from speechprobe.recipes.listeners.analysis import listener_settings, relate
 from speechprobe.recipes.prediction.predicting import predict_responses
 from speechprobe.recipes.prediction.settings import PredictionSettings
+from speechprobe.recipes.times.settings import TimeSettings
+from speechprobe.recipes.times.steps import time_corpus
 from speechprobe.recipes.verb_particle.applying.steps import apply_probes_to_items
 from speechprobe.recipes.verb_particle.concluding import Step
 from speechprobe.recipes.verb_particle.settings import ApplySettings, StudySettings
 from speechprobe.recipes.verb_particle.study import perform
 from speechprobe.runs.results import Results
-from speechprobe.settings.given import gather_settings
 from speechprobe.stats import regression
 from speechprobe.stats.formula import Family
 
@@ -29,14 +31,13 @@ def run(study: PathName | None = None, *, until: Step = "run", **settings: Any) 
         raise InputError(
             f"There is no step '{until}'. Choose align, probe, analyze, report or run."
         )
-    file, others = Path(study) if study else None, PredictionSettings.model_fields
-    known = {*StudySettings.model_fields, *others}
-    if until == "analyze" and (asked := listener_settings(file, settings, known)):
+    file = Path(study) if study else None
+    if until == "analyze" and (asked := listener_settings(file, settings, IN_STUDY_FILES)):
         related = relate(asked)
         if related.failure:
             raise InputError(f"{related.failure} The other results are in {related.folder}.")
         return Results(related.folder)
-    outcome = perform(until, gather_settings(StudySettings, file, settings, others))
+    outcome = perform(until, given_settings(StudySettings, settings, study))
     if outcome.failure:
         raise InputError(f"{outcome.failure} The other results are in {outcome.folder}.")
     return Results(outcome.folder)
@@ -60,12 +61,16 @@ def fit_formula(formula: str, table: pd.DataFrame, family: Family | None = None)
 
 def predict(study: PathName | None = None, **settings: Any) -> Results:
     """Predict human responses from vectors, as the `predict` command does."""
-    file, others = Path(study) if study else None, StudySettings.model_fields
-    given = gather_settings(PredictionSettings, file, settings, others)
-    return Results(predict_responses(given).folder)
+    return Results(predict_responses(given_settings(PredictionSettings, settings, study)).folder)
+
+
+def times(corpus: PathName, **settings: Any) -> Results:
+    """Time every word of a corpus, as `times` does, into the tables `words` and `phones`."""
+    given = given_settings(TimeSettings, {"corpus": corpus, **settings})
+    return Results(time_corpus(TimeSettings.checked(given.values)).folder)
 
 
 def apply(probe: PathName, items: PathName | None = None, **settings: Any) -> Results:
     """Score items with a finished run's probes, as `apply` does, into the table `scored`."""
-    given = gather_settings(ApplySettings, None, {"probe": probe, "items": items, **settings})
+    given = given_settings(ApplySettings, {"probe": probe, "items": items, **settings})
     return Results(apply_probes_to_items(given).folder)

@@ -1,9 +1,9 @@
 """The command `analyze` on people's responses, or on the user's own items."""
 
-from collections.abc import Collection
 from typing import Any
 
 from corpora.errors import InputError
+from speechprobe.api.study_files import IN_STUDY_FILES
 from speechprobe.commands.options import flag_values
 from speechprobe.recipes.listeners.settings import TrialSettings
 from speechprobe.recipes.verb_particle.settings import StudySettings
@@ -13,12 +13,12 @@ class AnalyzeSettings(StudySettings, TrialSettings):
     """All the flags of `analyze`."""
 
 
-def analyze_responses(flags: dict[str, Any], in_study_files: Collection[str]) -> bool:
+def analyze_responses(flags: dict[str, Any]) -> bool:
     """Returns False, having done nothing, if the flags ask for the statistics of a study."""
     from speechprobe.recipes.listeners.analysis import listener_settings, relate
 
-    values = flag_values(AnalyzeSettings, {name: flags[name] for name in flags.keys() - {"study"}})
-    if not (settings := listener_settings(flags["study"], values, in_study_files)):
+    values = flag_values(AnalyzeSettings, flags)
+    if not (settings := listener_settings(flags["study"], values, IN_STUDY_FILES)):
         return False
 
     from speechprobe.commands.printing import print_table

@@ -4,13 +4,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from speechprobe.commands.options import flag_values, with_flags
+from speechprobe.commands.options import given_flags, with_flags
 from speechprobe.recipes.behaviour.settings import (
     NOT_OF,
     BehaviourSettings,
     Command,
 )
-from speechprobe.settings.given import Given, gather_settings
+from speechprobe.settings.given import Given
 from speechprobe.settings.groups import MachineSettings, UnitSourceSettings
 
 if TYPE_CHECKING:
@@ -19,19 +19,19 @@ if TYPE_CHECKING:
 
 @with_flags(BehaviourSettings, study=False, leave_out=("phones", *NOT_OF["transcribe"]))
 def transcribe(**flags: Any) -> None:
-    """Tell what a model heard, whether it got each unit, and the unit's log-probability."""
+    """Tell what a model heard, and whether it got each word that you name."""
     _ask("transcribe", flags)
 
 
 @with_flags(BehaviourSettings, study=False, leave_out=("phones", *NOT_OF["lens"]))
 def lens(**flags: Any) -> None:
-    """Tell at which layer each unit becomes the model's answer."""
+    """Tell at which layer a word becomes the model's answer."""
     _ask("lens", flags)
 
 
 @with_flags(BehaviourSettings, study=False, leave_out=("phones",))
 def intervene(**flags: Any) -> None:
-    """Occlude, patch or erase a word, and measure the effect on each unit."""
+    """Hide a word or edit its states, and measure the effect on the model's answer."""
     _ask("intervene", flags)
 
 
@@ -44,7 +44,7 @@ def redraw(folder: Path) -> None:
 
 
 def _ask(command: Command, flags: dict[str, Any]) -> None:
-    given = gather_settings(BehaviourSettings, None, flag_values(BehaviourSettings, flags))
+    given = given_flags(BehaviourSettings, flags)
     edit = BehaviourSettings.checked(given.values).edit
     kind = {"transcribe": "recognition", "lens": "lens", "intervene": edit}[command]
 

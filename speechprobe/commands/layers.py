@@ -1,25 +1,30 @@
 """The command `layers`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from speechprobe.commands.options import flag_values, with_flags
+from speechprobe.commands.options import given_flags, with_flags
 from speechprobe.recipes.layers.settings import LayerSettings
-from speechprobe.recipes.verb_particle.settings import StudySettings
-from speechprobe.settings.given import gather_settings
 
 if TYPE_CHECKING:
     from speechprobe.recipes.layers.publishing import Published
 
 
-@with_flags(LayerSettings, leave_out=("phones",))
+@with_flags(LayerSettings)
 def layers(**flags: Any) -> None:
-    """Probe every layer for any label, at words or phones, and compare the layers."""
-    study, others = flags.pop("study"), StudySettings.model_fields
-    given = gather_settings(LayerSettings, study, flag_values(LayerSettings, flags), others)
+    """Test what each layer holds: phones, pitch, the speaker, or your own labels."""
+    given = given_flags(LayerSettings, flags)
 
     from speechprobe.recipes.layers.analysing import analyse_layers
 
     print_layers(analyse_layers(given))
+
+
+def redraw(folder: Path) -> None:
+    """What `report` does in a run that this command made."""
+    from speechprobe.recipes.layers.analysing import redraw_layers
+
+    print_layers(redraw_layers(folder))
 
 
 def print_layers(published: "Published") -> None:

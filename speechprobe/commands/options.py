@@ -8,7 +8,9 @@ from typing import Annotated, Any, get_origin
 import typer
 
 from corpora.errors import InputError
+from speechprobe.api.study_files import given_settings
 from speechprobe.settings.declaring import Settings
+from speechprobe.settings.given import Given
 
 Command = Callable[..., None]
 
@@ -20,7 +22,7 @@ _STUDY = Annotated[
 def switch(name: str, help: str, panel: str) -> Any:
     flag = f"--{name.replace('_', '-')}"
     option = typer.Option(
-        f"{flag}/--no-{flag[2:]}", help=help, rich_help_panel=panel, show_default=False
+        f"{flag}/--no-{flag[2:]}", metavar="", help=help, rich_help_panel=panel, show_default=False
     )
     return Annotated[bool | None, option]
 
@@ -31,7 +33,9 @@ def with_flags(
     """Give a command that takes `**flags` the signature that Typer reads, and its `settings`."""
 
     def decorate(command: Command) -> Command:
-        flags = {name: flag for name, flag in _flags(kind) if name not in leave_out}
+        flags = {
+            name: flag for name, flag in _flags(kind) if name not in {*leave_out, *kind.unused}
+        }
         annotations = ({"study": _STUDY} if study else {}) | more | flags
         parameters = [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=note)
@@ -44,9 +48,15 @@ def with_flags(
     return decorate
 
 
+def given_flags(kind: type[Settings], flags: dict[str, Any]) -> Given:
+    """A command's flags, over its study file if it has one."""
+    return given_settings(kind, flag_values(kind, flags), flags.get("study"))
+
+
 def flag_values(kind: type[Settings], flags: dict[str, Any]) -> dict[str, Any]:
     """The flags that were given. One that takes a single value may be given only once."""
     values = {name: value for name, value in flags.items() if value not in (None, [])}
+    values.pop("study", None)
     for name, value in values.items():
         if isinstance(value, list) and not _is_repeatable(kind, name):
             if len(value) > 1:

@@ -61,10 +61,14 @@ Names = Annotated[list[str], Listed]
 
 
 class Settings(BaseModel):
-    """A group of settings. `panel` is its heading in the help."""
+    """A group of settings. `panel` is its heading in the help.
+
+    `unused` are settings that it inherits but has no use for. They get no flag, and are refused.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
     panel: ClassVar[str] = "Options"
+    unused: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def checked(cls, values: Mapping[str, Any]) -> Self:

@@ -38,6 +38,8 @@ def gather_settings(
     One study file may serve several commands, so it may hold settings `of_other_commands`.
     """
     named = {name: value for name, value in flags.items() if value is not None}
+    if unused := [name for name in named if name in kind.unused]:
+        raise InputError(f"The setting '{unused[0]}' has no part here. Leave it out.")
     named = _anchored(kind, named, Path.cwd())
     if study is None:
         return Given(named)

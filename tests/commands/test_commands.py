@@ -3,8 +3,9 @@ import subprocess
 import sys
 
 import pytest
+from typer.main import get_command
 
-from speechprobe.commands.app import main
+from speechprobe.commands.app import app, main
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.settings.given import gather_settings
 from tests.support.builders import ROOT, read_csv
@@ -32,6 +33,15 @@ def test_help_imports_nothing_heavy():
         " set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["run", "layers", "count"])
+def test_the_help_shows_each_flags_words_even_in_brackets(command, monkeypatch, name):
+    monkeypatch.setattr("typer.rich_utils.MAX_WIDTH", 300)
+    _, printed = command(name, "--help")
+    helps = [flag.help.replace("`", "") for flag in get_command(app).commands[name].params]
+    assert any("[up]" in text for text in helps)
+    assert [text for text in helps if text not in printed] == []
 
 
 def test_bare_commands_continue_the_users_run(command, speech_corpus, small_whisper, tmp_path):
@@ -83,6 +93,8 @@ def test_bare_commands_continue_the_users_run(command, speech_corpus, small_whis
         ("run --corpus {text} --model {lm} --component encoder", "has no encoder"),
         ("run --corpus {text} --model {lm}", "No phrase has 20 usable items"),
         ("count --corpus {text}", "a .csv file to write"),
+        ("times", "Name the recordings with --corpus"),
+        ("times --corpus {text}", "is text, with no audio"),
         ("predict", "needs responses and a model"),
         ("train --corpus {text} --out x", "'preset' is needed"),
     ],

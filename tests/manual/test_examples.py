@@ -42,6 +42,7 @@ STAND_INS = {
     "--control untrained": "--control none --control untrained --twins 1",
     "train --corpus texts": "train --corpus many-words.jsonl --tokens 512 --tokens-per-step 512",
     "$SLURM_ARRAY_TASK_ID/32": "1/1",
+    "times --corpus recordings": "times --corpus recordings --max-documents 2",
     "--aligner corrected": "--aligner recordings",
     "layers --corpus": "layers --max-units 40 --folds 3 --corpus",
     "layer=3": "layer=1",

@@ -71,4 +71,4 @@ class LayerSettings(
     LayerControls,
     MachineSettings,
 ):
-    pass
+    unused = ("phones",)

@@ -64,4 +64,4 @@ class PredictionSettings(
     PredictionControls,
     MachineSettings,
 ):
-    pass
+    unused = ("tagger", "phones", "component")

@@ -91,7 +91,9 @@ class ItemSettings(Settings):
         str | None,
         About("FILE", "Your stimuli, to keep out of training and to score.", path_unless=()),
     ] = None
-    all: Annotated[bool, About("", "Align every segment, not only the sample's.")] = False
+    all: Annotated[bool, About("", "Align every segment, not only those of the study's items.")] = (
+        False
+    )
 
     def fewest_per_phrase(self, is_speech: bool) -> int:
         return self.min_per_phrase or (5 if is_speech else 20)

@@ -1,0 +1,25 @@
+"""One study file serves every command and function, each of which takes its own settings."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from speechprobe.recipes.layers.settings import LayerSettings
+from speechprobe.recipes.prediction.settings import PredictionSettings
+from speechprobe.recipes.verb_particle.settings import StudySettings
+from speechprobe.settings.declaring import Settings
+from speechprobe.settings.given import Given, gather_settings
+
+IN_STUDY_FILES = frozenset(
+    name
+    for kind in (StudySettings, PredictionSettings, LayerSettings)
+    for name in kind.model_fields
+)
+
+
+def given_settings(
+    kind: type[Settings], named: Mapping[str, Any], study: str | PathLike[str] | None = None
+) -> Given:
+    """The settings that were `named`, over those of the study file that are of this kind."""
+    return gather_settings(kind, Path(study) if study else None, named, IN_STUDY_FILES)

@@ -1,0 +1,1 @@
+"""When is each word and phone of a corpus said?"""
