@@ -23,7 +23,7 @@ from corpora.speech.manifest import audio_column
 from corpora.speech.paths import portable
 from corpora.units import clips
 from corpora.units.spans import choose_span, read_occurrence, spans_of
-from corpora.units.table import GIVEN_TIMES, RESERVED, Unit, unit_table
+from corpora.units.table import GIVEN_TIMES, RESERVED, Selection, Unit, unit_table
 
 MAX_ITEMS = 1_000_000
 
@@ -40,21 +40,15 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Items:
-    """`rows` is the table as it was written, by `item`. `units` has the rows that can be read.
+class Items(Selection):
+    """The units of the user's own table, with its `rows` as they were written, by `item`.
 
     An item is named by the table's own column of ids, or else by its row's number from 1.
     """
 
     rows: pd.DataFrame
-    units: pd.DataFrame
-    unread: list[Drop]  # every other row; a ledger lists only so many
-    is_speech: bool
+    unread: list[Drop]  # every row that gave no unit; a ledger lists only so many
     lines: pd.Index  # of `rows`, in the file
-
-    @property
-    def ledger(self) -> Ledger:
-        return Ledger.of("items", "rows", len(self.units), self.unread)
 
 
 def read_items(
@@ -95,10 +89,10 @@ def read_items(
             )
         except UnusableError as error:
             unread.append(Drop.because(as_text(ids[line]), error))
+    ledger = Ledger.of("items", "rows", len(units), unread)
     if not units:
-        reasons = Ledger.of("items", "rows", 0, unread).summary()
         example = f"; as in '{unread[0].detail}'" * bool(unread[0].detail)
-        raise InputError(f"No row of {path} can be read ({reasons}{example}).")
+        raise InputError(f"No row of {path} can be read ({ledger.summary()}{example}).")
 
     lines = list(units)
     stated = {name: written[name] for name in written.columns if is_language_column(name)}
@@ -111,7 +105,7 @@ def read_items(
         found[GIVEN_TIMES] = heard.loc[lines, list(clips.ROLES)].to_numpy()
     others = _other_columns(written.loc[lines], table).reset_index(drop=True)
     by_item = written.set_axis(pd.Index([*map(as_text, ids)]))
-    return Items(by_item, found.join(others), unread, is_speech, written.index)
+    return Items(found.join(others), ledger, is_speech, by_item, unread, written.index)
 
 
 def _open(path: Path, chosen: Chosen, hears: bool) -> tuple[Table, pd.DataFrame, pd.DataFrame]:

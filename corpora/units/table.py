@@ -13,6 +13,7 @@ import pandas as pd
 from corpora.errors import UnusableError
 from corpora.io.spreadsheets import as_text
 from corpora.language.words import word_spans
+from corpora.ledger import Ledger
 from corpora.records import Drop, Segment
 
 COLUMNS = ["item", "segment", "recording", "speaker", "text", "char_start", "char_end", "word"]
@@ -42,6 +43,15 @@ class Unit:
         return self.segment.text[self.char_start : self.char_end]
 
 
+@dataclass(frozen=True)
+class Selection:
+    """A table of units, with the account of what they were chosen from."""
+
+    units: pd.DataFrame
+    ledger: Ledger
+    is_speech: bool
+
+
 def unit_table(units: Iterable[Unit]) -> pd.DataFrame:
     """COLUMNS, `position` (the words before it), the corpus's other columns, and `source`."""
     units = list(units)
@@ -55,6 +65,12 @@ def unit_table(units: Iterable[Unit]) -> pd.DataFrame:
     others = pd.DataFrame([segment.attributes for segment in segments], index=table.index)
     others = others.rename(columns=lambda name: f"corpus_{name}" if name in RESERVED else name)
     return table.join(others).assign(source=pd.Series(segments, dtype=object))
+
+
+def in_order_of(units: pd.DataFrame, some: pd.DataFrame) -> pd.DataFrame:
+    """Some of the units, put back in the order of the whole table."""
+    order = pd.Index(units["item"]).get_indexer(pd.Index(some["item"])).argsort()
+    return some.take(order).reset_index(drop=True)
 
 
 def has_given_times(units: pd.DataFrame) -> pd.Series:

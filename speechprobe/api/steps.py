@@ -25,12 +25,13 @@ from corpora.units import items as item_tables
 from corpora.units.patterns import Pattern
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.layers.reading import read_layers
+from speechprobe.engine.models import check_components
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.selecting import select_units
 from speechprobe.engine.store import Store
 from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.engine.timing.language_check import check_speech
-from speechprobe.engine.units import time_units
+from speechprobe.engine.units import Timing, time_units
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.settings.given import gather_settings
 from speechprobe.settings.groups import (
@@ -131,9 +132,7 @@ def find_model(settings: StepSettings) -> ModelSpec:
         raise InputError(
             f"{model.name} stands for several checkpoints. Choose one with `revision`."
         )
-    if lacking := set(settings.component) - set(model.family.components):
-        has = ", ".join(model.family.components)
-        raise InputError(f"{model.name} has no {lacking.pop()}. It has: {has}.")
+    check_components([model], settings.component)
     return catalogue.configure(model, settings)
 
 
@@ -156,9 +155,7 @@ def read_components(
     if model.family.hears:
         if "start" in units:
             check_speech(units["source"])
-            untimed = units[units["start"].isna()]
-            reasons = untimed.get("dropped", pd.Series("word has no time", untimed.index))
-            drops, units = [*map(Drop, untimed["item"], reasons)], units[units["start"].notna()]
+            units, drops = Timing.of_timed(units)
         else:
             units, drops = _timed(units, settings, cache)
     with Workers(settings, settings.trust_remote_code, keep_model=True) as workers:
@@ -171,9 +168,7 @@ def read_components(
     return {read.component: read for read in found}
 
 
-def _timed(
-    units: pd.DataFrame, settings: StepSettings, store: Store
-) -> tuple[pd.DataFrame, list[Drop]]:
+def _timed(units: pd.DataFrame, settings: StepSettings, store: Store) -> Timing:
     aligner = partial(AlignerSpec.chosen, settings, catalogue)
     with Workers(settings) as workers:
         return time_units(_as_stated(units, settings), aligner, store, workers)

@@ -1,8 +1,9 @@
 """From a command's settings to its table of units, and from that to their times."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -15,7 +16,7 @@ from corpora.opening import open_corpus
 from corpora.records import Drop, Segment
 from corpora.units.items import Items, read_items
 from corpora.units.patterns import Pattern
-from corpora.units.table import has_given_times, with_times
+from corpora.units.table import Selection, has_given_times, in_order_of, with_times
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.selecting import select_units
 from speechprobe.engine.store import Store
@@ -25,18 +26,28 @@ from speechprobe.models.frames import WINDOW_SAMPLES
 from speechprobe.settings.groups import CorpusSettings, UnitSourceSettings
 
 
-@dataclass(frozen=True)
-class Gathered:
-    """`rows` is the user's table as written, by `item`, if the units came from one.
-
-    `unread` are those of its rows that gave no unit.
-    """
+class Timing(NamedTuple):
+    """The units that have a time, and the reason that the others have none."""
 
     units: pd.DataFrame
-    ledger: Ledger
-    is_speech: bool
-    rows: pd.DataFrame | None = None
-    unread: Sequence[Drop] = ()
+    drops: list[Drop]
+
+    @classmethod
+    def of_timed(cls, units: pd.DataFrame) -> "Timing":
+        """From a table that has a column `start`, and perhaps the reasons in `dropped`."""
+        untimed = units[units["start"].isna()]
+        reasons = untimed.get("dropped", pd.Series("word has no time", untimed.index))
+        return cls(units[units["start"].notna()], [*map(Drop, untimed["item"], reasons)])
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger.of("align", "items", len(self.units), self.drops)
+
+    def or_refuse(self) -> "Timing":
+        """Raises InputError if no unit has a time."""
+        if self.units.empty:
+            raise InputError(f"No item has a time ({self.ledger.summary()}).")
+        return self
 
 
 def gather_units(
@@ -46,7 +57,7 @@ def gather_units(
     most: int | None = None,
     seed: int = 0,
     enough: int | None = None,
-) -> Gathered:
+) -> Selection:
     """Every row of `items`; or else the matches of `pattern` in `corpus`, or a sample of `most`.
 
     `hears` says whether any model will listen to them. With `enough`, only as many of a corpus's
@@ -68,15 +79,15 @@ def gather_units(
         raise InputError("A speech model needs audio. Use speech, or choose a language model.")
     corpus = corpus.first(settings.max_documents)
     found = select_units(corpus, pattern, settings.tagger, store, most, seed, enough)
-    return Gathered(*found, corpus.is_speech)
+    return Selection(*found, corpus.is_speech)
 
 
-def gather_items(path: str, settings: CorpusSettings, hears: bool) -> Gathered:
+def gather_items(path: str, settings: CorpusSettings, hears: bool) -> Items:
     stated = settings.language, settings.check_language
     items = read_items(Path(path), settings.columns_of_items, hears, *stated)
     if hears:
         require_audio(items, Path(path))
-    return Gathered(items.units, items.ledger, items.is_speech, items.rows, items.unread)
+    return items
 
 
 def require_audio(items: Items, path: Path) -> None:
@@ -93,10 +104,10 @@ def time_units(
     store: Store,
     workers: Workers,
     every_word: bool = False,
-) -> tuple[pd.DataFrame, list[Drop]]:
-    """The units that have a time, and the reason that the others have none.
+) -> Timing:
+    """Align the units. Times that the user gave are kept, and need no aligner.
 
-    Times that the user gave are kept, and need no aligner unless `every_word` must be timed too.
+    With `every_word`, the other words of their segments are timed all the same.
     """
     segments = list(dict.fromkeys(units["source"]))
     if len({segment.id for segment in segments}) < len(segments):
@@ -117,8 +128,7 @@ def time_units(
         found_by_aligner = {}
     parts = [with_times(units[is_settled], found), with_times(units[~is_settled], found_by_aligner)]
     timed = pd.concat([table for table, _ in parts if not table.empty] or [parts[0][0]])
-    order = pd.Index(units["item"]).get_indexer(pd.Index(timed["item"])).argsort()
-    return timed.iloc[order].reset_index(drop=True), [d for _, drops in parts for d in drops]
+    return Timing(in_order_of(units, timed), [drop for _, drops in parts for drop in drops])
 
 
 def _without_words(segment: Segment) -> Segment | None:

@@ -8,12 +8,12 @@ import pandas as pd
 
 from corpora.io.clock import SAMPLE_RATE
 from corpora.records import Drop
-from corpora.units.table import GIVEN_TIMES, TIMING_COLUMNS
+from corpora.units.table import GIVEN_TIMES, TIMING_COLUMNS, in_order_of
 from speechprobe.engine.asking import Asker
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
 from speechprobe.engine.timing.aligners import AlignerSpec
-from speechprobe.engine.units import time_units
+from speechprobe.engine.units import Timing, time_units
 from speechprobe.models.frames import WINDOW_SAMPLES
 from speechprobe.recipes.behaviour.columns import TABLE_OF, check_columns
 from speechprobe.recipes.behaviour.measuring import measure
@@ -21,7 +21,7 @@ from speechprobe.recipes.behaviour.planning import Task
 from speechprobe.recipes.behaviour.settings import BehaviourSettings
 from speechprobe.runs.behaviour import Behaviour
 
-Timer = Callable[[pd.DataFrame, bool], tuple[pd.DataFrame, list[Drop]]]  # as `time_units`
+Timer = Callable[[pd.DataFrame, bool], Timing]  # as `time_units`
 
 _FIRST_MOMENT = 0.0, 0.01  # stands for the times of a unit that needs none
 
@@ -36,7 +36,7 @@ def perform_tasks(
 ) -> tuple[list[Behaviour], pd.DataFrame]:
     """The results, and the units with whatever times they have."""
 
-    def time(some: pd.DataFrame, every_word: bool) -> tuple[pd.DataFrame, list[Drop]]:
+    def time(some: pd.DataFrame, every_word: bool) -> Timing:
         return time_units(some, aligner, store, workers, every_word)
 
     spoken = [task for task in tasks if task.model.family.hears]
@@ -57,22 +57,21 @@ def perform_tasks(
     return results, known
 
 
-def _with_times(
-    units: pd.DataFrame, time: Timer, every_word: bool
-) -> tuple[pd.DataFrame, list[Drop]]:
+def _with_times(units: pd.DataFrame, time: Timer, every_word: bool) -> Timing:
     """Units that come with times keep them, unless the other words' are needed and lacking."""
     if "start" in units:
-        timed, untimed = units[units["start"].notna()], units[units["start"].isna()]
-        if all(s.alignment and (s.alignment.words or not every_word) for s in timed["source"]):
-            reasons = untimed.get("dropped", pd.Series("word has no time", untimed.index))
-            return timed, [*map(Drop, untimed["item"], reasons)]
+        given = Timing.of_timed(units)
+        if all(
+            s.alignment and (s.alignment.words or not every_word) for s in given.units["source"]
+        ):
+            return given
         units = units.assign(source=[replace(s, alignment=None) for s in units["source"]])
     return time(units, every_word)
 
 
 def _with_untimed(
     units: pd.DataFrame, timed: pd.DataFrame, lost: list[Drop], time: Timer
-) -> tuple[pd.DataFrame, list[Drop]]:
+) -> Timing:
     """A clip that is heard whole needs no word times to be transcribed or read by a lens.
 
     The words that an aligner cannot place are those that a model tends to miss, so leaving them
@@ -81,12 +80,11 @@ def _with_untimed(
     is_clip = np.array([segment.audio.sentence is None for segment in units["source"]])
     untimed = units[units["item"].isin([drop.id for drop in lost]) & is_clip]
     if untimed.empty:
-        return timed, lost
+        return Timing(timed, lost)
     found, _ = time(untimed.assign(**dict(zip(GIVEN_TIMES, _FIRST_MOMENT, strict=True))), False)
     seconds = np.array([segment.alignment.duration for segment in found["source"]])
     if (found := found[seconds * SAMPLE_RATE <= WINDOW_SAMPLES]).empty:
-        return timed, lost
+        return Timing(timed, lost)
     whole = pd.concat([timed.assign(aligned=True), found.assign(aligned=False)])
-    order = pd.Index(units["item"]).get_indexer(pd.Index(whole["item"])).argsort()
     kept = set(found["item"])
-    return whole.iloc[order].reset_index(drop=True), [drop for drop in lost if drop.id not in kept]
+    return Timing(in_order_of(units, whole), [drop for drop in lost if drop.id not in kept])

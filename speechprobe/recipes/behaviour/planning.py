@@ -1,11 +1,13 @@
 """What is to be asked of which models. A question with no meaning is refused before any work."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from corpora.errors import InputError
 from corpora.units.neighbours import NEXT, PLACES, UNIT
+from speechprobe.engine.models import check_components, components_of, named_models
 from speechprobe.models.answers.opening import check_head
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.models.protocol import Options
@@ -14,6 +16,8 @@ from speechprobe.recipes.behaviour.settings import NOT_OF, BehaviourSettings, Co
 FUNCTION = "function"  # the name of a user's own edit
 
 _OF_ERASURE = ("label", "categorical")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -45,24 +49,18 @@ def plan_tasks(
     """The `usual` models are asked if the settings name none. `function` is the user's edit."""
     kind = command if command != "intervene" else FUNCTION if function else settings.edit
     _refuse_needless(command, kind, settings)
-    named = [
-        model
-        for choice in settings.model
-        for model in catalogue.find(choice, settings.revision, settings.trust_remote_code)
-    ]
+    named = list(named_models(settings, settings.language, catalogue))
     hearing = [model for model in usual if model.family.hears or kind != "transcribe"]
     if not (models := named or hearing or usual):
         raise InputError(f"`{command}` needs a model. Name one, as in --model openai/whisper-tiny.")
-    known = list(dict.fromkeys(name for model in models for name in model.family.components))
-    if lacking := [name for name in settings.component if name not in known]:
-        raise InputError(f"{models[0].name} has no {lacking[0]}. It has: {', '.join(known)}.")
+    for notice in check_components(models, settings.component):
+        log.warning("%s", notice)
     places = (at.lower() if at.lower() in PLACES else at for at in settings.at or [UNIT])
     layers, tasks = tuple(sorted(set(settings.layer))), []
     change = settings.label, tuple(settings.categorical), function
     for at in dict.fromkeys(places):
-        for model in {(model.name, model.revision): model for model in models}.values():
+        for model in models:
             check_head(model)
-            model.refuse_unknown(settings.language)
             # Here `auto` is float32, since half precision moves an effect by more than a baseline.
             exact = replace(model, options=Options()).with_options(dtype=settings.dtype)
             if components := _components(model, kind, at, settings.component):
@@ -82,7 +80,7 @@ def _refuse_needless(command: Command, kind: str, settings: BehaviourSettings) -
 
 
 def _components(model: ModelSpec, kind: str, at: str, wanted: Sequence[str]) -> tuple[str, ...]:
-    components = tuple(c for c in model.family.components if c in (wanted or [c]))
+    components = components_of(model, wanted)
     if not model.family.hears and kind == "transcribe":
         raise InputError(
             f"{model.name} reads text, and cannot transcribe. Choose a speech model, or use `lens`,"

@@ -11,11 +11,12 @@ from corpora.errors import InputError
 from corpora.io.contents import file_digest
 from corpora.io.files import digest
 from corpora.ledger import Ledger
-from corpora.units.table import TIMING_COLUMNS
+from corpora.units.items import Items
+from corpora.units.table import TIMING_COLUMNS, Selection
 from speechprobe.analyses.behaviour.tables import Covariates
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.timing.aligners import AlignerSpec
-from speechprobe.engine.units import Gathered, gather_units
+from speechprobe.engine.units import gather_units
 from speechprobe.keys import NONE
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.recipes.behaviour.columns import set_apart
@@ -64,12 +65,12 @@ def ask_in_own_run(command: Command, given: Given) -> Answered:
         log.info("Run: %s", path)
         tasks = plan_tasks(command, settings, folder.record.models)
         hears = any(task.model.family.hears for task in tasks)
-        gathered = gather_units(settings, folder.store, hears, settings.most, settings.seed)
-        results, units = _perform(tasks, set_apart(gathered.units), settings, folder)
-        _tell_of_drops(results, [gathered.ledger] * (gathered.rows is not None))
+        selection = gather_units(settings, folder.store, hears, settings.most, settings.seed)
+        results, units = _perform(tasks, set_apart(selection.units), settings, folder)
+        _tell_of_drops(results, [selection.ledger] * isinstance(selection, Items))
 
         inputs = [Path(place) for place in (settings.items, settings.corpus) if place]
-        items = _digest_of(gathered, settings)
+        items = _digest_of(selection, settings)
         withdraw_behaviour(folder.kept, items, folder.record.models)
         units, earlier = units.drop(columns="source"), folder.kept.get("units")
         if earlier and behaviour_slots(folder.kept) and not hears:  # earlier formulas need times
@@ -78,9 +79,9 @@ def ask_in_own_run(command: Command, given: Given) -> Answered:
             keep_behaviour(folder.kept, result, items, inputs)
         folder.kept.put("units", units, {})
         folder.kept.slots.pop("rows", None)
-        if gathered.rows is not None:
-            folder.kept.put("rows", gathered.rows.reset_index(names=ITEM), {})
-        folder.kept.put_ledgers("drops", without_folders([gathered.ledger], inputs))
+        if isinstance(selection, Items):
+            folder.kept.put("rows", selection.rows.reset_index(names=ITEM), {})
+        folder.kept.put_ledgers("drops", without_folders([selection.ledger], inputs))
         folder.save(settings)
         folder.kept.prune()
         return publish(folder)
@@ -134,15 +135,17 @@ def _tell_of_drops(results: Sequence[Behaviour], earlier: Sequence[Ledger] = ())
             log.warning("Left out of %s (%s).", ledger.step, ledger.summary())
 
 
-def _digest_of(gathered: Gathered, settings: BehaviourSettings) -> str:
+def _digest_of(selection: Selection, settings: BehaviourSettings) -> str:
     """A hash of the units and of the source of their times, whichever model is asked."""
     times, place = settings.aligner, Path(settings.aligner)
     if place.is_absolute():
         files = [file for file in (place, *place.rglob("*")) if file.is_file()]
         times = digest(sorted(map(file_digest, files)))
-    if gathered.rows is None:
-        columns = gathered.units.drop(columns="source").astype(str)  # any may be a label or a group
-        return digest(units_digest(gathered.units), table_digest(columns), times)
-    files = [*{Path(s.audio.path) for s in gathered.units["source"] if s.audio}]
+    if not isinstance(selection, Items):
+        columns = selection.units.drop(columns="source").astype(
+            str
+        )  # any may be a label or a group
+        return digest(units_digest(selection.units), table_digest(columns), times)
+    files = [*{Path(s.audio.path) for s in selection.units["source"] if s.audio}]
     sounds = sorted(file_digest(file) for file in files if file.is_file())
-    return digest(table_digest(gathered.rows), sounds, settings.column, settings.language, times)
+    return digest(table_digest(selection.rows), sounds, settings.column, settings.language, times)

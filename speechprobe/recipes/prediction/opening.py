@@ -67,10 +67,9 @@ def _open_items(
         ledgers.append(trials.ledger)
     if items.is_speech:
         aligner = partial(AlignerSpec.chosen, settings, folder.record.models)
-        units, drops = time_units(units, aligner, folder.store, workers)
-        ledgers.insert(1, Ledger.of("align", "items", len(units), drops))
-        if units.empty:
-            raise InputError(f"No item has a time ({ledgers[1].summary()}).")
+        timing = time_units(units, aligner, folder.store, workers).or_refuse()
+        units = timing.units
+        ledgers.insert(1, timing.ledger)
     datasets = [
         replace(item_dataset(file, lines, units, covariates, texts, chosen), notes=notes[file])
         for file, lines in answered.items()

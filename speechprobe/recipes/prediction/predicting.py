@@ -12,6 +12,7 @@ from corpora.io.files import digest
 from corpora.io.spreadsheets import write_csv
 from corpora.responses.lexical import with_lexical_baseline
 from speechprobe.analyses.encoding.scaling import GAINS, last_layers, scaling
+from speechprobe.engine.models import named_models
 from speechprobe.engine.running.workers import Workers
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.recipes.prediction.keeping import (
@@ -76,7 +77,7 @@ def predict_responses(given: Given) -> Prediction:
                     keep_scored(folder.kept, slot, scored, inputs)
         folder.kept.put_ledgers("drops", ledgers)
         folder.record.notes = {
-            "models": list(dict.fromkeys(slots)),
+            "models": slots,
             "data_notes": [note for dataset in strong for note in dataset.notes],
             "has_time_series": any(dataset.mixing is not None for dataset in datasets),
             "is_spoken": any(dataset.is_spoken for dataset in datasets),
@@ -131,17 +132,11 @@ def _find_models(
             " EleutherAI/pythia-70m."
         )
     found, seeds = [], range(settings.seed, settings.seed + settings.twins)
-    for choice in settings.model:
-        for model in catalogue.find(choice, (), settings.trust_remote_code):
-            model = catalogue.configure(model, settings)
-            model = model.with_options(last_layer_only=not settings.items)
-            revision = settings.untrained_revision
-            found.append(
-                (
-                    model,
-                    catalogue.twins(model, choice, seeds, revision) if settings.has_twins else {},
-                )
-            )
+    for named, choice in named_models(settings, settings.language, catalogue).items():
+        model = catalogue.configure(named, settings)
+        model = model.with_options(last_layer_only=not settings.items)
+        revision, has_twins = settings.untrained_revision, settings.has_twins
+        found.append((model, catalogue.twins(model, choice, seeds, revision) if has_twins else {}))
     return found
 
 

@@ -1,10 +1,12 @@
 """Which models a study runs over its items, all checked before any long work."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from corpora.errors import InputError
 from corpora.opening import SAMPLE
+from speechprobe.engine.models import check_components, components_of, named_models
 from speechprobe.keys import NONE, Key
 from speechprobe.models.catalogue import LOG_MEL, Catalogue, ModelSpec
 from speechprobe.models.frames import VARIANTS
@@ -17,6 +19,8 @@ DEFAULT_MODEL = "openai/whisper-small"
 SAMPLE_MODEL = "openai/whisper-tiny"
 
 Models = Mapping[ModelSpec, ModelChoice]  # each with the setting that named it
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -44,23 +48,16 @@ def find_models(settings: StudySettings, catalogue: Catalogue, is_speech: bool =
             "A text corpus needs a language model. Name one, as in --model EleutherAI/pythia-70m."
         )
     default = ModelChoice(name=SAMPLE_MODEL if settings.corpus == SAMPLE else DEFAULT_MODEL)
-    models = {
-        catalogue.configure(model, settings): choice
-        for choice in settings.model or [default]
-        for model in catalogue.find(choice, settings.revision, settings.trust_remote_code)
-    }
-    # A model may be named twice, as by two copies of it.
-    models = {model: models[model] for model in {(m.name, m.revision): m for m in models}.values()}
+    settings = settings.model_copy(update={"model": settings.model or [default]})
+    named = named_models(settings, settings.language, catalogue)
+    models = {catalogue.configure(model, settings): choice for model, choice in named.items()}
     for model in models:
-        model.refuse_unknown(settings.language)
         if model.family.hears and not is_speech:
             raise InputError(
                 f"{model.name} needs audio, and this corpus is text. Choose a language model."
             )
-    known = list(dict.fromkeys(name for model in models for name in model.family.components))
-    if lacking := [name for name in settings.component if name not in known]:
-        names = " and ".join(dict.fromkeys(model.name for model in models))
-        raise InputError(f"{names} has no {lacking[0]}. It has: {', '.join(known)}.")
+    for notice in check_components(models, settings.component):
+        log.warning("%s", notice)
     return models
 
 
@@ -71,7 +68,7 @@ def plan_passes(
     tokens = {(m.name, m.revision): m.tokens_seen for m in models if m.tokens_seen is not None}
     seed, is_heard = settings.seed, False
     for model, choice in models.items():
-        views = tuple(View(c) for c in model.family.components if c in (components or [c]))
+        views = tuple(map(View, components_of(model, components)))
         if not views:
             continue
         is_heard |= model.family.hears

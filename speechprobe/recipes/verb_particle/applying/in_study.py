@@ -8,10 +8,11 @@ from pathlib import Path
 
 from corpora.errors import InputError
 from corpora.opening import SAMPLE
+from corpora.units.items import Items
 from corpora.units.overlap import unit_marks
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.timing.aligners import AlignerSpec
-from speechprobe.engine.units import Gathered, gather_items
+from speechprobe.engine.units import gather_items, time_units
 from speechprobe.models.protocol import AUTO
 from speechprobe.recipes.verb_particle.applying.saved import (
     FILE,
@@ -20,7 +21,6 @@ from speechprobe.recipes.verb_particle.applying.saved import (
     write_probes,
 )
 from speechprobe.recipes.verb_particle.applying.scoring import (
-    Timing,
     describe_scores,
     models_of,
     score_units,
@@ -42,7 +42,7 @@ log = logging.getLogger(__name__)
 class Stimuli:
     """Unless the table `is_heard`, its cuts and times have not been read."""
 
-    gathered: Gathered
+    items: Items
     is_heard: bool
 
 
@@ -55,7 +55,7 @@ def read_stimuli(settings: StudySettings, hears: bool) -> Stimuli | None:
 
 
 def marks_of(stimuli: Stimuli | None) -> frozenset[str]:
-    return frozenset().union(*(unit_marks(stimuli.gathered.units, hears=False) if stimuli else ()))
+    return frozenset().union(*(unit_marks(stimuli.items.units, hears=False) if stimuli else ()))
 
 
 def score_stimuli(
@@ -68,8 +68,8 @@ def score_stimuli(
     if not stimuli:
         return
     study.hide_what_is_not_stated()
-    gathered, results = stimuli.gathered, study.results(sample)[0]
-    if not gathered.is_speech:
+    items, results = stimuli.items, study.results(sample)[0]
+    if not items.is_speech:
         results = {inputs: one for inputs, one in results.items() if one.key.component == "text"}
     if not (saved := _saved(study, results)):
         raise InputError(_NO_PROBE)
@@ -82,9 +82,9 @@ def score_stimuli(
 
     hears = any(model.family.hears for model in models.values())
     if hears and not stimuli.is_heard:  # an earlier command named the model that hears
-        gathered = gather_items(str(settings.items), settings, hears)
-    timing = Timing.of(gathered, aligner, folder.store, workers) if hears else None
-    table, ledgers = score_units(saved, models, gathered, timing, folder.store, workers)
+        items = gather_items(str(settings.items), settings, hears)
+    timing = time_units(items.units, aligner, folder.store, workers).or_refuse() if hears else None
+    table, ledgers = score_units(saved, models, items, timing, folder.store, workers)
     ledgers = [replace(ledger, step=f"--items, {ledger.step}") for ledger in ledgers]
     folder.kept.put(SCORES, table, {})
     folder.kept.put_ledgers(DROPS, without_folders(ledgers, [Path(str(study.settings.items))]))

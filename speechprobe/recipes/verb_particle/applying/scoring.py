@@ -1,26 +1,25 @@
 """Reading the user's units with each probe's model, and scoring them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from corpora.errors import InputError
 from corpora.ledger import Ledger
-from corpora.records import Drop, Segment
+from corpora.records import Drop
+from corpora.units.items import Items
 from corpora.units.overlap import unit_marks
-from corpora.units.table import TIMING_COLUMNS
+from corpora.units.table import TIMING_COLUMNS, Selection
 from speechprobe.analyses.probes import Probe, apply_probes
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.extracting import extract
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
-from speechprobe.engine.timing.aligners import AlignerSpec
-from speechprobe.engine.units import Gathered, time_units
+from speechprobe.engine.units import Timing
 from speechprobe.models.catalogue import Catalogue, ModelSpec
 from speechprobe.models.protocol import View
 from speechprobe.models.sources import Source
@@ -28,37 +27,6 @@ from speechprobe.recipes.verb_particle.applying.saved import SavedProbe, SavedPr
 from speechprobe.recipes.verb_particle.items.subwords import read_inside
 from speechprobe.runs.scored import with_rows
 from speechprobe.settings.groups import ModelChoice
-
-
-@dataclass(frozen=True)
-class Timing:
-    """The units that have a time, and the reason that the others have none."""
-
-    units: pd.DataFrame
-    drops: list[Drop]
-
-    @classmethod
-    def of(
-        cls,
-        gathered: Gathered,
-        aligner: Callable[[], AlignerSpec],
-        store: Store,
-        workers: Workers,
-        every_word: bool = False,
-    ) -> Self:
-        timing = cls(*time_units(gathered.units, aligner, store, workers, every_word))
-        if timing.units.empty:
-            raise InputError(f"No item has a time ({timing.ledger.summary()}).")
-        return timing
-
-    @property
-    def ledger(self) -> Ledger:
-        return Ledger.of("align", "items", len(self.units), self.drops)
-
-    @property
-    def aligned(self) -> list[Segment]:
-        segments = dict.fromkeys(self.units["source"])
-        return [one for one in segments if one.alignment and one.alignment.words]
 
 
 def models_of(
@@ -87,7 +55,7 @@ def models_of(
 def score_units(
     saved: SavedProbes,
     models: Mapping[tuple[str, str], ModelSpec],
-    gathered: Gathered,
+    selection: Selection,
     timing: Timing | None,
     store: Store,
     workers: Workers,
@@ -97,10 +65,11 @@ def score_units(
     for probe in saved.probes:
         model = replace(models[probe.key.checkpoint], options=probe.options)
         passes[model, probe.experiment].append(probe)
-    marks = pd.Series(unit_marks(gathered.units, bool(timing)), gathered.units["item"])
-    tables, ledgers = [], [gathered.ledger, *([timing.ledger] if timing else [])]
+    marks = pd.Series(unit_marks(selection.units, bool(timing)), selection.units["item"])
+    tables, ledgers = [], [selection.ledger, *([timing.ledger] if timing else [])]
+    unread = selection.unread if isinstance(selection, Items) else []
     for (model, experiment), probes in passes.items():
-        units, lost = gathered.units, gathered.unread
+        units, lost = selection.units, unread
         if timing and model.family.hears:
             units, lost = timing.units, [*lost, *timing.drops]
         unsaid: list[Drop] = []
@@ -119,7 +88,7 @@ def score_units(
     scores = scores.astype({"layer": "Int64", "dropped": "str"}).set_index("item")
     if timing:
         scores = scores.join(timing.units.set_index("item")[TIMING_COLUMNS])
-    return with_rows(_rows(gathered), scores), ledgers
+    return with_rows(_rows(selection), scores), ledgers
 
 
 def describe_scores(table: pd.DataFrame) -> str:
@@ -155,7 +124,7 @@ def _reasons(drops: Sequence[Drop]) -> pd.DataFrame:
     return pd.DataFrame({"dropped": [d.reason for d in drops]}, [d.id for d in drops], dtype="str")
 
 
-def _rows(gathered: Gathered) -> pd.DataFrame:
-    if gathered.rows is not None:
-        return gathered.rows
-    return gathered.units.drop(columns="source").set_index("item", drop=False)
+def _rows(selection: Selection) -> pd.DataFrame:
+    if isinstance(selection, Items):
+        return selection.rows
+    return selection.units.drop(columns="source").set_index("item", drop=False)

@@ -9,13 +9,12 @@ from corpora.errors import InputError
 from corpora.ledger import Ledger
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.timing.aligners import AlignerSpec
-from speechprobe.engine.units import gather_units
+from speechprobe.engine.units import Timing, gather_units, time_units
 from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.protocol import AUTO
 from speechprobe.models.sources import Source
 from speechprobe.recipes.verb_particle.applying.saved import SavedProbes, read_probes
 from speechprobe.recipes.verb_particle.applying.scoring import (
-    Timing,
     describe_scores,
     models_of,
     score_units,
@@ -57,11 +56,13 @@ def apply_probes_to_items(given: Given) -> Applied:
         hears = any(model.family.hears for model in models.values())
         # Items are timed as the study's were, unless this folder has timed them already.
         catalogue.auto_dtype = catalogue.auto_dtype or saved.aligner_dtype
-        gathered = gather_units(settings, folder.store, hears)
+        selection = gather_units(settings, folder.store, hears)
         aligner = partial(AlignerSpec.chosen, settings, catalogue, saved.needs_phones)
         with Workers(settings, settings.trust_remote_code) as workers:
-            timing = Timing.of(gathered, aligner, folder.store, workers) if hears else None
-            table, ledgers = score_units(saved, models, gathered, timing, folder.store, workers)
+            timing = None
+            if hears:
+                timing = time_units(selection.units, aligner, folder.store, workers).or_refuse()
+            table, ledgers = score_units(saved, models, selection, timing, folder.store, workers)
         Outputs(path).renew("tables", table_digest(table))
         _publish(folder, settings, timing, ledgers)
         Outputs(path).write_tables({"scored": table})
@@ -77,13 +78,13 @@ def align_items(given: Given) -> Applied:
     with open_run(path, scored.KIND, lenders) as folder:
         if dtype != AUTO:  # `apply` has no such setting, so it becomes the folder's choice
             folder.record.models.auto_dtype = dtype
-        gathered = gather_units(settings, folder.store)
+        selection = gather_units(settings, folder.store)
         aligner = partial(AlignerSpec.chosen, settings, folder.record.models)
         with Workers(settings) as workers:
-            timing = Timing.of(gathered, aligner, folder.store, workers, every_word=True)
+            timing = time_units(selection.units, aligner, folder.store, workers, True).or_refuse()
         Outputs(path).renew("tables", "")
-        _publish(folder, settings, timing, [gathered.ledger, timing.ledger])
-        return Applied(path, f"Timed {len(timing.units):,} of {gathered.ledger.entered:,} rows.")
+        _publish(folder, settings, timing, [selection.ledger, timing.ledger])
+        return Applied(path, f"Timed {len(timing.units):,} of {selection.ledger.entered:,} rows.")
 
 
 def _chosen(saved: SavedProbes, components: list[str]) -> SavedProbes:
@@ -91,6 +92,10 @@ def _chosen(saved: SavedProbes, components: list[str]) -> SavedProbes:
     if lacking := [name for name in components if name not in known]:
         raise InputError(f"There is no probe of a {lacking[0]}. There are: {', '.join(known)}.")
     probes = [probe for probe in saved.probes if probe.component in (components or known)]
+    for model in sorted(
+        {probe.model for probe in saved.probes} - {probe.model for probe in probes}
+    ):
+        log.warning("%s is left out: --component names no part of it that was probed.", model)
     return saved.model_copy(update={"probes": probes})
 
 
@@ -127,4 +132,6 @@ def _publish(
     if not (folder.path / "effects.csv").exists():
         write_ledgers(folder.path, ledgers)
     if timing:
-        write_times(folder.path, timing.aligned, settings.aligner)
+        segments = dict.fromkeys(timing.units["source"])
+        aligned = [one for one in segments if one.alignment and one.alignment.words]
+        write_times(folder.path, aligned, settings.aligner)
