@@ -1,5 +1,6 @@
 """Opening a corpus by its path or its name on the hub."""
 
+import logging
 import re
 from collections import Counter
 from dataclasses import replace
@@ -20,8 +21,11 @@ from corpora.text.documents import TEXT_SUFFIXES
 
 SAMPLE = "sample"
 SAMPLE_FOLDER = Path(__file__).parent / "data" / "sample"
+SYNTHETIC = "The built-in sample is synthetic speech. It shows the workflow and is no evidence."
 
 _HUB_NAME = re.compile(r"[\w][\w.-]*/[\w.-]+")
+
+log = logging.getLogger(__name__)
 
 
 def canonical_name(corpus: str) -> str:
@@ -49,6 +53,10 @@ def open_corpus(corpus: str, options: ReadOptions | None = None) -> Corpus:
     """
     options = options or ReadOptions()
     found = _recognise(canonical_name(corpus), options)
+    for role, name in options.chosen.items():
+        if name and role not in found.roles:
+            roles = f"takes only {', '.join(found.roles)}" if found.roles else "takes no column"
+            log.warning("The corpus (%s) %s, so not '%s' for %s.", found.kind, roles, name, role)
     return _in_language(found, options.language, options.check_language)
 
 

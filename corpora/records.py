@@ -99,9 +99,10 @@ class Corpus:
 
     `fingerprint` changes whenever `entries` might. Where the audio is packed inside the
     corpus, `fetch_audio` writes it to the paths that the given segments name. `parts`
-    says which of the options `subset` and `split` it has. A corpus on the hub has its commit
-    as `revision`, and `download_size` gives the most bytes that `fetch_audio` would fetch.
-    `check` passes entries on, and raises after the last if they are not as stated.
+    says which of the options `subset` and `split` it has, and `roles` those that a column can be
+    chosen for. A corpus on the hub has its commit as `revision`, and `download_size` gives the
+    most bytes that `fetch_audio` would fetch. `check` passes entries on, and raises after the last
+    if they are not as stated.
     """
 
     kind: str
@@ -114,6 +115,7 @@ class Corpus:
     download_size: Callable[[Collection[Segment]], int] | None = None
     language: str = ENGLISH
     check: Callable[[Entries], Entries] = iter
+    roles: tuple[str, ...] = ()
 
     def first(self, count: int | None) -> "Corpus":
         """The same corpus, ending after `count` entries."""

@@ -35,7 +35,7 @@ def corpus_of(rows: Rows, name: str, identity: str, options: ReadOptions) -> Cor
     columns = [c for c in plain_columns(rows.schema) if c in roles.values() or c not in rows.bulky]
     if "audio" not in roles:
         read = partial(_documents, rows, name, roles, columns)
-        return Corpus("text data set", False, digest(identity, roles), read)
+        return Corpus("text data set", False, digest(identity, roles), read, roles=(*roles,))
     home = options.spool or user_cache_path("speechprobe") / "audio"
     folder, is_id_chosen = home / identity / digest(roles["audio"]), "id" in options.chosen
     speech = _Speech(rows, name, roles, columns, is_id_chosen, folder, options.language)
@@ -46,6 +46,7 @@ def corpus_of(rows: Rows, name: str, identity: str, options: ReadOptions) -> Cor
         speech.entries,
         speech.fetch_audio,
         download_size=speech.download_size,
+        roles=(*roles,),
     )
 
 

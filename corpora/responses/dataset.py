@@ -61,6 +61,7 @@ class Dataset:
     mixing: sparse.csr_array | None = None  # (row, unit)
     notes: list[str] = field(default_factory=list)
     units: pd.DataFrame | None = None
+    roles: tuple[str, ...] = ()  # that its columns could be chosen for
 
     @property
     def is_spoken(self) -> bool:

@@ -1,5 +1,6 @@
 """Responses in a plain table: to words, to sentences, or as scans beside timed words."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -37,6 +38,7 @@ _SETS = {
     ),
     "repeat": ("repetition", "session", "run"),
 }
+RESPONSE_ROLES = (*_RESPONSE, *_SETS)
 
 
 def read_tidy(path: Path, chosen: Chosen = NO_CHOICE) -> Dataset:
@@ -46,12 +48,13 @@ def read_tidy(path: Path, chosen: Chosen = NO_CHOICE) -> Dataset:
     texts = texts_from(cells, path)
     index = cells["position"] - cells.groupby("text")["position"].transform("min")
     is_by_sentence = column_name(table.taken["word"]) == "sentence"
-    return (sentence_dataset if is_by_sentence else word_dataset)(
+    dataset = (sentence_dataset if is_by_sentence else word_dataset)(
         name,
         texts,
         _responses(table, cells, ["text", "position"]).assign(index=index),
         Ledger(f"read: {name}", "responses"),
     )
+    return replace(dataset, roles=(*table.roles,))
 
 
 def read_tidy_series(words_path: Path, scans_path: Path, chosen: Chosen = NO_CHOICE) -> Dataset:
@@ -73,9 +76,10 @@ def read_tidy_series(words_path: Path, scans_path: Path, chosen: Chosen = NO_CHO
     timed = words.assign(onset=seconds[words_path]).sort_values("position")
     onsets = {str(id): times.to_numpy(float) for id, times in timed.groupby("text")["onset"]}
     scans = _responses(table, cells, ["text", "time"]).assign(time=seconds[scans_path])
-    return series_dataset(
+    dataset = series_dataset(
         name, texts_from(words, words_path), onsets, scans, Ledger(f"read: {name}", "responses")
     )
+    return replace(dataset, roles=(*_UNITS, "onset", *table.roles))
 
 
 def read_responses(path: Path, unit_of_line: pd.Series, chosen: Chosen) -> pd.DataFrame:

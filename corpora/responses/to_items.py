@@ -51,7 +51,8 @@ def item_dataset(
     units = units[is_first].reset_index(drop=True)
     row_texts, names = units["words"].factorize()
     stimuli = [Stimulus(text, text, []) for text in names]
-    return Dataset(name, stimuli, predictors[is_first], row_texts, measures, ledger, units=units)
+    baseline, roles = predictors[is_first], (*tidy.RESPONSE_ROLES, "item_set")
+    return Dataset(name, stimuli, baseline, row_texts, measures, ledger, units=units, roles=roles)
 
 
 def texts_of(items: Items, chosen: Chosen, path: Path) -> pd.Series:

@@ -49,6 +49,7 @@ OPTIONAL = {
     "speaker": SPEAKER_COLUMNS,
     "recording": RECORDING_COLUMNS,
 }
+ROLES = (*NEEDED, *OPTIONAL)
 
 
 def time_columns(names: Sequence[str], chosen: Chosen) -> dict[str, str]:

@@ -8,7 +8,7 @@ from corpora.io.files import suffix_of
 from corpora.io.tables import TABLE_SUFFIXES, columns_of
 from corpora.layouts import Layout, Location
 from corpora.records import Corpus, ReadOptions
-from corpora.speech.columns import NEEDED
+from corpora.speech.columns import NEEDED, ROLES
 from corpora.speech.manifest import read_manifest
 from corpora.speech.paths import indexed_corpus
 
@@ -30,7 +30,7 @@ def open_common_voice(location: Location, options: ReadOptions) -> Corpus | None
     # The column `segment` names a sub-corpus.
     chosen = {"id": "", **options.chosen}
     read = partial(read_manifest, path, chosen, options.language, clips=clips, only=only)
-    return indexed_corpus("Common Voice", location, [path], options, read, ("split",))
+    return indexed_corpus("Common Voice", location, [path], options, read, ("split",), ROLES)
 
 
 def _scripted_manifest(location: Location, split: str | None) -> Path | None:

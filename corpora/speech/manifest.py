@@ -61,7 +61,7 @@ def open_manifest(location: Location, options: ReadOptions) -> Corpus | None:
         return None
     [(path, column)] = found.items()
     read = partial(read_manifest, path, {**options.chosen, "audio": column}, options.language)
-    return indexed_corpus("manifest", location, [path], options, read)
+    return indexed_corpus("manifest", location, [path], options, read, roles=columns.ROLES)
 
 
 def audio_column(path: Path, chosen: Chosen = NO_CHOICE) -> str | None:

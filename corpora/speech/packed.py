@@ -27,7 +27,7 @@ def open_packed(location: Location, options: ReadOptions) -> Corpus | None:
             for name in _audio_names(file):
                 loose.find(name, file)
 
-    indexed = indexed_corpus(corpus.kind, location, files, options, read)
+    indexed = indexed_corpus(corpus.kind, location, files, options, read, roles=corpus.roles)
     fingerprint = digest(corpus.fingerprint, indexed.fingerprint)
     return replace(indexed, fingerprint=fingerprint, fetch_audio=corpus.fetch_audio)
 

@@ -63,6 +63,7 @@ def indexed_corpus(
     options: ReadOptions,
     read: Callable[[AudioFiles], Entries],
     parts: tuple[str, ...] = (),
+    roles: tuple[str, ...] = (),
 ) -> Corpus:
     """A corpus whose `indexes` list its audio. Audio in its folder that they omit is dropped."""
     audio = [name for name in location.names if is_audio(name)]
@@ -79,4 +80,4 @@ def indexed_corpus(
                 yield Drop(name, "audio file is not listed by the corpus")
 
     fingerprint = digest(stamp(indexes), audio, options.chosen, options.subset, options.split)
-    return Corpus(kind, True, fingerprint, entries, parts=parts)
+    return Corpus(kind, True, fingerprint, entries, parts=parts, roles=roles)

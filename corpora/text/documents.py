@@ -62,7 +62,8 @@ def open_text_corpus(location: Location, options: ReadOptions) -> Corpus | None:
         yield from read_documents(files, options.chosen)
         yield from passed_over
 
-    return Corpus("text", False, digest(stamp(files), passed_over, options.chosen), entries)
+    fingerprint = digest(stamp(files), passed_over, options.chosen)
+    return Corpus("text", False, fingerprint, entries, roles=("text", "id"))
 
 
 def _why_not_read(file: Path) -> str | None:

@@ -34,6 +34,7 @@ _OPTIONAL = {
     **{role: columns.OPTIONAL[role] for role in ("channel", "speaker", "recording")},
     **clips.ROLES,
 }
+ITEM_ROLES = (*_NEEDED, *_OPTIONAL)
 _IDS = ("item", "id", "item_id", "stimulus_id", "stim_id")
 
 log = logging.getLogger(__name__)

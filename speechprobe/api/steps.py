@@ -33,6 +33,7 @@ from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.engine.timing.language_check import check_speech
 from speechprobe.engine.units import Timing, time_units
 from speechprobe.models.catalogue import Catalogue, ModelSpec
+from speechprobe.settings.columns import CORPUS_ROLES
 from speechprobe.settings.given import gather_settings
 from speechprobe.settings.groups import (
     AnnotationSettings,
@@ -56,6 +57,7 @@ class StepSettings(AnnotationSettings, ModelSettings, ReadingSettings, MachineSe
 def open_corpus(corpus: PathName, *, store: PathName | None = None, **settings: Any) -> Corpus:
     """Open a folder, a file, a hub data set or "sample". The settings are such as `subset`."""
     given = CorpusSettings.checked(gather_settings(CorpusSettings, None, settings).values)
+    given.warn_of_unused_columns(CORPUS_ROLES)
     opened = opening.open_corpus(fspath(corpus), given.read_options(session_store(store).spool))
     return opened.first(given.max_documents)
 
@@ -81,6 +83,7 @@ def select(
 def read_items(items: PathName, **settings: Any) -> pd.DataFrame:
     """The units of your own table of stimuli, with all its columns. Takes `column`, `language`."""
     given = CorpusSettings.checked(gather_settings(CorpusSettings, None, settings).values)
+    given.warn_of_unused_columns(of_items=item_tables.ITEM_ROLES)
     path = Path(items).expanduser().resolve()
     stated = given.language, given.check_language
     found = item_tables.read_items(path, given.columns_of_items, True, *stated)

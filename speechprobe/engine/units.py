@@ -1,7 +1,9 @@
 """From a command's settings to its table of units, and from that to their times."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +16,7 @@ from corpora.io.clock import SAMPLE_RATE
 from corpora.ledger import Ledger
 from corpora.opening import open_corpus
 from corpora.records import Drop, Segment
-from corpora.units.items import Items, read_items
+from corpora.units.items import ITEM_ROLES, Items, read_items
 from corpora.units.patterns import Pattern
 from corpora.units.table import Selection, has_given_times, in_order_of, with_times
 from speechprobe.engine.running.workers import Workers
@@ -23,7 +25,12 @@ from speechprobe.engine.store import Store
 from speechprobe.engine.timing.aligners import IMPORTED, AlignerSpec
 from speechprobe.engine.timing.aligning import align_segments
 from speechprobe.models.frames import WINDOW_SAMPLES
+from speechprobe.settings.columns import CORPUS_ROLES
 from speechprobe.settings.groups import CorpusSettings, UnitSourceSettings
+
+_OF_A_CORPUS = ("subset", "split", "text_column", "max_documents")
+
+log = logging.getLogger(__name__)
 
 
 class Timing(NamedTuple):
@@ -68,12 +75,16 @@ def gather_units(
             raise InputError("Give either --items, or --corpus with --pattern, but not both.")
         if most:
             raise InputError("--most samples a pattern's matches. Leave it out with --items.")
+        for name in filter(partial(getattr, settings), _OF_A_CORPUS):
+            log.warning("--%s is not used: it is for a corpus.", name.replace("_", "-"))
+        settings.warn_of_unused_columns(of_items=ITEM_ROLES)
         return gather_items(settings.items, settings, hears)
     if not settings.corpus or not settings.pattern:
         raise InputError(
             'Say what to read: --items FILE, or --corpus PATH and a --pattern such as "the [NOUN]".'
         )
     pattern = Pattern.parse(settings.pattern, settings.language)
+    settings.warn_of_unused_columns(CORPUS_ROLES)
     corpus = open_corpus(settings.corpus, settings.read_options(store.spool))
     if hears and not corpus.is_speech:
         raise InputError("A speech model needs audio. Use speech, or choose a language model.")

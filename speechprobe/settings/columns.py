@@ -1,6 +1,7 @@
 """`--column ROLE=NAME`: which column of a table to take for each role."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Collection, Mapping
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, field_validator
@@ -9,24 +10,19 @@ from speechprobe.settings.declaring import About, Settings, listed
 
 # What --column can name: in a corpus, in counts and logits, and in responses.
 CORPUS_ROLES = (
-    "audio",
-    "text",
-    "start",
-    "end",
-    "duration",
-    "channel",
-    "id",
-    "speaker",
-    "recording",
+    *("audio", "text", "start", "end", "duration", "channel"),
+    *("id", "speaker", "recording"),
 )
 COLUMN_ROLES = (
     *CORPUS_ROLES,
-    *("phrase", "phrase_count", "verb_count", "layer", "logit", "item", "repeat"),
+    *("phrase", "phrase_count", "verb_count", "layer", "logit", "item", "lemma", "repeat"),
     *("model", "revision", "component", "experiment", "control", "seed", "variant"),
     *("position", "word", "response", "measure", "region", "subject", "onset", "time"),
     *("occurrence", "word_start", "word_end", "item_set"),
 )
 _OF_ITEMS = "items."  # before a role, it keeps the choice from a corpus that is read too
+
+log = logging.getLogger(__name__)
 
 
 def _assignments(value: object) -> object:
@@ -62,6 +58,18 @@ class ColumnSettings(Settings):
         """`items.text=NAME` comes before `text=NAME`."""
         choices = sorted(self.chosen_columns.items(), key=lambda one: one[0].startswith(_OF_ITEMS))
         return {role.removeprefix(_OF_ITEMS): name for role, name in choices}
+
+    def warn_of_unused_columns(
+        self, roles: Collection[str] = (), of_items: Collection[str] = ()
+    ) -> None:
+        """`roles` are those of the command's tables, and `of_items` those of its stimuli.
+
+        It is no error, since one study file may serve several commands.
+        """
+        used = {*roles, *of_items, *(_OF_ITEMS + role for role in of_items)}
+        for role, name in self.chosen_columns.items():
+            if name and role not in used:
+                log.warning("--column %s=%s is not used: no table here has that role.", role, name)
 
     @field_validator("column")
     @classmethod

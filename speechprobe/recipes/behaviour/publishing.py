@@ -9,7 +9,7 @@ import pandas as pd
 from corpora.errors import InputError
 from corpora.io.files import digest
 from corpora.ledger import Ledger
-from corpora.opening import SAMPLE
+from corpora.opening import SAMPLE, SYNTHETIC
 from speechprobe.analyses.behaviour.tables import behaviour_tables
 from speechprobe.keys import KEY_COLUMNS
 from speechprobe.report.behaviour.figures import draw_behaviour
@@ -24,7 +24,6 @@ from speechprobe.runs.folder import RunFolder
 from speechprobe.runs.outputs import Outputs, funnel_of, write_ledgers
 from speechprobe.runs.scored import with_rows
 
-_SYNTHETIC = "The built-in sample is synthetic speech. It shows the workflow and is no evidence."
 _MAY_BE_THEIRS = ["segment", "word"]  # the user's column of such a name stands in for ours
 ITEM = "item of speechprobe"  # the user may have a column `item` too
 
@@ -65,7 +64,7 @@ def publish(folder: RunFolder) -> Answered:
         shown,
         source=Path(settings["items"] or settings["corpus"]).name,
         pattern=settings["pattern"],
-        cautions=[_SYNTHETIC] * (settings["corpus"] == SAMPLE),
+        cautions=[SYNTHETIC] * (settings["corpus"] == SAMPLE),
         pictures={picture.name: picture for picture in pictures},
         behaviour=describe_behaviour(tables),
     )

@@ -10,7 +10,12 @@ from corpora.errors import InputError, UnusableError
 from corpora.io.spreadsheets import write_csv
 from corpora.responses.trials import Trials, read_trials
 from speechprobe.recipes.listeners.fitting import IN_TRAINING, Fitted, fit_layers
-from speechprobe.recipes.listeners.items import ScoredItems, items_of_run, items_of_table
+from speechprobe.recipes.listeners.items import (
+    TABLE_ROLES,
+    ScoredItems,
+    items_of_run,
+    items_of_table,
+)
 from speechprobe.recipes.listeners.settings import ListenerSettings, TrialSettings
 from speechprobe.recipes.listeners.summary import fit_notes, result_tables
 from speechprobe.report.page import Table
@@ -128,6 +133,7 @@ def _items(settings: ListenerSettings, folder: RunFolder) -> ScoredItems:
     if table := settings.logits or remembered.get("logits"):
         is_same = table == remembered.get("logits") and not settings.column
         columns = ListenerSettings(column=remembered.get("column", [])) if is_same else settings
+        settings.warn_of_unused_columns(TABLE_ROLES)
         return items_of_table(Path(table), columns.chosen_columns)
     if settings.column:
         raise InputError(

@@ -18,6 +18,7 @@ from speechprobe.runs.scored import SCORE_COLUMNS, read_scored
 _NOT_FITTED = ("shuffled", "permuted", "resampled", "dimensions", "placebo")
 _FROM_ITEMS_CSV = ["text", "word", "start", "end"]
 _OPTIONAL = dict.fromkeys(SCORE_COLUMNS, ()) | {"model": ("model_name", "model_id")}
+TABLE_ROLES = (*_OPTIONAL,)
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": False}
 
 

@@ -12,7 +12,7 @@ from corpora.responses.dataset import Dataset
 from corpora.responses.opening import open_responses
 from corpora.responses.to_items import item_dataset, read_covariates, texts_of
 from corpora.responses.trials import read_trials
-from corpora.units.items import read_items
+from corpora.units.items import ITEM_ROLES, read_items
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.engine.units import require_audio, time_units
@@ -34,6 +34,8 @@ def open_data(
     else:
         chosen, ledgers = settings.chosen_columns, []
         datasets = [open_responses(Path(p), settings.first_scan, chosen) for p in settings.data]
+    roles = [role for dataset in datasets for role in dataset.roles]
+    settings.warn_of_unused_columns(roles, [*ITEM_ROLES, *roles] if settings.items else ())
     if len({dataset.name for dataset in datasets}) < len(datasets):
         raise InputError(
             "Two data sets have the same name. Rename one, or give each its own --out."

@@ -24,6 +24,7 @@ from speechprobe.models.loading import prepare_torch
 from speechprobe.recipes.training.figure import draw_loss_curve
 from speechprobe.recipes.training.preparing import is_packed_from, prepare_corpus
 from speechprobe.recipes.training.settings import OVERRIDES, TrainingSettings
+from speechprobe.settings.columns import CORPUS_ROLES
 from textprobe.checkpoints import RECORD_FILE, list_checkpoints
 from textprobe.training.packing import Sequences, unigram_loss
 from textprobe.training.presets import PRESETS, Preset
@@ -41,6 +42,7 @@ def train_model(settings: TrainingSettings) -> str | None:
     if settings.corpus is None:
         raise InputError("The setting 'corpus' is needed. See --help.")
     preset, folder = _preset(settings), Path(settings.out).resolve()
+    settings.warn_of_unused_columns(CORPUS_ROLES)
     # A model may learn any language, or several.
     corpus = open_corpus(settings.corpus, replace(settings.read_options(), check_language=False))
     log.info("Run: %s\nCorpus: %s", folder, settings.corpus)

@@ -35,6 +35,7 @@ from speechprobe.engine.store import RecordStore, Store
 from speechprobe.recipes.verb_particle.construction import is_verb_and_word
 from speechprobe.recipes.verb_particle.settings import CountSettings, StudySettings
 from speechprobe.runs.places import without_folders
+from speechprobe.settings.columns import CORPUS_ROLES
 
 OWN_COUNTS_FROM_WORDS = 5_000_000
 PACKAGED = "the packaged table (22M words, two thirds of it older fiction)"
@@ -135,6 +136,7 @@ def write_counts(settings: CountSettings) -> str:
         raise InputError(f"{out} is the corpus itself. Choose another --out.")
     patterns = settings.constructions
     log.info("Corpus: %s", settings.corpus)
+    settings.warn_of_unused_columns(CORPUS_ROLES)
     corpus = open_corpus(settings.corpus, settings.read_options()).first(settings.max_documents)
     counts = _count_patterns(lambda: tracked(corpus.entries(), "Counting"), patterns)
     if not counts.words:

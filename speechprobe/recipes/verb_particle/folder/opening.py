@@ -11,13 +11,14 @@ import pandas as pd
 
 from corpora.errors import InputError
 from corpora.io.files import digest
-from corpora.opening import SAMPLE, SAMPLE_FOLDER
+from corpora.language.counting.counts import COUNT_COLUMNS
+from corpora.opening import SAMPLE, SAMPLE_FOLDER, SYNTHETIC
+from corpora.units.items import ITEM_ROLES
 from speechprobe.keys import Key
 from speechprobe.models.protocol import AUTO
 from speechprobe.recipes.verb_particle.construction import is_verb_and_word
 from speechprobe.recipes.verb_particle.folder.format_1.migrating import migrate_study
 from speechprobe.recipes.verb_particle.folder.notes import Notes
-from speechprobe.recipes.verb_particle.report.gathering import SYNTHETIC
 from speechprobe.recipes.verb_particle.results import (
     LOGITS_SLOT,
     KeptSample,
@@ -27,9 +28,11 @@ from speechprobe.recipes.verb_particle.results import (
 )
 from speechprobe.recipes.verb_particle.settings import DEFAULT_TARGET, StudySettings
 from speechprobe.recipes.verb_particle.statistics.formulas import distinct, fault_of
+from speechprobe.recipes.verb_particle.statistics.logit_tables import LOGIT_ROLES
 from speechprobe.runs.choosing import choose_folder
 from speechprobe.runs.folder import RunFolder, open_run
 from speechprobe.runs.places import is_same_setting
+from speechprobe.settings.columns import CORPUS_ROLES
 from speechprobe.settings.given import Given
 from speechprobe.settings.remembered import forgotten_names, recall
 
@@ -242,6 +245,9 @@ def _announce(settings: StudySettings, folder: Path) -> None:
     log.info("Run: %s\n%s: %s", folder, "Logits" if settings.logits else "Corpus", source)
     if is_sample:
         log.warning(SYNTHETIC)
+    sources = settings.counts, settings.second_counts, *(model.counts for model in settings.model)
+    roles = [*(LOGIT_ROLES if settings.logits else CORPUS_ROLES), *COUNT_COLUMNS * any(sources)]
+    settings.warn_of_unused_columns(roles, ITEM_ROLES if settings.items else ())
     for formula in settings.formula:
         if fault := fault_of(formula):
             log.warning("'%s' will not be fitted: %s.", formula, fault)

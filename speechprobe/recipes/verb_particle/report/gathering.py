@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from corpora.opening import SAMPLE
+from corpora.opening import SAMPLE, SYNTHETIC
 from corpora.units.patterns import Pattern
 from speechprobe.engine.fidelity import window_caution
 from speechprobe.keys import Key
@@ -18,7 +18,6 @@ from speechprobe.recipes.verb_particle.statistics.fits import Tables
 from speechprobe.recipes.verb_particle.statistics.joining import Logits
 from speechprobe.recipes.verb_particle.verdict.slopes import ONE_OPENING
 
-SYNTHETIC = "The built-in sample is synthetic speech. It shows the workflow and is no evidence."
 TRIMMED = (
     "This run used --window trim: the encoder heard each clip without its 30 s of padding. That is"
     " a different measurement from the paper's, meant for exploring."

@@ -28,6 +28,7 @@ _LINE = "line of the file"  # no column of the user's has a space in its name
 _POOLED = ("speaker", "recording", "repeat")  # rows that differ in these belong together
 _LABELS = ("item", "lemma", *_POOLED)  # never quantities, even when written in digits
 _OPTIONAL = dict.fromkeys((*KEY_COLUMNS, *_LABELS), ()) | {"model": ("model_name", "model_id")}
+LOGIT_ROLES = (*_NEEDED, *_OPTIONAL)
 
 
 def kept_logits(
