@@ -26,9 +26,7 @@ from speechprobe.engine.timing.aligners import IMPORTED, AlignerSpec
 from speechprobe.engine.timing.aligning import align_segments
 from speechprobe.models.frames import WINDOW_SAMPLES
 from speechprobe.settings.columns import CORPUS_ROLES
-from speechprobe.settings.groups import CorpusSettings, UnitSourceSettings
-
-_OF_A_CORPUS = ("subset", "split", "text_column", "max_documents")
+from speechprobe.settings.groups import OF_A_CORPUS, CorpusSettings, UnitSourceSettings
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +73,7 @@ def gather_units(
             raise InputError("Give either --items, or --corpus with --pattern, but not both.")
         if most:
             raise InputError("--most samples a pattern's matches. Leave it out with --items.")
-        for name in filter(partial(getattr, settings), _OF_A_CORPUS):
+        for name in filter(partial(getattr, settings), ("text_column", *OF_A_CORPUS)):
             log.warning("--%s is not used: it is for a corpus.", name.replace("_", "-"))
         settings.warn_of_unused_columns(of_items=ITEM_ROLES)
         return gather_items(settings.items, settings, hears)

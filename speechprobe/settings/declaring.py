@@ -3,8 +3,9 @@
 import difflib
 import json
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 import regex
@@ -35,7 +36,7 @@ def _folded(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def listed(value: object) -> object:
+def listed(value: Any) -> Any:
     return [value] if isinstance(value, str | Mapping) else value
 
 
@@ -68,6 +69,7 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
     panel: ClassVar[str] = "Options"
+    ends: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     unused: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
@@ -85,6 +87,17 @@ class Settings(BaseModel):
             for note in field.metadata
             if isinstance(note, About)
         }
+
+    @classmethod
+    def ended_by(cls, names: Collection[str]) -> set[str]:
+        tables = (vars(group).get("ends", {}) for group in cls.__mro__)
+        return {ended for table in tables for name in names for ended in table.get(name, ())}
+
+    def paths(self) -> list[Path]:
+        """The files and folders that are named, such as the corpus."""
+        names = {name for name, about in self.about().items() if about.path_unless is not None}
+        values = self.model_dump(include=names, exclude_none=True).values()
+        return [path for value in values for path in map(Path, listed(value)) if path.is_absolute()]
 
     def remembered(self) -> dict[str, Any]:
         """What a run folder remembers: not what describes one command or one machine."""

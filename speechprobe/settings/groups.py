@@ -22,6 +22,7 @@ from speechprobe.settings.declaring import (
 
 ALIGNERS = ("ctc", "whisperx", "romanised")  # any other is a model, or the user's own times
 NAMED_COUNTS = ("packaged", "corpus", "infini-gram")
+OF_A_CORPUS = ("subset", "split", "max_documents")  # which part of it is read
 
 
 def _language(written: str) -> str:
@@ -90,6 +91,7 @@ class JoinSettings(Settings):
 
 class CorpusSettings(ColumnSettings, LanguageSettings):
     panel = "Corpus"
+    ends = {"corpus": OF_A_CORPUS}
 
     corpus: Annotated[
         str | None,
@@ -158,9 +160,16 @@ class UnitSettings(Settings):
 class UnitSourceSettings(UnitSettings, CorpusSettings, AnnotationSettings):
     """All that says which units are read, and when they are spoken."""
 
+    ends = {
+        "items": ("corpus", "pattern", "text_column", *OF_A_CORPUS),
+        "corpus": ("items",),
+        "pattern": ("items",),
+    }
+
 
 class ModelSettings(Settings):
     panel = "Models"
+    ends = {"model": ("revision",)}
 
     model: Annotated[
         list[ModelChoice],

@@ -11,8 +11,6 @@ from speechprobe.settings.given import Given
 
 EVERYTHING = "everything"
 
-# Naming the first of these states the others too.
-_STATED_WITH = {"corpus": ("subset", "split", "max_documents"), "model": ("revision",)}
 _SOURCES = ("corpus", "logits")  # a folder stays with these
 
 log = logging.getLogger(__name__)
@@ -23,10 +21,7 @@ def recall(kind: type[Settings], remembered: Mapping[str, Any], given: Given) ->
     forgotten = forgotten_names(kind, given)
     if given.has_study_file:
         return {}
-    stated = {
-        *given.values,
-        *(part for name in given.values for part in _STATED_WITH.get(name, ())),
-    }
+    stated = {*given.values, *kind.ended_by(given.values)}
     defaults = kind.checked({}).remembered()
     recalled = {
         name: value

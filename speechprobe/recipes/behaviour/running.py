@@ -39,9 +39,6 @@ from speechprobe.runs.places import without_folders
 from speechprobe.settings.given import Given
 from speechprobe.settings.remembered import recall
 
-# Naming one source of units clears the other.
-_SOURCES = {"items": ("corpus", "pattern"), "corpus": ("items",), "pattern": ("items",)}
-
 log = logging.getLogger(__name__)
 
 
@@ -57,11 +54,8 @@ def ask_in_own_run(command: Command, given: Given) -> Answered:
             " --pattern, with a new --out."
         )
     with open_run(path, KIND, lenders) as folder:
-        replaced = {name for stated in given.values for name in _SOURCES.get(stated, ())}
-        remembered = {k: v for k, v in folder.record.settings.items() if k not in replaced}
-        settings = BehaviourSettings.checked(
-            recall(BehaviourSettings, remembered, given) | given.values
-        )
+        earlier = recall(BehaviourSettings, folder.record.settings, given)
+        settings = BehaviourSettings.checked(earlier | given.values)
         log.info("Run: %s", path)
         tasks = plan_tasks(command, settings, folder.record.models)
         hears = any(task.model.family.hears for task in tasks)
@@ -69,7 +63,7 @@ def ask_in_own_run(command: Command, given: Given) -> Answered:
         results, units = _perform(tasks, set_apart(selection.units), settings, folder)
         _tell_of_drops(results, [selection.ledger] * isinstance(selection, Items))
 
-        inputs = [Path(place) for place in (settings.items, settings.corpus) if place]
+        inputs = settings.paths()
         items = _digest_of(selection, settings)
         withdraw_behaviour(folder.kept, items, folder.record.models)
         units, earlier = units.drop(columns="source"), folder.kept.get("units")
@@ -140,7 +134,7 @@ def _digest_of(selection: Selection, settings: BehaviourSettings) -> str:
     times, place = settings.aligner, Path(settings.aligner)
     if place.is_absolute():
         files = [file for file in (place, *place.rglob("*")) if file.is_file()]
-        times = digest(sorted(map(file_digest, files)))
+        times = digest(sorted(map(file_digest, files)), settings.tier)
     if not isinstance(selection, Items):
         columns = selection.units.drop(columns="source").astype(
             str

@@ -33,8 +33,6 @@ from speechprobe.runs.folder import open_run
 from speechprobe.settings.given import Given
 from speechprobe.settings.remembered import recall
 
-# Naming the first of these puts an end to the others, if the folder remembers them.
-_REPLACES = {"unit": ("pattern",), "items": ("corpus", "pattern"), "corpus": ("items",)}
 _UNIT_COLUMNS = ["item", "segment", "recording", "speaker", "word", "phone", "start", "end"]
 
 log = logging.getLogger(__name__)
@@ -49,10 +47,7 @@ def analyse_layers(given: Given) -> Published:
         values.get("out"), KIND, source, [*map(values.get, parts), "layers"]
     )
     with open_run(path, KIND, lenders) as folder:
-        ended = {name: None for new in values for name in _REPLACES.get(new, ())}
-        earlier = recall(
-            LayerSettings, folder.record.settings, replace(given, values=ended | values)
-        )
+        earlier = recall(LayerSettings, folder.record.settings, replace(given, values=values))
         settings, account = LayerSettings.checked(earlier | values), Account()
         log.info("Run: %s", path)
         subjects = find_subjects(settings, folder.record.models, account)

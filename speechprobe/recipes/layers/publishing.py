@@ -7,12 +7,14 @@ import pandas as pd
 
 from corpora.errors import InputError
 from corpora.io.files import digest
+from corpora.opening import SAMPLE, SYNTHETIC
 from speechprobe.recipes.layers.planning import Account
 from speechprobe.recipes.layers.report import peak_table, write_report
 from speechprobe.recipes.layers.settings import LayerSettings
 from speechprobe.report.page import Table
 from speechprobe.runs.folder import RunFolder
 from speechprobe.runs.outputs import Outputs, funnel_of, write_ledgers
+from speechprobe.runs.places import without_folders
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,9 @@ def keep(
     folder.kept.slots.clear()
     for name, table in tables.items():
         folder.kept.put(name, table, {})
-    folder.kept.put_ledgers("drops", account.ledgers)
-    folder.record.notes = {"tables": list(tables), "cautions": account.notes, "methods": methods}
+    folder.kept.put_ledgers("drops", without_folders(account.ledgers, settings.paths()))
+    cautions = [SYNTHETIC] * (settings.corpus == SAMPLE) + account.notes
+    folder.record.notes = {"tables": list(tables), "cautions": cautions, "methods": methods}
     folder.save(settings)
     folder.kept.prune()
 

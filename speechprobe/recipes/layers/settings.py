@@ -19,6 +19,7 @@ KIND = "layer analysis"
 
 class LabelSettings(Settings):
     panel = "Labels"
+    ends = {"unit": ("pattern",)}
 
     unit: Annotated[
         Literal["word", "phone"] | None,

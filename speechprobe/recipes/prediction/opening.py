@@ -76,4 +76,4 @@ def _open_items(
         replace(item_dataset(file, lines, units, covariates, texts, chosen), notes=notes[file])
         for file, lines in answered.items()
     ]
-    return datasets, without_folders(ledgers, [path])
+    return datasets, without_folders(ledgers, settings.paths())

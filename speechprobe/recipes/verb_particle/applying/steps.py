@@ -123,8 +123,7 @@ def _publish(
     timing: Timing | None,
     ledgers: list[Ledger],
 ) -> None:
-    inputs = [Path(place) for place in (settings.items, settings.corpus) if place]
-    ledgers = without_folders(ledgers, inputs)
+    ledgers = without_folders(ledgers, settings.paths())
     folder.kept.put_ledgers("drops", ledgers)
     folder.save(settings)
     folder.kept.prune()
