@@ -62,8 +62,8 @@ class Activations:
         return replace(self, units=units, dropped=[], store=store, input_store=inputs)
 
     def layer(self, layer: int) -> NDArray[np.float32]:
-        """One layer, as an array of (unit, dimension). A negative layer counts from the end."""
-        return self.store.layer(self.keys, range(self.layers)[layer])
+        """One layer, counted from 0, as an array of (unit, dimension)."""
+        return self.store.layer(self.keys, self._checked(layer))
 
     def input(self) -> NDArray[np.float32]:
         """(unit, dimension) of what the first block is given, which tables call layer -1."""
@@ -74,7 +74,7 @@ class Activations:
     def stream(self, layer: int) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float32]]]:
         """One layer in pieces, each with the rows that it holds."""
         index = pd.Index(self.keys)
-        for keys, vectors in self.store.stream(self.keys, range(self.layers)[layer]):
+        for keys, vectors in self.store.stream(self.keys, self._checked(layer)):
             yield index.get_indexer(pd.Index(keys)), vectors
 
     def window_agreement(self) -> pd.DataFrame | None:
@@ -90,3 +90,12 @@ class Activations:
     def array(self) -> NDArray[np.float32]:
         """All of it in memory, as an array of (unit, layer, dimension)."""
         return np.stack([self.layer(layer) for layer in range(self.layers)], axis=1)
+
+    def _checked(self, layer: int) -> int:
+        """To Python -1 is the last layer, and to the tables the input, so it is neither here."""
+        if layer not in range(self.layers):
+            raise InputError(
+                f"There is no layer {layer}. The last is {self.layers - 1}, and what the tables call"
+                " layer -1 is `.input()`."
+            )
+        return layer

@@ -55,7 +55,9 @@ def test_a_unit_without_a_time_keeps_its_row_and_its_reason(speech_corpus, small
     assert [(drop.id, drop.reason) for drop in read.dropped] == [
         tuple(timed[["item", "dropped"]].iloc[1])
     ]
-    assert read.layer(-1).shape == (2, 16)
+    assert read.layer(read.layers - 1).shape == (2, 16)
+    with pytest.raises(speechprobe.InputError, match=r"no layer -1.*`\.input\(\)`"):
+        read.layer(-1)
 
 
 def test_tags_do_not_outlive_their_tagger(text_corpus, tmp_path):
