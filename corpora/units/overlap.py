@@ -1,5 +1,6 @@
 """Telling whether two units come from the same sentence, without keeping its words."""
 
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 import pandas as pd
@@ -12,6 +13,7 @@ from corpora.ledger import Ledger
 from corpora.records import Segment
 
 RUN_OF_WORDS = 8  # so many words in a row are no coincidence
+SHORTEST_FRAGMENT = 4  # nor is a whole text of so many, inside another
 _MARK_DIGITS = 12
 
 
@@ -23,8 +25,17 @@ def text_marks(text: str, word: str = "") -> frozenset[str]:
     """
     words = _words(text)
     sentences = (_words(one) for one in split_sentences(text) if fold(word) in fold(one))
-    runs = (words[first : first + RUN_OF_WORDS] for first in range(len(words) - RUN_OF_WORDS + 1))
-    return frozenset(digest(part)[:_MARK_DIGITS] for part in (words, *sentences, *runs) if part)
+    return _marks([words, *sentences, *_runs(words, RUN_OF_WORDS)])
+
+
+def fragment_marks(text: str, word: str) -> frozenset[str]:
+    """The marks that a short text would have if it were cut from this one, around `word`.
+
+    They are for one side of a comparison only, since any two texts may share four words.
+    """
+    words, wanted = _words(text), fold(word)
+    runs = (run for size in range(SHORTEST_FRAGMENT, RUN_OF_WORDS) for run in _runs(words, size))
+    return _marks(run for run in runs if wanted in " ".join(run))
 
 
 def unit_marks(units: pd.DataFrame, hears: bool) -> list[frozenset[str]]:
@@ -37,15 +48,27 @@ def unit_marks(units: pd.DataFrame, hears: bool) -> list[frozenset[str]]:
 
 
 def without_overlap(
-    segments: list[Segment], marks: frozenset[str]
+    segments: list[Segment], marks: frozenset[str], word: str
 ) -> tuple[list[Segment], list[Ledger]]:
-    """The segments whose text has none of the marks, and an account if there are any marks."""
+    """The segments with none of the marks, even around `word`, and an account if any are given."""
     if not marks:
         return segments, []
-    shared = {segment.id for segment in segments if marks & text_marks(segment.text)}
+    shared = {
+        segment.id
+        for segment in segments
+        if marks & text_marks(segment.text) or marks & fragment_marks(segment.text, word)
+    }
     ledger = Ledger("hold out", "segments", len(segments) - len(shared))
     ledger.drop_all(sorted(shared), "shares a sentence with your items")
     return [segment for segment in segments if segment.id not in shared], [ledger]
+
+
+def _marks(runs: Iterable[list[str]]) -> frozenset[str]:
+    return frozenset(digest(run)[:_MARK_DIGITS] for run in runs if run)
+
+
+def _runs(words: list[str], size: int) -> Iterator[list[str]]:
+    return (words[first : first + size] for first in range(len(words) - size + 1))
 
 
 def _words(text: str) -> list[str]:

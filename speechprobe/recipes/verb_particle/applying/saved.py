@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError, model_valid
 
 from corpora.errors import InputError
 from corpora.io.files import write_text
-from corpora.units.overlap import unit_marks
+from corpora.units.overlap import fragment_marks, unit_marks
 from speechprobe import __version__
 from speechprobe.analyses.probes import Probe
 from speechprobe.keys import Key
@@ -85,7 +85,14 @@ def keep_probes(kept: Kept, inputs: str, model: ModelSpec, probes: Sequence[Prob
 
 def keep_training_marks(kept: Kept, items: pd.DataFrame, hears: bool) -> None:
     training = items[items["split"] == "train"]
-    marks = zip(training["experiment"], unit_marks(training, hears), strict=True)
+    positives = training[training["role"].isin(["standalone", "subword"])]
+    marks = [
+        *zip(training["experiment"], unit_marks(training, hears), strict=True),
+        *(
+            (experiment, fragment_marks(text, word))
+            for experiment, text, word in positives[["experiment", "text", "word"]].to_numpy()
+        ),
+    ]
     rows = sorted({(experiment, mark) for experiment, some in marks for mark in some})
     kept.put("training marks", pd.DataFrame(rows, columns=["experiment", "mark"]), {})
 

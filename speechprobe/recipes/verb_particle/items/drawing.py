@@ -89,7 +89,7 @@ def draw_items(
         usable, drawn, ledger = _screen(scan, listed, rules, tag)
         ledgers.append(ledger)
     found = tag(usable)
-    usable, held = without_overlap(usable, held_out)
+    usable, held = without_overlap(usable, held_out, rules.target)
     kinds = sort_uses(usable, uses.uses_of(pattern, found), rules, drawn)
     if not kinds.matches and not is_verb_and_word(pattern):
         raise InputError(f"Nothing in the corpus matches the pattern {pattern}. {_LOOSER}")
