@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 from threadpoolctl import threadpool_limits
 
 from speechprobe.recipes.verb_particle.verdict import Case, Measurement, judge
-from speechprobe.recipes.verb_particle.verdict.simulation import simulate_items
+from tests.support.simulation import simulate_items
 
 TWIN_SLOPE_SD = 0.09  # between seeds, in SDs of the outcome
 STUDIES = {

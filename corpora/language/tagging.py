@@ -33,10 +33,6 @@ class TaggedText:
     def part_of_speech(self, word: Span) -> str:
         return self._token(word).pos_
 
-    def dependency(self, word: Span) -> str:
-        """Empty unless the text was parsed."""
-        return self._token(word).dep_
-
     def is_preposition(self, word: Span) -> bool:
         """Whether the parse has it as one, and not as a particle or an adverb."""
         token = self._token(word)

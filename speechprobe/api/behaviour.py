@@ -16,7 +16,6 @@ from speechprobe.analyses.behaviour.tables import behaviour_tables
 from speechprobe.api.steps import PathName, catalogue, session_store, tell_of
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.timing.aligners import AlignerSpec
-from speechprobe.keys import KEY_COLUMNS
 from speechprobe.models.answers.edits import Edit
 from speechprobe.recipes.behaviour.columns import set_apart
 from speechprobe.recipes.behaviour.performing import perform_tasks
@@ -100,7 +99,7 @@ def _ask(
     ledgers = [ledger for result in results for ledger in result.ledgers]
     for ledger in ledgers:
         tell_of("units", ledger.reasons)
-    tables = behaviour_tables(results, lambda _: known.set_index("item"), KEY_COLUMNS)
+    tables = behaviour_tables(results, lambda _: known.set_index("item"))
     fits = tables.get("behaviour_fits", pd.DataFrame())
     dropped = drop_table(ledgers).rename(columns={"id": "item"}).drop(columns="count")
     return Answers(tables[results[0].name], tables["behaviour"], fits, dropped)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import optimize, special
 
 ALPHA = 0.05
@@ -121,3 +121,8 @@ def beyond_repeats(estimate: Estimate, repeats: Sequence[Estimate]) -> Estimate:
     if len(repeats) == 1:
         return difference
     return difference.widened([repeat.value for repeat in repeats], 1 + 1 / len(repeats))
+
+
+def degrees_of_freedom(sizes: NDArray[np.floating]) -> float:
+    """Where a few groups hold most units, there are in effect fewer groups (Kish 1965)."""
+    return float(max(sizes.sum() ** 2 / np.square(sizes).sum() - 1, 1))

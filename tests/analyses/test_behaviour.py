@@ -26,18 +26,18 @@ def patched(lost, restored, by_baseline):
         for name, gain in (("none", restored), ("elsewhere", by_baseline))
     ]
     whole = pd.concat(parts, ignore_index=True).assign(group=lambda rows: rows["item"], layer=0)
-    return with_effects(whole, [])
+    return with_effects(whole)
 
 
 def test_patching_is_a_ratio_of_sums_which_no_small_loss_can_sway():
     rows = patched([4, 6, 1e-9, 10], [2, 3, 1, 4], 0.5)
-    summary = summarize(rows, []).set_index("baseline")["value"]
+    summary = summarize(rows).set_index("baseline")["value"]
     assert summary.to_dict() == pytest.approx({"none": 0.5, "elsewhere": 0.1, "difference": 0.4})
     assert rows.groupby("baseline")["effect"].mean()["none"] == pytest.approx(0.5)
 
 
 def test_a_share_of_no_clear_loss_has_no_interval():
-    summary = summarize(patched([1, -1, 2, -1.5], [1, 0, 1, 0], 0), [])
+    summary = summarize(patched([1, -1, 2, -1.5], [1, 0, 1, 0], 0))
     assert summary[["low", "high"]].isna().all(axis=None)
 
 

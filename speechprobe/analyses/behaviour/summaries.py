@@ -1,19 +1,19 @@
 """Means and shares of a model's answers, with intervals from resampling whole groups of units."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from speechprobe.analyses.layers.scores import degrees_of_freedom
+from speechprobe.keys import KEY_COLUMNS
+from speechprobe.stats.estimates import ALPHA, degrees_of_freedom
 
 NO_BASELINE, DIFFERENCE = "none", "difference"
 CONDITIONS = ["lens", "edit", "at", "label", "layer", "baseline"]  # besides a result's key
 SUMMARY_COLUMNS = ["measure", "value", "low", "high", "items", "groups"]
 
 _BOOTSTRAPS = 2_000
-_ALPHA = 0.05
 
 
 def ratio_of_sums(
@@ -32,17 +32,17 @@ def ratio_of_sums(
     rng = np.random.default_rng(seed)
     resampled = np.array([sums[rng.integers(count, size=count)].sum(0) for _ in range(_BOOTSTRAPS)])
     has_its_sign = resampled[:, 1] * below > 0
-    if count < 2 or has_its_sign.mean() < 1 - _ALPHA / 2:
+    if count < 2 or has_its_sign.mean() < 1 - ALPHA / 2:
         return above / below, np.nan, np.nan
     ratios = resampled[has_its_sign, 0] / resampled[has_its_sign, 1]
-    ratio, ends = above / below, np.quantile(ratios, [_ALPHA / 2, 1 - _ALPHA / 2])
+    ratio, ends = above / below, np.quantile(ratios, [ALPHA / 2, 1 - ALPHA / 2])
     degrees = degrees_of_freedom(np.asarray(groups.value_counts(), float))
-    stretch = stats.t.isf(_ALPHA / 2, degrees) / stats.norm.isf(_ALPHA / 2)
+    stretch = stats.t.isf(ALPHA / 2, degrees) / stats.norm.isf(ALPHA / 2)
     low, high = ratio + (ends - ratio) * stretch * np.sqrt(count / (count - 1))
     return ratio, low, high
 
 
-def with_effects(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+def with_effects(rows: pd.DataFrame) -> pd.DataFrame:
     """`effect` is the edit's change in log-probability.
 
     In patching it is divided by the mean that occlusion took away, so that its own mean is the
@@ -50,24 +50,24 @@ def with_effects(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     """
     if "occluded" not in rows:
         return rows.assign(effect=rows["edited"] - rows["clean"])
-    conditions = [rows[name] for name in conditions_of(rows, keys)]
+    conditions = [rows[name] for name in conditions_of(rows)]
     lost = (rows["clean"] - rows["occluded"]).groupby(conditions, dropna=False).transform("mean")
     return rows.assign(effect=(rows["edited"] - rows["occluded"]) / lost.where(lost != 0))
 
 
-def conditions_of(rows: pd.DataFrame, keys: Sequence[str]) -> list[str]:
+def conditions_of(rows: pd.DataFrame) -> list[str]:
     """The columns whose values are never pooled."""
-    return [name for name in (*keys, *CONDITIONS) if name in rows]
+    return [name for name in (*KEY_COLUMNS, *CONDITIONS) if name in rows]
 
 
-def summarize(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+def summarize(rows: pd.DataFrame) -> pd.DataFrame:
     """SUMMARY_COLUMNS for each condition of a table of recognition, lenses or interventions.
 
     An edit also gets the baseline `difference`: its effect less its baseline's, unit by unit.
     """
     if "baseline" in rows:
-        rows = pd.concat([rows, less_baseline(rows, keys)], ignore_index=True)
-    conditions, found = conditions_of(rows, keys), []
+        rows = pd.concat([rows, less_baseline(rows)], ignore_index=True)
+    conditions, found = conditions_of(rows), []
     for values, part in rows.groupby(conditions, dropna=False, sort=False):
         for measure, numerators, denominators in _measures(part):
             if not (known := numerators.dropna()).empty:
@@ -81,14 +81,14 @@ def summarize(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
 def _bounded(measure: str, values: pd.Series, low: float, high: float) -> list[float]:
     """Groups may all happen to agree, which makes a share no surer than a binomial's."""
     if measure in ("heard", "first"):
-        wilson = stats.binomtest(int(values.sum()), len(values)).proportion_ci(1 - _ALPHA, "wilson")
+        wilson = stats.binomtest(int(values.sum()), len(values)).proportion_ci(1 - ALPHA, "wilson")
         return [np.clip(low, 0, wilson.low), np.clip(high, wilson.high, 1)]
     return [low, np.minimum(high, 0) if measure == "log_prob" else high]
 
 
-def less_baseline(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+def less_baseline(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows of the edits themselves, with what their baselines did taken away."""
-    unit = [name for name in (*conditions_of(rows, keys), "item") if name != "baseline"]
+    unit = [name for name in (*conditions_of(rows), "item") if name != "baseline"]
     is_edit = rows["baseline"] == NO_BASELINE
     edits = rows[is_edit].reset_index(drop=True)
     baselines = edits[unit].merge(rows[~is_edit], "left", unit, validate="1:1")

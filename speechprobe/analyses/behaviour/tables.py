@@ -7,7 +7,8 @@ from typing import Any, Protocol
 import pandas as pd
 
 from corpora.errors import UnusableError
-from speechprobe.analyses.behaviour.summaries import conditions_of, summarize
+from speechprobe.analyses.behaviour.summaries import CONDITIONS, conditions_of, summarize
+from speechprobe.keys import KEY_COLUMNS
 from speechprobe.stats.regression import fit_formula
 
 Covariates = Callable[[str], pd.DataFrame]  # for a model's name, the units by `item`
@@ -22,29 +23,25 @@ class Result(Protocol):
     def formulas(self) -> Sequence[str]: ...
 
 
-def behaviour_tables(
-    results: Sequence[Result], covariates: Covariates, keys: Sequence[str]
-) -> dict[str, pd.DataFrame]:
+def behaviour_tables(results: Sequence[Result], covariates: Covariates) -> dict[str, pd.DataFrame]:
     """Each result's rows under its name, their summary as `behaviour`, and `behaviour_fits`."""
     parts = defaultdict(list)
     for result in results:
         parts[result.name].append(result.rows)
-        parts["behaviour"].append(summarize(result.rows, keys).assign(result=result.name))
+        parts["behaviour"].append(summarize(result.rows).assign(result=result.name))
         for formula in result.formulas:
-            fits = _fits(formula, result.rows, covariates, keys)
+            fits = _fits(formula, result.rows, covariates)
             parts["behaviour_fits"] += (fit.assign(result=result.name) for fit in fits)
     tables = {name: pd.concat(found, ignore_index=True) for name, found in parts.items()}
     for name in {"behaviour", "behaviour_fits"} & tables.keys():
-        first = [*keys, "result", *conditions_of(table := tables[name], ())]
-        tables[name] = table[[*first, *table.columns.drop(first)]]
+        first = [*KEY_COLUMNS, "result", *filter(tables[name].__contains__, CONDITIONS)]
+        tables[name] = tables[name][[*first, *tables[name].columns.drop(first)]]
     return tables
 
 
-def _fits(
-    formula: str, rows: pd.DataFrame, covariates: Covariates, keys: Sequence[str]
-) -> Iterator[pd.DataFrame]:
+def _fits(formula: str, rows: pd.DataFrame, covariates: Covariates) -> Iterator[pd.DataFrame]:
     """One for each condition. A fit that fails has its cause in `problem`."""
-    conditions = conditions_of(rows, keys)
+    conditions = conditions_of(rows)
     for values, part in rows.groupby(conditions, dropna=False, sort=False):
         labels: dict[str, Any] = dict(zip(conditions, values, strict=True))
         units = covariates(str(labels["model"]))

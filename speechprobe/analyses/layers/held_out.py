@@ -20,7 +20,6 @@ from speechprobe.analyses.layers.peaks import find_peak
 from speechprobe.analyses.layers.projection import project
 from speechprobe.analyses.layers.readings import (
     ACOUSTIC,
-    NO_CONTROL,
     control_of,
     key_of,
     layers_of,
@@ -32,6 +31,7 @@ from speechprobe.analyses.layers.tasks import Task
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.progress import progress_bar
 from speechprobe.engine.store import RecordStore, Store
+from speechprobe.keys import NONE
 
 VERSION = 1  # raise it when the same task and vectors would give other predictions
 
@@ -135,7 +135,7 @@ def _tables(task: Task, guesses: dict[_Job, Guesses], seed: int) -> Probed:
     }
 
     def named(job: _Job) -> dict[str, Any]:
-        return key_of(job.read, seed) | {"layer": job.layer, "label": task.label.name}
+        return key_of(job.read, seed)._asdict() | {"layer": job.layer, "label": task.label.name}
 
     def bounded(metric: str, low: float, high: float) -> dict[str, float]:
         least, most = _BOUNDS.get(metric, (0, np.inf))
@@ -151,7 +151,7 @@ def _tables(task: Task, guesses: dict[_Job, Guesses], seed: int) -> Probed:
     main = {job: by_metric[task.metric][0] for job, by_metric in measured.items()}
     acoustic = next((s for job, s in main.items() if control_of(job.read) == ACOUSTIC), None)
     peaks, confusions, maps = [], [], []
-    for read in dict.fromkeys(job.read for job in main if control_of(job.read) == NO_CONTROL):
+    for read in dict.fromkeys(job.read for job in main if control_of(job.read) == NONE):
         jobs = {job.layer: job for job in main if job.read is read}
         profile = {layer: main[job] for layer, job in jobs.items()}
         peak = find_peak(profile, scores.baseline(task.outcome, task.groups), acoustic)

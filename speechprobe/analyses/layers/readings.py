@@ -7,9 +7,10 @@ import pandas as pd
 from corpora.errors import InputError
 from speechprobe.analyses.layers.features import Floats
 from speechprobe.engine.activations import Activations
+from speechprobe.keys import NONE, Key
 
 INPUT_LAYER = -1  # what the first block is given, so that layer 0 stays its output
-ACOUSTIC, UNTRAINED, NO_CONTROL = "acoustic", "untrained", "none"
+ACOUSTIC, UNTRAINED = "acoustic", "untrained"
 
 
 def layers_of(read: Activations) -> range:
@@ -23,20 +24,12 @@ def vectors_at(read: Activations, layer: int) -> Floats:
 def control_of(read: Activations) -> str:
     if read.component == ACOUSTIC:
         return ACOUSTIC
-    return NO_CONTROL if read.untrained_seed is None else UNTRAINED
+    return NONE if read.untrained_seed is None else UNTRAINED
 
 
-def key_of(read: Activations, seed: int) -> dict[str, object]:
-    """The columns that tell its rows from others in a table of results."""
-    return {
-        "model": read.model,
-        "revision": read.revision,
-        "component": read.component,
-        "experiment": "layers",
-        "control": control_of(read),
-        "seed": seed if read.untrained_seed is None else read.untrained_seed,
-        "variant": "none",
-    }
+def key_of(read: Activations, seed: int) -> Key:
+    seed = seed if read.untrained_seed is None else read.untrained_seed
+    return Key(read.model, read.revision, read.component, "layers", control_of(read), seed)
 
 
 def shared_units(readings: Sequence[Activations]) -> pd.DataFrame:

@@ -10,8 +10,7 @@ from scipy import stats
 
 from speechprobe.analyses.layers.features import Codes, Floats
 from speechprobe.analyses.layers.solvers import Classes, Outcome
-
-LEVEL = 0.95
+from speechprobe.stats.estimates import ALPHA, degrees_of_freedom
 
 # The jackknife takes groups to be independent, but any two in different folds each train the
 # other's probe. That at most doubles the variance, and nearly does so where there is no signal.
@@ -37,7 +36,7 @@ class Score:
             # A few groups may happen to agree, which makes a share no surer than a binomial's.
             share = (abs(self.value) * count + 2) / (count + 4)
             error = max(error, np.sqrt(share * (1 - share) / (count + 4)))
-        margin = error * stats.t.isf((1 - LEVEL) / 2 / among, self.degrees)
+        margin = error * stats.t.isf(ALPHA / 2 / among, self.degrees)
         return float(self.value - margin), float(self.value + margin)
 
     def is_positive(self, among: int = 1) -> bool:
@@ -76,11 +75,6 @@ def description_length(bits: Floats, groups: Codes) -> Score:
 def compression(bits: Floats, classes: int, groups: Codes) -> Score:
     """The length of the uniform code over that of the one given."""
     return _jackknife(groups, lambda count, total: count * np.log2(classes) / total, bits)
-
-
-def degrees_of_freedom(sizes: Floats) -> float:
-    """Where a few groups hold most units, there are in effect fewer groups (Kish 1965)."""
-    return float(max(sizes.sum() ** 2 / np.square(sizes).sum() - 1, 1))
 
 
 def _jackknife(groups: Codes, of_sums: Callable[..., Floats], *columns: NDArray[Any]) -> Score:

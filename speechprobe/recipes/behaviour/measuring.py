@@ -143,7 +143,7 @@ def _interventions(task: Task, rows: pd.DataFrame, units: pd.DataFrame) -> pd.Da
     )
     if task.model.family.hears:
         rows["edited_duration"] = (units["at_end"] - units["at_start"]).round(6)
-    return with_effects(rows, KEY_COLUMNS)
+    return with_effects(rows)
 
 
 _DESCRIBE = {"recognition": _recognition, "lens": _lens, "interventions": _interventions}

@@ -39,7 +39,7 @@ def publish(folder: RunFolder) -> Answered:
     results, units = kept_behaviour(kept), kept.get("units")
     if not results or not units:
         raise InputError(f"The results of {folder.path} are missing from kept/. Run it again.")
-    tables = behaviour_tables(results, lambda _: units[0].set_index("item"), KEY_COLUMNS)
+    tables = behaviour_tables(results, lambda _: units[0].set_index("item"))
     of_units = kept.get_ledgers("drops")
     ledgers = [*of_units, *(ledger for result in results for ledger in result.ledgers)]
     written = dict(tables)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from corpora.errors import InputError
 from speechprobe.analyses.layers.held_out import probe
-from speechprobe.analyses.layers.readings import NO_CONTROL, control_of, key_of, shared_units
+from speechprobe.analyses.layers.readings import control_of, key_of, shared_units
 from speechprobe.analyses.layers.similarity import MOST_UNITS, similarity
 from speechprobe.analyses.layers.tasks import Sampling, Task, plan_tasks, random_order
 from speechprobe.engine.activations import Activations
@@ -18,6 +18,7 @@ from speechprobe.engine.layers.labelling import Labeller, label_name
 from speechprobe.engine.layers.reading import read_acoustic, read_layers
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.store import Store
+from speechprobe.keys import NONE
 from speechprobe.recipes.layers.methods import methods
 from speechprobe.recipes.layers.planning import (
     Account,
@@ -75,7 +76,7 @@ def analyse_layers(given: Given) -> Published:
             tables |= probe(readings, tasks, store=folder.store, **choices)._asdict()
             tables["layers"]["unit"] = "phone" if is_of_phones(settings) else "word"
         sample = read[read["item"].isin(compared)]
-        models = [one.of(sample) for one in readings if control_of(one) == NO_CONTROL]
+        models = [one.of(sample) for one in readings if control_of(one) == NONE]
         tables["similarity"] = similarity(models, settings.seed)
         tables["window_agreement"] = _window_agreement(models, settings.seed, account)
         dtypes = {subject.model.name: subject.model.options.dtype for subject in subjects}
@@ -143,7 +144,7 @@ def _window_agreement(models: Sequence[Activations], seed: int, account: Account
     tables = []
     for read in models:
         if (table := read.window_agreement()) is not None:
-            tables.append(pd.DataFrame(key_of(read, seed), table.index).join(table))
+            tables.append(key_of(read, seed).label(table))
             caution = window_caution(table, f"{read.model}'s {read.component}")
             account.notes += filter(None, [caution])
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

@@ -62,10 +62,6 @@ class Expression:
         return list(dict.fromkeys(_columns(self.tree)))
 
     @property
-    def is_column(self) -> bool:
-        return isinstance(self.tree, ast.Name)
-
-    @property
     def domain(self) -> str:
         """What to say of a row for which it has no finite value."""
         if re.fullmatch(r"log(?:2|10)?\([^()]*\)", self.name):

@@ -4,9 +4,9 @@ import pytest
 
 from speechprobe.recipes.verb_particle.verdict import Case, Measurement, Refit, judge
 from speechprobe.recipes.verb_particle.verdict.case import phrase_means
-from speechprobe.recipes.verb_particle.verdict.simulation import simulate_items
 from speechprobe.stats.formula import build_design, parse_formula
 from speechprobe.stats.mixed import fit_mixed_model
+from tests.support.simulation import simulate_items
 
 NOISE = simulate_items(np.random.default_rng(3), 400)
 FREQ = (NOISE["freq"] - NOISE["freq"].mean()) / NOISE["freq"].std()

@@ -10,7 +10,7 @@ from corpora.errors import UnusableError
 from corpora.opening import SAMPLE
 from speechprobe.analyses.behaviour.summaries import less_baseline
 from speechprobe.analyses.behaviour.tables import behaviour_tables
-from speechprobe.keys import KEY_COLUMNS, NONE, keys_of
+from speechprobe.keys import NONE, keys_of
 from speechprobe.recipes.verb_particle.items.aligning import Sample
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.analysis import Analysis
@@ -49,7 +49,7 @@ def with_behaviour(
 ) -> Analysis:
     """The analysis with the results' tables, and a verdict on recognition and on occlusion."""
     covariates = cache(partial(_covariates, logits))
-    tables = behaviour_tables(results, covariates, KEY_COLUMNS)
+    tables = behaviour_tables(results, covariates)
     judged = [
         _judged(rows, covariates(rows["model"].iloc[0]), logits, settings)
         for result in results
@@ -78,7 +78,7 @@ def _outcomes(result: Behaviour) -> Iterator[pd.DataFrame]:
     if result.name == "recognition":
         yield rows.assign(measure="missed", at=NONE, outcome=1 - rows["heard"].astype(float))
     elif result.name == "interventions" and rows["edit"].iloc[0] == "occlude":
-        rows = less_baseline(rows, KEY_COLUMNS).rename(columns={"edited_duration": "duration"})
+        rows = less_baseline(rows).rename(columns={"edited_duration": "duration"})
         yield rows.assign(measure="reliance", outcome=-rows["effect"])
 
 
