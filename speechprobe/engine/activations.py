@@ -95,7 +95,7 @@ class Activations:
         """To Python -1 is the last layer, and to the tables the input, so it is neither here."""
         if layer not in range(self.layers):
             raise InputError(
-                f"There is no layer {layer}. The last is {self.layers - 1}, and what the tables call"
-                " layer -1 is `.input()`."
+                f"There is no layer {layer}. The last is {self.layers - 1}, and what the tables"
+                " call layer -1 is `.input()`."
             )
         return layer

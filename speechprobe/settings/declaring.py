@@ -59,6 +59,8 @@ Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Word = Annotated[str, AfterValidator(_one_word)]
 PatternText = Annotated[str | None, BeforeValidator(_as_json)]
 Names = Annotated[list[str], Listed]
+# By a setting's name, the remembered ones that no longer count once it is given.
+Ends = Mapping[str, tuple[str, ...]]
 
 
 class Settings(BaseModel):
@@ -69,7 +71,7 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
     panel: ClassVar[str] = "Options"
-    ends: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    ends: ClassVar[Ends] = {}
     unused: ClassVar[tuple[str, ...]] = ()
 
     @classmethod

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
@@ -11,6 +11,7 @@ from corpora.records import ReadOptions
 from speechprobe.settings.columns import CORPUS_ROLES, ColumnSettings
 from speechprobe.settings.declaring import (
     About,
+    Ends,
     Folded,
     Listed,
     Names,
@@ -91,7 +92,7 @@ class JoinSettings(Settings):
 
 class CorpusSettings(ColumnSettings, LanguageSettings):
     panel = "Corpus"
-    ends = {"corpus": OF_A_CORPUS}
+    ends: ClassVar[Ends] = {"corpus": OF_A_CORPUS}
 
     corpus: Annotated[
         str | None,
@@ -160,7 +161,7 @@ class UnitSettings(Settings):
 class UnitSourceSettings(UnitSettings, CorpusSettings, AnnotationSettings):
     """All that says which units are read, and when they are spoken."""
 
-    ends = {
+    ends: ClassVar[Ends] = {
         "items": ("corpus", "pattern", "text_column", *OF_A_CORPUS),
         "corpus": ("items",),
         "pattern": ("items",),
@@ -169,7 +170,7 @@ class UnitSourceSettings(UnitSettings, CorpusSettings, AnnotationSettings):
 
 class ModelSettings(Settings):
     panel = "Models"
-    ends = {"model": ("revision",)}
+    ends: ClassVar[Ends] = {"model": ("revision",)}
 
     model: Annotated[
         list[ModelChoice],

@@ -54,8 +54,8 @@ def ask_in_own_run(command: Command, given: Given) -> Answered:
             " --pattern, with a new --out."
         )
     with open_run(path, KIND, lenders) as folder:
-        earlier = recall(BehaviourSettings, folder.record.settings, given)
-        settings = BehaviourSettings.checked(earlier | given.values)
+        recalled = recall(BehaviourSettings, folder.record.settings, given)
+        settings = BehaviourSettings.checked(recalled | given.values)
         log.info("Run: %s", path)
         tasks = plan_tasks(command, settings, folder.record.models)
         hears = any(task.model.family.hears for task in tasks)
