@@ -49,7 +49,7 @@ def test_an_interval_of_few_groups_is_as_wide_as_students():
 
 def test_a_share_is_uncertain_even_if_every_unit_was_heard():
     rows = pd.DataFrame({"model": "m", "heard": True, "group": range(10)})
-    [ends] = summarize(rows, ["model"])[["low", "high"]].values.tolist()
+    [ends] = summarize(rows)[["low", "high"]].values.tolist()
     assert ends == pytest.approx([0.7225, 1], abs=1e-4)  # Wilson's, for 10 of 10
 
 

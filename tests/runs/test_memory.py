@@ -35,7 +35,8 @@ def test_a_study_file_gives_what_a_fresh_folder_would(study, tmp_path, monkeypat
     speechprobe.run(until="probe", out="run", model=other, corpus=remembered()["corpus"])
     results, fresh = (speechprobe.run(study, until="probe", out=out) for out in ("run", "fresh"))
     for name in ("items", "funnel", "logits", "effects"):
-        pd.testing.assert_frame_equal(results.table(name), fresh.table(name))
+        # Reused vectors came from other batches, which round differently on some processors.
+        pd.testing.assert_frame_equal(results.table(name), fresh.table(name), atol=1e-4)
     assert remembered() == remembered("fresh")
 
     shutil.rmtree("run/store")
