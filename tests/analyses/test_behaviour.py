@@ -71,3 +71,21 @@ def test_a_probe_on_erased_states_is_at_chance_on_new_units(classes):
     assert eraser.rank == classes - 1
     assert accuracy(eraser) == pytest.approx(1 / classes, abs=0.03)
     assert accuracy(random_eraser(eraser, rng)) > 0.85
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit.script` is deprecated")
+@pytest.mark.parametrize(("units", "classes"), [(300, 3), (20, 2), (100, None)])
+def test_the_eraser_is_that_of_leaces_authors(units, classes):
+    """Their package is no dependency, since it cannot be imported with torch 2.16."""
+    import torch
+    from concept_erasure import LeaceEraser
+
+    rng = np.random.default_rng(units)
+    vectors = (rng.normal(size=(units, 32)) * rng.lognormal(size=32) + 3).astype(np.float32)
+    labels = pd.Series(
+        rng.integers(classes, size=units).astype(str) if classes else rng.random(units)
+    )
+    concept = pd.get_dummies(labels) if classes else labels
+    states, concept = (torch.tensor(np.asarray(one, float)) for one in (vectors, concept))
+    theirs = LeaceEraser.fit(states, concept, constrain_cov_trace=False, svd_tol=1e-6)
+    assert fit_eraser(vectors, labels)(vectors) == pytest.approx(theirs(states).numpy(), abs=1e-4)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import torch
-from concept_erasure import LeaceEraser
 from numpy.typing import NDArray
 
 from corpora.errors import InputError
 
 FOLDS = 5
+
+_LEAST_COVARIANCE = 1e-6  # with whitened vectors; a weaker direction is rounding
 
 Vectors = NDArray[np.float32]
 
@@ -37,17 +37,29 @@ def fit_eraser(vectors: Vectors, labels: pd.Series) -> Eraser:
         concept = ((labels := labels.astype(float)) - labels.mean()).to_frame() / labels.std()
     else:
         concept = pd.get_dummies(labels.astype(str))
-    fitted = LeaceEraser.fit(
-        torch.tensor(vectors, dtype=torch.float64),
-        torch.tensor(concept.to_numpy(float)),
-        constrain_cov_trace=False,  # which would give up erasing all of the label
-        svd_tol=1e-6,
-    )
-    writes, reads = fitted.proj_left.T.numpy(), fitted.proj_right.T.numpy()
-    used = writes.any(axis=1)
-    return Eraser(
-        vectors.mean(axis=0), *(m.astype(np.float32) for m in (reads[:, used], writes[used]))
-    )
+    mean = vectors.mean(axis=0, dtype=np.float64)
+    centred = vectors - mean
+    whiten, restore = _whitening(centred)
+    covariance = centred.T @ concept.to_numpy(float) / (len(centred) - 1)
+    directions, strengths, _ = np.linalg.svd(whiten @ covariance, full_matrices=False)
+    directions = directions[:, strengths > _LEAST_COVARIANCE]
+    parts = mean, whiten @ directions, directions.T @ restore
+    return Eraser(*(part.astype(np.float32) for part in parts))
+
+
+def _whitening(centred: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The matrix that whitens the vectors, and the one that undoes it.
+
+    There may be fewer vectors than dimensions, so their variances are shrunk towards their mean,
+    as far as Bodnar, Gupta and Parolya (arXiv 1308.2608) find best.
+    """
+    count, dimensions = centred.shape
+    variances, axes = np.linalg.eigh(centred.T @ centred / count)
+    noise, spread = variances.sum() ** 2 / count, dimensions * variances.var()
+    variances += (noise / spread if noise < spread else 1) * (variances.mean() - variances)
+    kept = variances > 0
+    axes, scales = axes[:, kept], np.sqrt(variances[kept])
+    return axes / scales @ axes.T, axes * scales @ axes.T
 
 
 def random_eraser(like: Eraser, rng: np.random.Generator) -> Eraser:

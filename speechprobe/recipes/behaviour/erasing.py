@@ -9,7 +9,7 @@ from speechprobe.engine.asking import Asker
 from speechprobe.models.answers.edits import Erase
 from speechprobe.models.answers.questions import Layers, ListLayers
 
-_VERSION = 1  # raise it when the same states would give other erasers
+_VERSION = 2  # raise it when the same states would give other erasers
 _NO_VALUE = "unit has no value of the label"
 _UNSEEN = "unit's class is in no other fold, so no eraser knows it"
 
