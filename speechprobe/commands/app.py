@@ -75,7 +75,8 @@ def main() -> None:
             raise KeyboardInterrupt
     except typer.TyperException as error:
         cause = error.format_message()  # empty once the help has been shown for a bare command
-        sys.exit(f"Error: {cause.rstrip('.')}. See --help." if cause else 2)
+        stop = "" if cause.endswith((".", "?")) else "."
+        sys.exit(f"Error: {cause}{stop} See --help." if cause else 2)
     except InputError as error:
         sys.exit(f"Error: {error}")
     except (KeyboardInterrupt, typer.Abort):

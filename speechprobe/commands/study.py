@@ -70,10 +70,15 @@ def report(**flags: Any) -> None:
 
     given = given_flags(StudySettings, flags)
     record = read_record(Path(given.values["out"])) if given.values.keys() == {"out"} else None
-    if record and record.kind in _REDRAW:
+    if not record or record.kind == "study":
+        _perform("report", given)
+    elif record.kind in _REDRAW:
         _REDRAW[record.kind](Path(given.values["out"]).resolve())
     else:
-        _perform("report", given)
+        raise InputError(
+            f"`report` draws nothing for {record.kind}. Read the folder's tables; scored items get"
+            " their report from `analyze --formula`."
+        )
 
 
 @with_flags(CountSettings, study=False)

@@ -52,6 +52,15 @@ def choose_folder(
     return Choice(path.resolve(), tuple(sorted(others)) if is_under_runs else ())
 
 
+def require_run(path: Path) -> None:
+    """For a command that goes on with earlier work, which must not start on the sample instead."""
+    if (path / "run.json").exists():
+        return
+    runs = ", ".join(str(file.parent) for file in sorted(RUNS.glob("*/run.json")))
+    remedy = f"Give --out one of {runs}, or start" if runs else "Check --out, or start"
+    raise InputError(f"There is no run in {path}. {remedy} one with --corpus.")
+
+
 def _users_runs(kind: str) -> list[Path]:
     """A run on the built-in sample never stands in the way of the user's own."""
     records = {file.parent: read_record(file.parent) for file in sorted(RUNS.glob("*/run.json"))}

@@ -103,7 +103,7 @@ def open_run(
     try:
         record = read_record(path) or RunRecord(kind=kind)
         if record.kind != kind:
-            raise InputError(f"{path} holds a {record.kind}. Choose another --out.")
+            raise InputError(f"{path} holds other results ({record.kind}). Choose another --out.")
         yield RunFolder(path, record, store)
     finally:
         lock.release()

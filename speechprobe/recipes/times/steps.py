@@ -24,7 +24,7 @@ from speechprobe.runs.outputs import write_ledgers
 from speechprobe.runs.places import without_folders
 from speechprobe.runs.times import write_times
 
-KIND = "set of word times"
+KIND = "times"
 
 log = logging.getLogger(__name__)
 

@@ -4,6 +4,7 @@ Nothing that the folder remembers or shows changes until the steps have succeede
 """
 
 from collections.abc import Callable
+from pathlib import Path
 
 from corpora.errors import InputError
 from corpora.parallel import Cores
@@ -29,12 +30,16 @@ from speechprobe.recipes.verb_particle.preparing import prepare
 from speechprobe.recipes.verb_particle.results import KeptSample, keep_sample, kept_sample
 from speechprobe.recipes.verb_particle.statistics.behaviour import tested_units
 from speechprobe.runs.behaviour import behaviour_slots, units_digest, withdraw_behaviour
+from speechprobe.runs.choosing import require_run
 from speechprobe.settings.given import Given
 
 
 def perform(step: Step, given: Given) -> Outcome:
     if given.values.get("shard"):
         return _perform_shard(step, given)
+    names_input = given.has_study_file or given.values.keys() & {"corpus", "logits", "model"}
+    if step in ("analyze", "report") and "out" in given.values and not names_input:
+        require_run(Path(given.values["out"]))
     with open_study(given) as study, Cores() as cores:
         if study.settings.logits and step not in ("align", "probe"):
             return conclude_from_table(step, study, cores)
