@@ -83,7 +83,7 @@ class _Sample:
             self._texts[place] = text
 
     def judge_columns(self) -> None:
-        """A column may give the speaker's first language instead, which the texts then show."""
+        """Refuse rows that a column says are in another language, unless their words deny it."""
         for (column, code), count in self._labels.most_common():
             finding = (
                 f"The column '{column}' says {language_name(code)} for {count:,} of"

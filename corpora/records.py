@@ -64,8 +64,9 @@ class Drop:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`spool` keeps what is fetched or unpacked from a data set, and `revision` is its commit.
+    """How a corpus is read.
 
+    `spool` keeps what is fetched or unpacked from a data set, and `revision` is its commit.
     `columns` names the column to take for a role, as in `{"audio": "FilePath"}`; "" takes none.
     """
 

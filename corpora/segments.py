@@ -47,7 +47,7 @@ def without_repeats(segments: Iterable[Segment], ledger: Ledger) -> list[Segment
 
 
 def without_missing_audio(segments: Iterable[Segment], ledger: Ledger) -> list[Segment]:
-    """Call it before sampling, or someone who downloaded one subset gets a sample of gaps."""
+    """The segments whose audio is there. Call it before sampling, or the sample will have gaps."""
     exists = cache(os.path.isfile)
     present = []
     for segment in segments:

@@ -22,7 +22,7 @@ _CUTS = ("start", "end", "duration", "channel")
 
 
 def audio_columns(schema: pa.Schema) -> list[str]:
-    """`datasets` stores an image in the same shape as audio, and says which it is."""
+    """The columns of audio. `datasets` stores images in the same shape, but says which is which."""
     features = _features(schema)
     return [
         field.name

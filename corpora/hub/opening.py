@@ -19,7 +19,7 @@ from corpora.records import Corpus, ReadOptions
 
 
 def open_hub(name: str, options: ReadOptions) -> Corpus:
-    """With a spool, a data set stays on the commit first used, and opens again with no network."""
+    """Open a data set. With a spool, it stays at its first commit and needs no network again."""
     spool, subset = Spool(options.spool), options.subset
     if subset and "gigaspeech" in name.lower():
         subset = subset.strip("{}").lower()  # as GigaSpeech.json spells it: {XL}

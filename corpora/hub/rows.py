@@ -38,7 +38,7 @@ class Rows(Protocol):
 
 
 def as_text(rows: pa.Table | pa.RecordBatch, columns: Sequence[str]) -> pa.Table:
-    """An empty cell, or a column that these rows lack, becomes ""."""
+    """These columns as text. An empty cell, or a column that the rows lack, becomes ""."""
     present = set(rows.schema.names)
     cells = [rows[name] if name in present else pa.nulls(len(rows)) for name in columns]
     return pa.table([cell.cast(pa.large_string()).fill_null("") for cell in cells], list(columns))

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def corpus_of(rows: Rows, name: str, identity: str, options: ReadOptions) -> Corpus:
-    """`identity` changes whenever the rows might."""
+    """The rows as a speech or text corpus. `identity` changes whenever they might."""
     roles = choose_columns(rows.schema, name, options.chosen)
     columns = [c for c in plain_columns(rows.schema) if c in roles.values() or c not in rows.bulky]
     if "audio" not in roles:

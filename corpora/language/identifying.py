@@ -26,7 +26,7 @@ _LISTS_BY_OTHER_NAMES = {"no": "nb", "tl": "fil"}
 
 
 class Excerpt(NamedTuple):
-    """`is_pooled` if it joins texts that are too short to judge, such as a list of words."""
+    """A text to judge. One that `is_pooled` joins several short ones, such as a list of words."""
 
     text: str
     words: list[str]
@@ -49,7 +49,7 @@ def excerpts_of(texts: Iterable[str], language: str) -> Iterator[Excerpt]:
 
 
 def fits(excerpt: Excerpt, language: str) -> bool:
-    """A quick test, which loads one list. A text that fails it may only have rare words."""
+    """Whether the words are common in the language. A text that fails may only have rare ones."""
     return language in _lists() and _fit(excerpt.words, language) > _GOOD_FIT
 
 

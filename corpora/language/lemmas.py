@@ -20,7 +20,7 @@ _DOUBLED = re.compile(r"([^\W\d])\1$")
 
 
 def verb_lemma(word: str, language: str = ENGLISH) -> str:
-    """An English verb that the dictionary lacks gets a stem that its regular forms share.
+    """The lemma. An English verb that the dictionary lacks gets a stem that its forms share.
 
     In a language that has no dictionary, each form is its own lemma.
     """

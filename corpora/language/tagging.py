@@ -24,7 +24,7 @@ _PREPOSITION_LABELS = frozenset({"case", "mo", "mnr", "op", "pg", "sbp", "cvc"})
 
 @dataclass(frozen=True)
 class TaggedText:
-    """Where spaCy splits a word, its last token speaks for it."""
+    """A text with spaCy's tags. A word that spaCy splits has the tags of its last token."""
 
     text: str
     doc: "Doc"

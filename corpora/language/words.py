@@ -23,7 +23,7 @@ _SPACES = " \t\u00a0"
 
 
 def word_spans(text: str) -> list[Span]:
-    """`WORD` finds runs of letters. In a script that has no spaces, a dictionary parts them.
+    """The characters of each word. In a script that has no spaces, a dictionary parts them.
 
     >>> word_spans("我喜欢 Oslo")
     [(0, 1), (1, 3), (4, 8)]

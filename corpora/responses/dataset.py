@@ -47,9 +47,10 @@ class Block:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Units are words or sentences. Rows are the units, or scans if there is a `mixing`.
+    """People's responses to some texts, with the baseline's predictors.
 
-    Responses to the user's own items have their table of `units`, and stimuli with no spans.
+    Units are words or sentences. Rows are the units, or scans if there is a `mixing`. Responses to
+    the user's own items have their table of `units`, and stimuli with no spans.
     """
 
     name: str
@@ -72,7 +73,10 @@ Texts = Mapping[str, Sequence[str]]  # each text's words or sentences, in order
 
 
 def word_dataset(name: str, texts: Texts, responses: pd.DataFrame, ledger: Ledger) -> Dataset:
-    """`responses` has `text`, `index` (from 0), `measure`, `response`, and perhaps `region`."""
+    """A data set of responses to words.
+
+    `responses` has `text`, `index` (from 0), `measure`, `response`, and perhaps `region`.
+    """
     responses = _without_skips(responses, ledger)
     return _unit_dataset(name, texts, responses, ledger, _positions(texts)[:, None])
 
@@ -84,7 +88,7 @@ def sentence_dataset(name: str, texts: Texts, responses: pd.DataFrame, ledger: L
 def series_dataset(
     name: str, texts: Texts, onsets: Mapping[str, Floats], scans: pd.DataFrame, ledger: Ledger
 ) -> Dataset:
-    """`scans` has `text`, `time`, `measure`, `response`, and perhaps `region`."""
+    """A data set of `scans`, with `text`, `time`, `measure`, `response` and perhaps `region`."""
     if unknown := set(scans["text"]) - set(texts):
         raise InputError(f"There are scans of the text '{min(unknown)}', but no words.")
     times = scans[["text", "time"]].drop_duplicates()
@@ -159,7 +163,7 @@ def _unit_dataset(
 
 
 def unit_measures(responses: pd.DataFrame, ledger: Ledger) -> dict[str, list[Block]]:
-    """`responses` has each unit's `row`, and `measure`, `response` and perhaps `region`."""
+    """Each measure's blocks, from rows of `row`, `measure`, `response` and perhaps `region`."""
     return _measures(_without_skips(responses, ledger), ledger)
 
 

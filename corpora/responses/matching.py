@@ -41,15 +41,15 @@ def texts_from(words: pd.DataFrame, path: Path) -> dict[str, list[str]]:
             f" here and '{other}' above."
         )
     texts = {}
-    for id, own in distinct.sort_values("position").groupby("text"):
-        steps = own["position"].diff().fillna(max(own["position"].iloc[0], 1))
+    for id, of_text in distinct.sort_values("position").groupby("text"):
+        steps = of_text["position"].diff().fillna(max(of_text["position"].iloc[0], 1))
         if (steps != 1).any():
             raise InputError(
                 f"{path} has no row for the word before"
-                f" '{own['word'][first_line_where(steps != 1)]}' in text {id}. The model reads"
+                f" '{of_text['word'][first_line_where(steps != 1)]}' in text {id}. The model reads"
                 " whole texts, so list every word, with an empty response if it has none."
             )
-        texts[str(id)] = list(own["word"])
+        texts[str(id)] = list(of_text["word"])
     return {id: texts[id] for id in sorted(texts, key=natural_order)}
 
 
@@ -57,12 +57,12 @@ def match_words(responses: pd.DataFrame, texts: Texts, path: Path, ledger: Ledge
     """Adds `index`: the place in its text of the word that `position` and `word` name."""
     labels = responses[["text", "position", "word"]].drop_duplicates().sort_values("position")
     places = []
-    for id, own in labels.groupby("text"):
+    for id, of_text in labels.groupby("text"):
         if id not in texts:
             raise InputError(
                 f"{path} has responses to the text '{id}', which is not among the texts."
             )
-        places.append(own.assign(index=_walk(texts[str(id)], own, f"{path}, text {id}")))
+        places.append(of_text.assign(index=_walk(texts[str(id)], of_text, f"{path}, text {id}")))
     matched = responses.merge(pd.concat(places), "left", ["text", "position", "word"]).set_axis(
         responses.index
     )

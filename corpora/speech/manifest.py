@@ -104,7 +104,7 @@ def read_manifest(
     clips: str = "",
     only: Mapping[str, str] | None = None,
 ) -> Entries:
-    """`clips` goes before each audio path. `only` keeps the rows with a value in a column."""
+    """Each row's segment. `clips` goes before each path; `only` keeps rows by a column's value."""
     table, rows = _read(path, chosen)
     unused = listed([name for name in table.header.names if name not in table.taken.values()])
     whole = "" if "start" in table.taken else " Each row is a whole file."

@@ -27,7 +27,7 @@ class AudioFiles:
         return path
 
     def find(self, written: str, index: Path) -> str:
-        """A relative path starts at the index's folder, or at the nearest above where it fits.
+        """The file that an index names: from its folder, or the nearest one above where it fits.
 
         Kaldi and lhotse write paths from the recipe's folder, a few levels above the index.
         """

@@ -75,7 +75,7 @@ def _why_not_read(file: Path) -> str | None:
 def document(
     text: str | None, name: object = None, attributes: Mapping[str, str] | None = None
 ) -> Segment:
-    """A document is named after its content, so that no result depends on the order of files."""
+    """A document, named after its content so that no result depends on the order of files."""
     text = unicodedata.normalize("NFC", text or "")
     content = digest_bytes(text.encode())
     id = content[:12] if name is None else f"{_FOLDERS.sub('', str(name))}#{content[:6]}"

@@ -28,7 +28,7 @@ def time_columns(names: Sequence[str], chosen: Chosen) -> dict[str, str]:
 
 
 def refuse_doubtful_times(rows: pd.DataFrame, table: Table, chosen: Chosen) -> None:
-    """A column such as `onset` may time the clip or the word, and the two give other vectors."""
+    """Refuse a column such as `onset` where it could time either the clip or the word."""
     if "start" not in table.taken or "start" in chosen or "word_start" in table.taken:
         return
     named = rows[rows["audio"] != ""]
@@ -43,7 +43,7 @@ def refuse_doubtful_times(rows: pd.DataFrame, table: Table, chosen: Chosen) -> N
 
 
 def read_clips(rows: pd.DataFrame, table: Table) -> pd.DataFrame:
-    """`span`, `word_start` and `word_end` (seconds from the span's start), and any `fault`."""
+    """Each row's `span`, `word_start` and `word_end` (from the span's start), and any `fault`."""
     files = AudioFiles()
     find = cache(lambda name: name and files.find(name, table.path))
     cuts = pd.DataFrame({"path": rows["audio"].map(find), "channel": math.nan})

@@ -59,7 +59,7 @@ def read_items(
     language: str = ENGLISH,
     check_language: bool = True,
 ) -> Items:
-    """`hears` is false if no model will listen, so that no row is lost for its audio."""
+    """Read a table of stimuli. Unless a model `hears` them, no row is lost for its audio."""
     if not path.is_file():
         raise InputError(f"There is no table of items at {path}. Check --items.")
     table, written, rows = _open(path, chosen, hears)

@@ -40,7 +40,7 @@ def column_meant(names: Sequence[str], name: str) -> str | None:
 
 
 def column_label(units: pd.DataFrame, column: str, is_categorical: bool = False) -> Label:
-    """A column of numbers with more than two values is numeric, and any other has classes.
+    """A column as a label: a number if it has over two numeric values, and else classes.
 
     Numbers among which a few cells are text are refused, as they would else pass for classes.
     """

@@ -35,7 +35,7 @@ _HOW = (
 
 @dataclass(frozen=True)
 class TokenPattern:
-    """`written` is the list of tokens as JSON, with every attribute's name in capitals."""
+    """A list of spaCy's token patterns, `written` as JSON with the attributes in capitals."""
 
     written: str
 

@@ -46,7 +46,7 @@ class Pattern:
 
     @classmethod
     def parse(cls, text: str, language: str = ENGLISH) -> Self:
-        """Without brackets, the whole pattern is read. A spaCy pattern is given as JSON.
+        """Read a pattern, or a spaCy pattern as JSON. Without brackets, all of it is the unit.
 
         >>> Pattern.parse("VERB PRON [up]").read
         range(2, 3)
@@ -125,7 +125,7 @@ class Pattern:
         return fold(text, self.language)
 
     def may_match(self, text: str) -> bool:
-        """A quick test, which spares the tagger the texts that lack the pattern's words."""
+        """Whether the text has the pattern's words. One that lacks them need not be tagged."""
         folded = self.fold(text)
         return all(word in folded for _, word in self._words)
 

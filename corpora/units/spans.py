@@ -38,7 +38,7 @@ def read_occurrence(cell: str) -> int:
 
 
 def choose_span(word: str, text: str, occurrence: int | None, language: str = ENGLISH) -> Span:
-    """Raises UnusableError unless exactly one use of the word is meant."""
+    """The use of the word that is meant. Raises UnusableError unless there is exactly one."""
     spans = spans_of(word, text, language)
     if not spans:
         raise UnusableError("word is not in its text", word)

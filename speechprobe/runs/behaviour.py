@@ -45,7 +45,7 @@ class Behaviour:
 
 
 def keep_behaviour(kept: Kept, result: Behaviour, items: str, inputs: Sequence[Path]) -> None:
-    """`items` is a hash of the run's items, beside which alone the result counts.
+    """Keep a result, which counts only while the run's items have the hash `items`.
 
     `inputs` are the corpus and other files, whose places are left out of the drops.
     """

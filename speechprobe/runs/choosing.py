@@ -14,7 +14,7 @@ RUNS = Path("runs")
 
 
 class Choice(NamedTuple):
-    """`lenders` are other stores whose work may be reused."""
+    """A run folder, and the stores of other runs whose work it may reuse."""
 
     path: Path
     lenders: tuple[Path, ...] = ()

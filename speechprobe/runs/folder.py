@@ -55,7 +55,7 @@ class RunFolder:
         self.kept = Kept(self.path / "kept", self.record.kept)
 
     def save(self, settings: Settings, note_versions: bool = True) -> None:
-        """The versions are of what made the results, so a command that only refits notes none."""
+        """Write run.json. A command that only refits keeps the versions that made the results."""
         self.record.settings = settings.remembered()
         if note_versions:
             self.record.versions = _versions()

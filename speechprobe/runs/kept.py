@@ -44,7 +44,7 @@ class Kept:
         self.slots[slot] = [self.write(digest(table_digest(table), facts), table, facts)]
 
     def facts(self, key: str) -> dict[str, Any] | None:
-        """None if the table is missing or damaged."""
+        """The facts that were written with a table, or None if it is missing or damaged."""
         if key not in self._facts:
             self._facts[key] = self._verified_facts(self._path(key))
         return self._facts[key]

@@ -36,7 +36,7 @@ def scores_digest(folder: Path) -> str:
 
 
 def read_scored(folder: Path) -> pd.DataFrame:
-    """The user's columns are text, as they were written. A row with no logit has `dropped`."""
+    """scored.csv, with the user's columns as text. A row with no logit has `dropped`."""
     if not (path := folder / "scored.csv").exists():
         raise InputError(f"{folder} has no scored.csv. Run `apply` first.")
     table = pd.read_csv(path, dtype=str, keep_default_na=False)

@@ -46,7 +46,7 @@ def segment_table(aligned: Collection[Segment]) -> pd.DataFrame:
 
 
 def phone_table(aligned: Collection[Segment]) -> pd.DataFrame:
-    """`index` is that of the phone's word."""
+    """Every phone, with the `index` of its word."""
     rows = []
     for segment in aligned:
         assert segment.alignment

@@ -55,14 +55,14 @@ class ColumnSettings(Settings):
 
     @property
     def columns_of_items(self) -> dict[str, str]:
-        """`items.text=NAME` comes before `text=NAME`."""
+        """The stimuli's columns by role. `items.text=NAME` comes before `text=NAME`."""
         choices = sorted(self.chosen_columns.items(), key=lambda one: one[0].startswith(_OF_ITEMS))
         return {role.removeprefix(_OF_ITEMS): name for role, name in choices}
 
     def warn_of_unused_columns(
         self, roles: Collection[str] = (), of_items: Collection[str] = ()
     ) -> None:
-        """`roles` are those of the command's tables, and `of_items` those of its stimuli.
+        """Warn of a role that is neither among the `roles` of the tables nor `of_items`.
 
         It is no error, since one study file may serve several commands.
         """

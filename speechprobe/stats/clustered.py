@@ -19,9 +19,10 @@ _TOLERANCE = 1e-8
 
 
 class ClusteredRegression:
-    """`matrix` is (row, term). `groups` number rows from 0, and `clusters` name each row's.
+    """A fit with an intercept for each group, and errors clustered above those.
 
-    The rows are weighted to suit `outcome`; `estimate` and `group_weights` then serve any outcome.
+    `matrix` is (row, term). `groups` number rows from 0, and `clusters` name each row's. The rows
+    are weighted to suit `outcome`; `estimate` and `group_weights` then serve any outcome.
     """
 
     def __init__(self, matrix: Floats, outcome: Floats, groups: Codes, clusters: ArrayLike) -> None:

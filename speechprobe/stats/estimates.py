@@ -21,7 +21,7 @@ class Variance(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimate:
-    """`influence` is each cluster's part in the error; its squares sum to the sampling variance.
+    """A value, and each cluster's `influence` on it, whose squares sum to its sampling variance.
 
     Estimates are subtracted cluster by cluster, so noise that they share cancels, whether they
     share all their clusters or only some. `added` holds variances from independent sources.
@@ -124,5 +124,5 @@ def beyond_repeats(estimate: Estimate, repeats: Sequence[Estimate]) -> Estimate:
 
 
 def degrees_of_freedom(sizes: NDArray[np.floating]) -> float:
-    """Where a few groups hold most units, there are in effect fewer groups (Kish 1965)."""
+    """Those of groups of these sizes: fewer where a few hold most units (Kish 1965)."""
     return float(max(sizes.sum() ** 2 / np.square(sizes).sum() - 1, 1))

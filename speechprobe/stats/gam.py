@@ -42,7 +42,7 @@ class _Margin:
 
 @dataclass(frozen=True)
 class Smooth:
-    """`p` tests the whole surface, including the main effect of layer."""
+    """A fitted surface. `p` tests all of it, including the main effect of layer."""
 
     edf: float
     F: float

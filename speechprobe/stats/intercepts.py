@@ -17,7 +17,10 @@ Codes = NDArray[np.intp]
 
 
 class RandomIntercepts:
-    """`factors` number each row's level from 0. A row with weight w stands for w equal rows."""
+    """The sums from which the likelihood follows at any variance ratios.
+
+    `factors` number each row's level from 0. A row with weight w stands for w equal rows.
+    """
 
     def __init__(
         self, columns: Floats, factors: Sequence[Codes], weights: Floats | None = None

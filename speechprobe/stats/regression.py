@@ -24,7 +24,7 @@ _ABSURD_LOG_ODDS = 10.0
 
 @dataclass(frozen=True)
 class Fit:
-    """`df` is infinite where the tests are Wald's. `spreads` are SDs and correlations by term."""
+    """A fitted formula. `df` is infinite for Wald tests; `spreads` are SDs and correlations."""
 
     design: Design
     estimates: Floats

@@ -18,7 +18,7 @@ _NEEDS_CAPITAL = {
 
 
 def is_in_one_case(text: str) -> bool:
-    """A few Latin letters in a script that has no case, as in 我看NBA, do not make it so."""
+    """Whether a text is all capitals or all lower case. 我看NBA, with few such letters, is not."""
     if not (text.isupper() or text.islower()):
         return False
     return text.isascii() or len(_CASELESS.findall(text)) < sum(map(str.isalpha, text)) / 10

@@ -27,7 +27,7 @@ def with_sharp_s(capitals: str) -> str:
 
 
 def with_capital_nouns(lower_case: str) -> str:
-    """A dictionary tells most nouns. One that may be another word too is told by its neighbours.
+    """The text with a capital on each noun, as a dictionary and its neighbours tell them.
 
     >>> with_capital_nouns("wir essen das gute essen")
     'wir essen das gute Essen'

@@ -29,7 +29,7 @@ _BREAK = -1
 
 @dataclass(frozen=True)
 class Tally:
-    """`runs` are spelled with single spaces, and `words` is the size of the corpus."""
+    """The count of each run, spelled with single spaces, and the corpus's size in `words`."""
 
     runs: Counter[str]
     words: int
@@ -42,7 +42,7 @@ def count_shapes(entries: Iterable[Segment | Drop], shapes: Sequence[Shape]) -> 
 
 
 def count_runs(entries: Iterable[Segment | Drop], wanted: Collection[Words]) -> Tally:
-    """Only the wanted runs, so that memory does not grow with the corpus."""
+    """Count only the wanted runs, so that memory does not grow with the corpus."""
     shapes: list[Shape] = [
         tuple(map(frozenset, zip(*(run for run in wanted if len(run) == length), strict=True)))
         for length in {len(run) for run in wanted} - {0}

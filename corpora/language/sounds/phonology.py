@@ -42,7 +42,7 @@ _CEDILLA, _DENTAL, _VOICELESS = "\u0327", "\u032a", {"\u0325", "\u030a"}
 
 
 class Features(NamedTuple):
-    """A vowel has only its manner, and an unknown phone has nothing."""
+    """A phone's features. A vowel has only its manner, and an unknown phone has none."""
 
     voicing: str | None = None
     manner: str | None = None

@@ -66,7 +66,7 @@ _GAPS = re.compile(rf" ?{GAP}[ {GAP}]*")
 
 
 class Cleaned(NamedTuple):
-    """`interruptions` are the places in `text` of the words that follow a mark."""
+    """The spoken words, and the places in `text` of those that followed a mark."""
 
     text: str
     interruptions: tuple[int, ...]
@@ -114,7 +114,7 @@ def _with_g(word: re.Match[str]) -> str:
 
 
 def close_gaps(marked: str, language: str = ENGLISH) -> Cleaned:
-    """A mark between two words becomes a comma, and text in one case gets sentence case."""
+    """The text with a comma for each mark between words, and sentence case if it had one case."""
     if language == "de" and marked.isupper():
         marked = with_sharp_s(marked)
     text, interruptions = "", []

@@ -38,7 +38,7 @@ def match_to_transcript(
     duration: float,
     language: str = ENGLISH,
 ) -> Alignment:
-    """A word may take several intervals. One that shares its interval, or has none, is untimed.
+    """Time each word by the intervals that spell it. One that has none of its own is untimed.
 
     >>> times = [Interval(0.1, 0.5, "doctor"), Interval(0.5, 0.9, "who")]
     >>> match_to_transcript("Dr. Who", times, 1.0).when(0, 2)

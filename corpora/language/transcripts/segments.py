@@ -106,7 +106,7 @@ def segments_of(
 
 
 def note_broken_sentences(entries: Iterable[Segment | Drop]) -> Entries:
-    """A segment starts with an interruption if its speaker's last one ended in mid-sentence."""
+    """Mark an interruption where a segment follows its speaker's unfinished sentence."""
     is_unfinished: dict[str | None, bool] = {}
     for entry in entries:
         if isinstance(entry, Segment):

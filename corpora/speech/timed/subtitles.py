@@ -38,7 +38,7 @@ class _AnyCues(SubripFormat):
 
 
 def subtitle_cues(path: Path) -> list[Cue]:
-    """A speaker's label holds until the next label, dash or `>>`."""
+    """The file's cues. A speaker's label holds until the next label, dash or `>>`."""
     captions = _once_each(_captions(path))
     names = speaker_names(caption.text for caption in captions)
     cues, speaker = [], None

@@ -43,7 +43,7 @@ def ratio_of_sums(
 
 
 def with_effects(rows: pd.DataFrame) -> pd.DataFrame:
-    """`effect` is the edit's change in log-probability.
+    """The rows with their `effect`, which is the edit's change in log-probability.
 
     In patching it is divided by the mean that occlusion took away, so that its own mean is the
     ratio of sums. No unit is divided by its own loss, which may be near zero.

@@ -8,7 +8,7 @@ from speechprobe.analyses.layers.scores import Score
 
 
 class Peak(NamedTuple):
-    """`tied` are the layers that cannot be told from the best, itself among them.
+    """The best layer. `tied` are those that cannot be told from it, itself among them.
 
     The peak is `credible` if it is above the baseline, and above one of the other layers at least.
     """

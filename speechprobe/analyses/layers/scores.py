@@ -19,7 +19,7 @@ _SHARED_TRAINING = 2
 
 @dataclass(frozen=True)
 class Score:
-    """`without` has the score with each group left out. Scores on the same groups subtract."""
+    """A score, and its value `without` each group in turn. Scores on the same groups subtract."""
 
     value: float
     without: Floats

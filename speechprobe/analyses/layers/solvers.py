@@ -50,7 +50,7 @@ class Classes:
     penalties = tuple(np.logspace(5, -1, 7).tolist())
 
     def fit(self, training: Training, penalty: float, start: Fit | None, tolerance: float) -> Fit:
-        """`start` is a like fit to go on from. A class that the training lacks has no chance."""
+        """Fit at a penalty, going on from `start`. A class that was never seen has no chance."""
         sizes = np.bincount(self.values[training.rows], minlength=self.count)
         present, codes = np.unique(self.values[training.rows], return_inverse=True)
         if start:

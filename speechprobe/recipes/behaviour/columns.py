@@ -31,7 +31,7 @@ _OURS = {*KEY_COLUMNS, *AT_COLUMNS, "group", "grouped_by", "dtype"}.union(*COLUM
 
 
 def set_apart(units: pd.DataFrame) -> pd.DataFrame:
-    """A user's column with a name of ours, such as `variant` or `Group`, gets `items_` in front."""
+    """The units, with `items_` before each column of the user's that has a name of ours."""
     taken = {*_OURS, *table.COLUMNS}
     theirs = (name for name in units.columns if name not in table.COLUMNS)
     return units.rename(columns={n: f"items_{n}" for n in theirs if column_name(str(n)) in taken})

@@ -15,7 +15,7 @@ _LOOPING_LENGTH = 1.5  # times the transcript's, which may itself repeat a word
 
 
 def status_of(hypothesis: str, has_ended: bool, transcript: str) -> str:
-    """`ok`, `empty` or `looping`."""
+    """Whether a hypothesis is `ok`, `empty` or `looping`."""
     written = hypothesis.encode()
     repeats = len(written) > _LOOPING_COMPRESSION * len(zlib.compress(written))
     if not has_ended or (repeats and len(hypothesis) > _LOOPING_LENGTH * len(transcript)):

@@ -31,7 +31,10 @@ _WHOLE_MODEL = {"transcribe": "output", "occlude": "input"}  # what stands for t
 def measure(
     task: Task, units: pd.DataFrame, asker: Asker, group_by: str | None, lost: Sequence[Drop] = ()
 ) -> Behaviour:
-    """Units may have `control` and `variant`, for their key. `lost` are those with no time."""
+    """One task's result on the units.
+
+    Units may have `control` and `variant`, for their key. `lost` are those with no time.
+    """
     model, group = task.model, grouping(units, group_by)
     label = task.label and column_named(units, task.label, "--label")
     placed, drops = with_word_at(units, task.at, model.family.hears)

@@ -39,14 +39,14 @@ class Account:
     notes: list[str] = field(default_factory=list)
 
     def record(self, step: str, unit: str, kept: int, drops: list[Drop]) -> None:
-        """Raises InputError if nothing is kept."""
+        """Add a step's account. Raises InputError if it keeps nothing."""
         self.ledgers.append(ledger := Ledger.of(step, unit, kept, drops))
         if not kept:
             raise InputError(f"No unit is left after the step '{step}' ({ledger.summary()}).")
 
 
 def is_of_phones(settings: LayerSettings) -> bool:
-    """The user's own items may well have a column `place`, so they are words unless told."""
+    """Whether the units are phones. Items may have any `place`, so they are words unless told."""
     asks = not settings.items and any(name.lower() in OF_PHONES for name in settings.label)
     return settings.unit == "phone" if settings.unit else asks
 

@@ -28,7 +28,7 @@ class Columns:
 
 
 def read_columns(formula: Formula, items: ScoredItems, trials: Trials | None) -> Columns:
-    """`trials.x` and `items.x` say which table is meant, where both have an `x` of their own."""
+    """Find and read a formula's columns. `trials.x` and `items.x` say which table is meant."""
     columns, labels = Columns(), set(_label_columns(formula))
     for name in formula.columns:
         in_items = _find(name, "items", items.cells)

@@ -30,7 +30,7 @@ _FITTING_VERSION = 1  # raise it when the same rows would give other effects
 
 @dataclass
 class Fitted:
-    """`names` are short, and tell the keys apart. `problems` are the fits that were not made."""
+    """The effects, with a short name for each key. `problems` are the fits that were not made."""
 
     names: dict[Key, str]
     effects: pd.DataFrame

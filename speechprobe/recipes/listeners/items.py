@@ -24,10 +24,11 @@ _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no"
 
 @dataclass(frozen=True)
 class ScoredItems:
-    """`scores` has the SCORE_COLUMNS, and `cells` all that a formula can use. Both are by line.
+    """Items with their logits.
 
-    An item that has no logit has one row, with no layer. If `item` is only the number of a row in
-    the user's table, `might_name_items` are that table's columns.
+    `scores` has the SCORE_COLUMNS, and `cells` all that a formula can use. Both are by line. An
+    item that has no logit has one row, with no layer. If `item` is only the number of a row in the
+    user's table, `might_name_items` are that table's columns.
     """
 
     path: Path
@@ -67,7 +68,7 @@ def items_of_run(folder: Path) -> ScoredItems:
 
 
 def items_of_table(path: Path, chosen: Chosen) -> ScoredItems:
-    """Only `logit` is needed. Rows are told apart by whichever of KEY and `layer` it has."""
+    """Read anyone's table. Only `logit` is needed; KEY and `layer` tell its rows apart."""
     optional = {role: names for role, names in _OPTIONAL.items() if role != "logit"}
     cells = read_table(path, {"logit": ()}, optional, chosen)
     defaults = Key(path.name.split(".")[0], NONE, NONE, NONE)._asdict()

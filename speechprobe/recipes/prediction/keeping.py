@@ -19,7 +19,7 @@ def model_slot(model: str, revision: str) -> str:
 
 
 def keep_scored(kept: Kept, slot: str, scored: ModelScores, inputs: str | None) -> None:
-    """`inputs` is a hash of all that the scores were made from."""
+    """Keep a model's scores. `inputs` is a hash of all that they were made from."""
     kept.put(f"{slot} scores", scored.scores, {"inputs": inputs, "notes": scored.notes})
     kept.put(f"{slot} contributions", scored.contributions, {})
     if scored.gains is not None:

@@ -50,7 +50,7 @@ class _Documents:
 
 
 def prepare_corpus(corpus: Corpus, preset: Preset, folder: Path) -> dict[str, Any]:
-    """Returns the number of tokens in each split, and of steps."""
+    """Write the tokenizer, tokens and counts. Returns the numbers of tokens and of steps."""
     data, documents = folder / "data", _Documents(corpus)
     tokenizer = fit_tokenizer(documents.texts("training", "Fitting the tokenizer"))
     tokens = {

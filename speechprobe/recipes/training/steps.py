@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 
 def train_model(settings: TrainingSettings) -> str | None:
-    """A summary, from the main process alone. Under torchrun, every process calls this."""
+    """Train or resume. Under torchrun every process calls this, and the main one gets a summary."""
     if settings.corpus is None:
         raise InputError("The setting 'corpus' is needed. See --help.")
     preset, folder = _preset(settings), Path(settings.out).resolve()

@@ -48,7 +48,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Counts:
-    """`description` says where they came from, for the methods paragraph."""
+    """A table of counts, and where it came from in words for the methods paragraph."""
 
     table: pd.DataFrame
     description: str
@@ -74,7 +74,7 @@ def flaw_in(counts: Counts, corpus_words: int, settings: StudySettings) -> str |
 
 
 def second_source(settings: StudySettings, first: str | None) -> str | None:
-    """`first` is None for counts that need no second opinion unless the user asks for one."""
+    """The counts to check a verdict with. If `first` is None, only those that the user named."""
     if settings.second_counts:
         return None if settings.second_counts == "none" else settings.second_counts
     is_useful = first not in (None, "packaged") and _is_packaged(settings.construction)

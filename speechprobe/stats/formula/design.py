@@ -77,7 +77,7 @@ class Design:
 
 
 def build_design(formula: Formula, rows: pd.DataFrame, family: Family | None = None) -> Design:
-    """Without a `family`, an outcome of right and wrong answers is binomial."""
+    """The formula's matrices. Without a `family`, right and wrong answers are binomial."""
     reasons = unusable_rows(formula, rows)
     lost = reasons.dropna()
     rows = rows.loc[reasons.isna().to_numpy(), formula.columns].reset_index(drop=True)

@@ -50,7 +50,7 @@ _SUPPORTED = f"the functions are {', '.join(_FUNCTIONS)}, I, factor and relevel"
 
 @dataclass(frozen=True)
 class Expression:
-    """`name` is how results spell it. A factor's `reference` is the level to compare with."""
+    """A variable, as results `name` it. A factor's `reference` is the level to compare with."""
 
     name: str
     tree: ast.expr = field(compare=False)

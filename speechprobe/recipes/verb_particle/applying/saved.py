@@ -51,7 +51,7 @@ class SavedProbe(BaseModel):
 
 
 class SavedProbes(BaseModel):
-    """`training` has, for each experiment, hashes of the sentences that its probes learned from."""
+    """What probes.json holds. `training` has the hashes of each experiment's training sentences."""
 
     format_version: Literal[1] = 1
     speechprobe: str = __version__
@@ -98,7 +98,7 @@ def keep_training_marks(kept: Kept, items: pd.DataFrame, hears: bool) -> None:
 
 
 def kept_probes(kept: Kept, results: Iterable[tuple[str, Key]], **about: Any) -> SavedProbes | None:
-    """Those of the results, by their hashes, that have any. Format 1 kept no probes."""
+    """The probes that are kept beside these results, if any are. Format 1 kept none."""
     probes = []
     for inputs, key in results:
         if facts := kept.facts(f"{inputs}.probes"):

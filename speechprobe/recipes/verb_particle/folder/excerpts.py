@@ -31,7 +31,7 @@ def clip_path(item: str, signature: str) -> str:
 
 
 def cut_clips(items: pd.DataFrame, chosen: Collection[str], folder: Path) -> list[Path]:
-    """`items` is a table of units with their `signature`."""
+    """Write a clip of each chosen item. `items` is a table of units with their `signature`."""
     paths = []
     rows = items[items["item"].isin(chosen)][["item", "signature", "source", "start", "end"]]
     for item, signature, segment, start, end in rows.itertuples(index=False):

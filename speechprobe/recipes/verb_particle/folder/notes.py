@@ -47,7 +47,7 @@ class Notes(BaseModel):
     kept_counts: dict[str, str] = {}
 
     def note_corpus(self, corpus: str, segments: Iterable[Segment], folder: Path) -> None:
-        """A folder stays with its corpus, which may move, be copied and be corrected."""
+        """Refuse another corpus than the folder's, which may be moved, copied or corrected."""
         sketch = nsmallest(_SKETCH_SIZE, {digest(s.id, s.text)[:12] for s in segments})
         if self.corpus and self.corpus != corpus:
             either = nsmallest(_SKETCH_SIZE, {*sketch, *self.sketch})

@@ -41,7 +41,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Study:
-    """An open run folder with this command's settings. No step is ever handed one."""
+    """An open run folder with this command's settings."""
 
     folder: RunFolder
     settings: StudySettings
@@ -71,23 +71,23 @@ class Study:
         return bool(components) and components.issuperset(self.settings.component)
 
     def experiments_shown(self) -> set[str]:
-        """Those of earlier commands. A study file keeps none but its own."""
+        """The experiments of earlier commands. A study file keeps none but its own."""
         return set() if self.given.has_study_file else {key.experiment for key in self._keys()}
 
     def placebos_shown(self) -> set[str]:
-        """The words of earlier commands. A study file keeps none but its own."""
+        """The placebo words of earlier commands. A study file keeps none but its own."""
         sample = None if self.given.has_study_file else kept_sample(self.folder.kept)
         keys = (result.key for result in self.results(sample)[0].values()) if sample else ()
         return {key.variant for key in keys if key.control == "placebo"}
 
     def components_probed(self) -> set[str]:
-        """Empty with a study file, and once a model is named that has not been probed."""
+        """The components of earlier commands; none with a study file, or if a model is new."""
         keys = [] if self.given.has_study_file else self._keys()
         names = {self._name_of(choice.name) for choice in self.settings.model}
         return {key.component for key in keys} if names <= {key.model for key in keys} else set()
 
     def stated_components(self) -> list[str]:
-        """--component is for one command, and leaves the study its other components."""
+        """The components that the study file names. The flag holds for one command only."""
         return self.settings.component if "component" in (self.given.in_study_file or ()) else []
 
     def inputs(self) -> list[Path]:
@@ -98,7 +98,7 @@ class Study:
         return [path for path in paths if path.is_absolute()]
 
     def note_probing(self, probed: dict[str, list[str]], stated: Mapping[str, list[str]]) -> None:
-        """`stated` are all the results that the settings describe, whether probed now or not."""
+        """Keep the new results' slots. `stated` are all that the settings describe, new or not."""
         slots, notes = self.folder.kept.slots, self.notes
         retrained = self.folder.record.models.retrained
         for slot, key in self._first_keys().items():
@@ -113,7 +113,7 @@ class Study:
         notes.hidden = [slot for slot in notes.hidden if slot not in notes.stated]
 
     def hide_what_is_not_stated(self) -> None:
-        """A study file determines its tables. Other results stay kept until named again."""
+        """Hide the results that a study file does not ask for. They stay kept."""
         if not self.given.has_study_file:
             return
         before = self._keys()
@@ -128,7 +128,7 @@ class Study:
             )
 
     def forget_unfitted_formulas(self, tables: Mapping[str, pd.DataFrame]) -> str | None:
-        """Returns a message if the user named one of them in this command."""
+        """Forget the formulas that failed. Returns a message if this command named one of them."""
         fitted = list(tables["effects"]["formula"].unique()) if "effects" in tables else []
         failed = [
             text for text in self.settings.formula if len(distinct([*fitted, text])) > len(fitted)
@@ -178,7 +178,7 @@ class Study:
 
 @contextmanager
 def open_study(given: Given, wait: bool = False, remember: bool = True) -> Iterator[Study]:
-    """`wait` outwaits another command. Without `remember`, a new folder gets no run.json."""
+    """Lock and read the folder. Without `remember`, a new one gets no run.json."""
     values = given.values
     if values.get("corpus") and values.get("logits"):
         raise InputError("Give either --corpus or --logits, not both.")

@@ -54,7 +54,7 @@ def sort_uses(
     rules: SamplingRules,
     drawn: Container[str] | None = None,
 ) -> Candidates:
-    """`uses` are by text. With `drawn`, only the matches that have those ids may be tested."""
+    """Sort the `uses` of each text. With `drawn`, only matches with those ids may be tested."""
     ledger, is_papers = Ledger("tag", "words"), is_verb_and_word(rules.pattern)
     rest = "a verb" if is_papers else "the rest of a match"
     neither = f"neither {'after a verb' if is_papers else 'a match'} nor a preposition"

@@ -74,9 +74,10 @@ def draw_items(
     placebos: Sequence[str] = (),
     held_out: frozenset[str] = frozenset(),
 ) -> Draw:
-    """`keep_all` also keeps the segments that give no item, so that they can be aligned.
+    """Draw the target's items and the placebos', each with a reserve.
 
-    A segment with any of the marks `held_out` gives no item.
+    `keep_all` also keeps the segments that give no item, so that they can be aligned. A segment
+    with any of the marks `held_out` gives no item.
     """
     pattern, listed = rules.pattern, shortlist.shortlist_of(corpus, rules, store)
     scan = stored_scan(corpus, shortlist.MatchSeeker(rules, listed), store, keep_all)

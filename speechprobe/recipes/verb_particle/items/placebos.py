@@ -31,7 +31,7 @@ def draw_placebo(
     target_items: Iterable[Item],
     rules: SamplingRules,
 ) -> Quotas:
-    """`uses` are the placebo word's, and `rules` the target's."""
+    """Draw the items of one placebo word. `uses` are that word's, and `rules` the target's."""
     reach: dict[str, int] = {}
     for item in target_items:
         end = _end_of_pass(item.segment, item.char_end)

@@ -13,7 +13,7 @@ _MIN_RESERVE = 5
 
 @dataclass(frozen=True)
 class SamplingRules:
-    """With `subwords` in speech, a word must have the target's sounds as well as its letters."""
+    """How items are drawn. A spoken subword needs the target's sounds as well as its letters."""
 
     pattern: Pattern
     standalone: Literal["preposition", "any"]

@@ -25,7 +25,7 @@ _MIN_PROJECTIONS = 10
 
 @dataclass(frozen=True)
 class Check:
-    """`slope` is the control's or the refit's, and `difference` is the main slope less that.
+    """One check of a term: its own `slope`, and the `difference` of the main slope from that.
 
     `passed` is None for a check that is not counted, and `note` then says why.
     """

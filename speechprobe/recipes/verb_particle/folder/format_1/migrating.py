@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 def migrate_study(folder: RunFolder) -> None:
-    """It loads no model, and needs neither the corpus nor the store."""
+    """Bring the folder to today's format, with no model, corpus or store needed."""
     record, tables = folder.record, Results(folder.path)
     assert record.format_1
     log.info("Bringing %s up to today's format.", folder.path)
