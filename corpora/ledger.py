@@ -47,6 +47,11 @@ class Ledger:
         """The commonest reasons, for an error message."""
         return "; ".join(f"{count:,}: {reason}" for reason, count in self.reasons.most_common(3))
 
+    def example(self) -> str:
+        """A sentence to follow such a message, if any drop has a detail."""
+        details = (drop.detail.rstrip(".") for drop in reversed(self.listed) if drop.detail)
+        return next((f" For example: {detail}." for detail in details), "")
+
 
 def drop_table(ledgers: Iterable[Ledger]) -> pd.DataFrame:
     """What dropped.csv holds. `count` is the number of things that a row stands for."""

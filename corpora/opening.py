@@ -82,12 +82,10 @@ def _recognise(name: str, options: ReadOptions) -> Corpus:
 
 
 def _in_language(corpus: Corpus, language: str, is_checked: bool) -> Corpus:
-    """An English corpus keeps the fingerprint of its layout, so that stored work is reused."""
-    if language == ENGLISH and is_checked:
-        return replace(corpus, entries=lambda: checked(corpus.entries()), check=checked)
+    """The corpus with its language on each segment, and checked against that."""
 
     def labelled(entry: Segment | Drop) -> Segment | Drop:
-        if isinstance(entry, Drop):
+        if isinstance(entry, Drop) or (language == ENGLISH and is_checked):  # the defaults
             return entry
         return replace(entry, language=language, trusts_language=not is_checked)
 

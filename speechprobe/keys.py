@@ -1,8 +1,11 @@
 """All that tells one set of results from another. Statistics never pool across keys."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
+
+from corpora.io.numbers import is_missing, read_numbers
 
 NONE = "none"
 
@@ -41,9 +44,23 @@ class Key(NamedTuple):
 
 KEY_COLUMNS = list(Key._fields)
 CONDITION_COLUMNS = ["model", "revision", "component", "experiment"]
+KEY_ROLES = dict.fromkeys(KEY_COLUMNS, ()) | {"model": ("model_name", "model_id")}
 
 
 def keys_of(table: pd.DataFrame) -> list[Key]:
     if table.empty:
         return []
     return [Key(*row) for row in table[KEY_COLUMNS].drop_duplicates().itertuples(index=False)]
+
+
+def default_key(path: Path) -> Key:
+    """The key of a user's table that has none of its columns."""
+    return Key(path.name.split(".")[0], NONE, NONE, NONE)
+
+
+def read_key_column(cells: pd.Series, path: Path) -> pd.Series:
+    """One of KEY_COLUMNS from a user's table. Letter case counts only in a model's name."""
+    if cells.name == "seed":
+        return read_numbers(cells, path, whole=True).fillna(0).astype(int)
+    labels = cells if cells.name in ("model", "revision") else cells.str.lower()
+    return labels.mask(is_missing(cells), getattr(default_key(path), str(cells.name)))

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Tagger:
-    """A spaCy pipeline. `version` is a hash of its files and of spaCy's own version."""
+    """A spaCy pipeline. `version` is a hash of its files, its language and spaCy's version."""
 
     folder: Path
     version: str
@@ -52,8 +52,7 @@ def locate_tagger(name: str | None = None, language: str = ENGLISH) -> Tagger:
             f" {language_name(language)}. Change one of them, or add --forget tagger."
         )
     files = folder_digest(folder, files_under(folder))
-    version = digest(metadata.version("spacy"), files)
-    return Tagger(folder, version if language == ENGLISH else digest(version, language), language)
+    return Tagger(folder, digest(metadata.version("spacy"), files, language), language)
 
 
 def tagger_name(name: str | None, language: str) -> str:

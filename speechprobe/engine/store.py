@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from corpora.errors import InputError
 from corpora.io.files import digest, replacing
+from corpora.io.tables.parquet import read_verified
 from corpora.records import Drop
 
 _VERSION = 2  # of what the keys mean
@@ -175,14 +176,9 @@ class _DamagedError(InputError):
 
 def _read(path: Path, columns: list[str]) -> pa.Table:
     """A shard that fails its checks is removed, which makes its work missing again."""
-    with path.open("rb") as stream:
-        try:
-            return pq.ParquetFile(stream, page_checksum_verification=True).read(columns)
-        except (pa.ArrowInvalid, OSError) as error:
-            if getattr(error, "errno", None):
-                raise  # the system failed to read it, which says nothing about the file
-            cause = error
+    if (table := read_verified(path, columns)) is not None:
+        return table
     path.unlink(missing_ok=True)
     raise _DamagedError(
         f"The shard {path} was damaged and has been removed. Run the command again to redo it."
-    ) from cause
+    )

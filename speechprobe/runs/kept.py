@@ -4,6 +4,7 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpora.io.files import digest, digest_bytes, replacing
+from corpora.io.tables.parquet import read_verified
 from corpora.ledger import Ledger
 from corpora.records import Drop
 
@@ -97,15 +99,9 @@ class Kept:
     def _verified_facts(path: Path) -> dict[str, Any] | None:
         if not path.exists():
             return None
-        with path.open("rb") as stream:
-            try:
-                file = pq.ParquetFile(stream, page_checksum_verification=True)
-                for _ in file.iter_batches():
-                    pass
-                return dict(json.loads(file.schema_arrow.metadata[b"facts"]))
-            except (ValueError, OSError) as error:
-                if getattr(error, "errno", None):
-                    raise  # the system failed to read it, which says nothing about the file
+        if (table := read_verified(path)) is not None:
+            with suppress(ValueError):  # the facts have no checksum
+                return dict(json.loads(table.schema.metadata[b"facts"]))
         log.warning("%s is damaged, and its results count as missing.", path)
         return None
 

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpora.io.files import digest, replacing
+from corpora.io.tables.parquet import read_verified
 from corpora.ledger import Ledger
 from corpora.records import Drop
 from speechprobe.engine.extracting import vector_store
@@ -70,7 +71,7 @@ class Format1:
     def records(self, step: str) -> Iterator[tuple[str, Any]]:
         """Every key and value that the old store has for a step."""
         for shard in sorted(self._store.root.glob(f"{step}/*/[!.]*.parquet")):
-            if (table := readable(shard)) is not None:
+            if (table := read_verified(shard)) is not None:
                 for key, value in zip(
                     table["key"].to_pylist(), table["json"].to_pylist(), strict=True
                 ):
@@ -161,22 +162,12 @@ class Format1:
         return found
 
 
-def readable(path: Path) -> pa.Table | None:
-    """None for a damaged shard, whose work format 1 would have done again too."""
-    try:
-        return pq.ParquetFile(path, page_checksum_verification=True).read()
-    except (pa.ArrowInvalid, OSError) as error:
-        if getattr(error, "errno", None):
-            raise
-        return None
-
-
 def _move_shard(shard: Path, folder: Path, new_keys: Mapping[str, str] | None) -> set[str]:
     folder.mkdir(parents=True, exist_ok=True)
     if new_keys is None:
         shard.rename(folder / shard.name)
         return set()
-    if (table := readable(shard)) is None:
+    if (table := read_verified(shard)) is None:
         return set()
     old = table["key"].to_pylist()
     if not (keys := [new_keys[key] for key in old if key in new_keys]):

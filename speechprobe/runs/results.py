@@ -12,6 +12,7 @@ _TEXT_COLUMNS = (
     *("model", "revision", "item", "id", "segment", "recording"),
     *("text", "word", "phrase", "lemma", "dataset", "measure", "hypothesis", "top"),
     *("label", "class", "actual", "predicted", "tied", "revision_a", "revision_b"),
+    *("speaker", "group", "phone", "edited_word"),
 )
 
 

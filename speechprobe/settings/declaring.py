@@ -59,6 +59,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Word = Annotated[str, AfterValidator(_one_word)]
 PatternText = Annotated[str | None, BeforeValidator(_as_json)]
 Names = Annotated[list[str], Listed]
+FoldedNames = Annotated[list[Annotated[str, Folded]], Listed]
 # By a setting's name, the remembered ones that no longer count once it is given.
 Ends = Mapping[str, tuple[str, ...]]
 

@@ -13,6 +13,7 @@ from speechprobe.settings.declaring import (
     About,
     Ends,
     Folded,
+    FoldedNames,
     Listed,
     Names,
     PatternText,
@@ -201,8 +202,7 @@ class ReadingSettings(Settings):
     panel = "Models"
 
     component: Annotated[
-        list[Annotated[str, Folded]],
-        Listed,
+        FoldedNames,
         About("NAME", "encoder, decoder or text. Default: all that the model has.", False),
     ] = []
     window: Annotated[

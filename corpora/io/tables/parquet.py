@@ -1,4 +1,4 @@
-"""The columns of a Parquet file that hold one value in each row."""
+"""Parquet files: the plain columns of the user's, and the checked contents of our own."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +17,17 @@ def parquet_header(path: Path) -> Header:
     with _opened(path) as source:
         names = [field.name for field in source.schema_arrow if _is_plain(field)]
     return Header(names, partial(_chunks, path, names))
+
+
+def read_verified(path: Path, columns: list[str] | None = None) -> pa.Table | None:
+    """A file that was written with checksums, or None if it is damaged."""
+    with path.open("rb") as stream:
+        try:
+            return pq.ParquetFile(stream, page_checksum_verification=True).read(columns)
+        except (ValueError, OSError) as error:
+            if getattr(error, "errno", None):
+                raise  # the system failed to read it, which says nothing about the file
+            return None
 
 
 def _is_plain(field: pa.Field) -> bool:

@@ -4,7 +4,14 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from speechprobe.settings.declaring import About, Folded, Listed, Names, Positive, Settings
+from speechprobe.settings.declaring import (
+    About,
+    Folded,
+    FoldedNames,
+    Names,
+    Positive,
+    Settings,
+)
 from speechprobe.settings.groups import (
     MachineSettings,
     ModelSettings,
@@ -39,8 +46,7 @@ class QuestionSettings(Settings):
         Names, About("COLUMN", "A label whose numbers name classes.", False)
     ] = []
     component: Annotated[
-        list[Annotated[str, Folded]],
-        Listed,
+        FoldedNames,
         About("NAME", "encoder, decoder or text. Default: all that bear on the unit.", False),
     ] = []
     layer: Annotated[

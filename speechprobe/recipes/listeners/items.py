@@ -11,13 +11,13 @@ from corpora.io.numbers import is_missing, read_numbers
 from corpora.io.spreadsheets import as_text
 from corpora.io.tables import Chosen, column_name, first_line_where, read_table
 from corpora.responses.trials import Trials, loosely
-from speechprobe.keys import KEY_COLUMNS, NONE, Key
+from speechprobe.keys import KEY_COLUMNS, KEY_ROLES, read_key_column
 from speechprobe.runs.scored import SCORE_COLUMNS, read_scored
 
 # These serve a study's verdict: they are replicates of its probe, or are of other words.
 _NOT_FITTED = ("shuffled", "permuted", "resampled", "dimensions", "placebo")
 _FROM_ITEMS_CSV = ["text", "word", "start", "end"]
-_OPTIONAL = dict.fromkeys(SCORE_COLUMNS, ()) | {"model": ("model_name", "model_id")}
+_OPTIONAL = dict.fromkeys(SCORE_COLUMNS, ()) | KEY_ROLES
 TABLE_ROLES = (*_OPTIONAL,)
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": False}
 
@@ -71,17 +71,13 @@ def items_of_table(path: Path, chosen: Chosen) -> ScoredItems:
     """Read anyone's table. Only `logit` is needed; KEY and `layer` tell its rows apart."""
     optional = {role: names for role, names in _OPTIONAL.items() if role != "logit"}
     cells = read_table(path, {"logit": ()}, optional, chosen)
-    defaults = Key(path.name.split(".")[0], NONE, NONE, NONE)._asdict()
     table = cells.reindex(columns=cells.columns.union(SCORE_COLUMNS, sort=False), fill_value="")
-    for name, default in defaults.items():
-        labels = table[name] if name in ("model", "revision") else table[name].str.lower()
-        table[name] = labels.mask(is_missing(labels), str(default))
     flags = table["in_training"].mask(is_missing(table["in_training"]), "").str.lower().map(_FLAGS)
     if flags.isna().any():
         line = first_line_where(flags.isna())
         raise InputError(f"{path}, line {line}: 'in_training' must be true or false.")
     table = table.assign(
-        seed=read_numbers(table["seed"], path, whole=True).astype(int),
+        **{name: read_key_column(table[name], path) for name in KEY_COLUMNS},
         layer=read_numbers(cells["layer"], path, whole=True) if "layer" in cells else 0,
         logit=read_numbers(cells["logit"], path),
         in_training=flags.astype(bool),

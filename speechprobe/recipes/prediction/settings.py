@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from speechprobe.settings.columns import ColumnSettings
-from speechprobe.settings.declaring import About, Folded, Listed, Names, Settings
+from speechprobe.settings.declaring import About, Folded, FoldedNames, Listed, Names, Settings
 from speechprobe.settings.groups import (
     AnnotationSettings,
     JoinSettings,
@@ -31,9 +31,7 @@ class ResponseSettings(Settings):
         About("FILE", "Your stimuli, spoken or written, which --data answers.", path_unless=()),
     ] = None
     covariate: Annotated[Names, About("NAME", "A column of --items to add to the baseline.")] = []
-    measure: Annotated[
-        list[Annotated[str, Folded]], Listed, About("NAME", "Fit only this measure.")
-    ] = []
+    measure: Annotated[FoldedNames, About("NAME", "Fit only this measure.")] = []
     first_scan: Annotated[
         float | None,
         About("SECONDS", "Natural Stories fMRI: T_1's time from the story's start, if not -16."),

@@ -23,6 +23,7 @@ from speechprobe.runs.folder import open_run
 from speechprobe.runs.outputs import write_ledgers
 from speechprobe.runs.places import without_folders
 from speechprobe.runs.times import write_times
+from speechprobe.settings.columns import CORPUS_ROLES
 
 KIND = "times"
 
@@ -41,6 +42,7 @@ def time_corpus(settings: TimeSettings) -> Times:
     parts = settings.subset, settings.split, "times"
     path, lenders = choose_folder(settings.out, KIND, settings.corpus, parts)
     with open_run(path, KIND, lenders) as folder:
+        settings.warn_of_unused_columns(CORPUS_ROLES)
         corpus = open_corpus(settings.corpus, settings.read_options(folder.store.spool))
         if not corpus.is_speech:
             raise InputError(f"{settings.corpus} is text, with no audio to time its words in.")
@@ -54,7 +56,7 @@ def time_corpus(settings: TimeSettings) -> Times:
         if not aligned:
             raise InputError(_nothing_timed(ledgers[1] if segments else read))
         folder.save(settings)
-        write_ledgers(path, without_folders(ledgers, [Path(settings.corpus)]))
+        write_ledgers(path, without_folders(ledgers, settings.paths()))
         write_times(path, aligned, settings.aligner)
         return Times(path, [*_summary(aligned, ledgers)])
 
@@ -86,8 +88,9 @@ def _words(aligned: Iterable[Segment]) -> Ledger:
 
 
 def _nothing_timed(ledger: Ledger) -> str:
-    example = next((f" For example: {drop.detail}" for drop in ledger.listed if drop.detail), "")
-    return f"Nothing could be timed ({ledger.summary() or 'the corpus is empty'}).{example}"
+    return (
+        f"Nothing could be timed ({ledger.summary() or 'the corpus is empty'}).{ledger.example()}"
+    )
 
 
 def _summary(aligned: Iterable[Segment], ledgers: list[Ledger]) -> Iterator[str]:

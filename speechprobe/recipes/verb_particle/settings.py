@@ -18,6 +18,7 @@ from speechprobe.recipes.verb_particle.construction import (
 from speechprobe.settings.declaring import (
     About,
     Folded,
+    FoldedNames,
     Listed,
     Names,
     PatternText,
@@ -278,9 +279,7 @@ class ProbeChoice(Settings):
     out: Annotated[str | None, About("DIR", "The folder to write. Default: one under runs/.")] = (
         None
     )
-    component: Annotated[
-        list[Annotated[str, Folded]], Listed, About("NAME", "Default: all that were probed.")
-    ] = []
+    component: Annotated[FoldedNames, About("NAME", "Default: all that were probed.")] = []
     model: Annotated[
         list[ModelChoice], Listed, About("PATH", "Where a local model of the probes lies now.")
     ] = []

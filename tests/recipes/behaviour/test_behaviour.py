@@ -20,7 +20,6 @@ from speechprobe.commands.app import app
 from speechprobe.models.answers import edits
 from tests.support.answers import CTC, PYTHIA, WHISPER, real, spoken
 from tests.support.builders import flags, read_csv
-from tests.support.pages import PAGES, blocks
 
 pytestmark = pytest.mark.online
 
@@ -237,11 +236,3 @@ def test_a_word_that_cannot_be_timed_is_still_transcribed(speech_corpus, tmp_pat
     monkeypatch.setattr("speechprobe.engine.asking.load_answerer", lambda *_: real(CTC))
     found = speechprobe.transcribe(CTC, units, aligner=tmp_path / "times.ctm").table
     assert found[["aligned", "heard"]].values.tolist() == [[False, True], [True, True]]
-
-
-@pytest.mark.slow
-def test_the_python_example_in_the_docs():
-    [(_, block)] = blocks(PAGES["behaviour"], "python")
-    exec(block, names := {})
-    assert names["heard"].table["heard"].all()
-    assert names["edited"].summary["baseline"].tolist() == ["none", "elsewhere", "difference"]

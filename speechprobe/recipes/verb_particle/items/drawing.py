@@ -165,7 +165,7 @@ def _screen(
 
 
 def _nothing_kept(ledger: Ledger, rules: SamplingRules) -> str:
-    example = next((f" For example: {d.detail}." for d in ledger.listed[::-1] if d.detail), "")
+    example = ledger.example()
     problem = f"Nothing in the corpus can be used ({ledger.summary() or 'it is empty'}).{example}"
     if is_verb_and_word(rules.pattern) or example:
         return problem

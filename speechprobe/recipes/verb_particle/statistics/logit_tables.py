@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from corpora.errors import InputError
-from corpora.io.numbers import is_missing, is_numeric, read_numbers
+from corpora.io.numbers import is_numeric, read_numbers
 from corpora.io.tables import (
     NO_CHOICE,
     TEXT,
@@ -17,7 +17,7 @@ from corpora.io.tables import (
     splitting_column,
 )
 from corpora.language.counting.counts import normalise_phrases
-from speechprobe.keys import KEY_COLUMNS, NONE, Key
+from speechprobe.keys import KEY_COLUMNS, KEY_ROLES, Key, default_key, read_key_column
 from speechprobe.recipes.verb_particle.statistics.formulas import columns_of
 from speechprobe.runs.kept import Kept
 
@@ -27,7 +27,7 @@ _SUMMARY_ROW = "(grand )?(total|sum|mean|average):?"  # as spreadsheets end
 _LINE = "line of the file"  # no column of the user's has a space in its name
 _POOLED = ("speaker", "recording", "repeat")  # rows that differ in these belong together
 _LABELS = ("item", "lemma", *_POOLED)  # never quantities, even when written in digits
-_OPTIONAL = dict.fromkeys((*KEY_COLUMNS, *_LABELS), ()) | {"model": ("model_name", "model_id")}
+_OPTIONAL = KEY_ROLES | dict.fromkeys(_LABELS, ())
 LOGIT_ROLES = (*_NEEDED, *_OPTIONAL)
 
 
@@ -59,9 +59,9 @@ def _by_key(cells: pd.DataFrame, path: Path, covariates: list[str]) -> dict[Key,
         else:
             rows[name] = cells[name].where(~cells[name].isin(["", "NA", "N/A", "n/a"]))
 
-    defaults = Key(path.name.split(".")[0], NONE, NONE, NONE)
+    defaults = default_key(path)
     given = [name for name in KEY_COLUMNS if name in cells]
-    labels = [_key_cells(cells[name], path, getattr(defaults, name)) for name in given]
+    labels = [read_key_column(cells[name], path) for name in given]
     if rows["phrase"].notna().any():  # a footer or a row of units has no key of its own
         labels = [
             part.where(rows["phrase"].notna()).ffill().bfill().astype(part.dtype) for part in labels
@@ -74,13 +74,6 @@ def _by_key(cells: pd.DataFrame, path: Path, covariates: list[str]) -> dict[Key,
         _check_not_split(part, path, covariates)
         _check_one_set(part, path)
     return tables
-
-
-def _key_cells(cells: pd.Series, path: Path, default: object) -> pd.Series:
-    if cells.name == "seed":
-        return read_numbers(cells, path, whole=True).fillna(0).astype(int)
-    is_name = cells.name in ("model", "revision")
-    return (cells if is_name else cells.str.lower()).where(~is_missing(cells), str(default))
 
 
 def _check_not_split(rows: pd.DataFrame, path: Path, covariates: list[str]) -> None:

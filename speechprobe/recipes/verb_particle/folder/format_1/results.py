@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from corpora.io.files import digest
+from corpora.io.tables.parquet import read_verified
 from corpora.language.counting import infinigram
 from corpora.language.counting.counts import COUNT_COLUMNS, PACKAGED_COUNTS, read_counts
 from speechprobe.keys import CONDITION_COLUMNS, KEY_COLUMNS, NONE, Key
@@ -17,7 +18,7 @@ from speechprobe.recipes.verb_particle.folder.notes import Notes, counts_inputs
 from speechprobe.recipes.verb_particle.results import KeptSample, Method, Result, slot_of
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.runs.folder import RunFolder
-from speechprobe.runs.migrations import Format1, readable
+from speechprobe.runs.migrations import Format1
 from speechprobe.runs.results import Results
 
 _OF_THE_SAME_VECTORS = ("shuffled", "resampled", "dimensions")
@@ -109,7 +110,7 @@ def _stored_results(
     run: Path,
 ) -> Iterator[tuple[Key, tuple[dict[str, Any], dict[str, str], pd.DataFrame]]]:
     for path in sorted(run.glob("store/results/[!.]*.parquet")):
-        if (table := readable(path)) is not None:
+        if (table := read_verified(path)) is not None:
             result = json.loads(table.schema.metadata[b"result"])
             yield Key(*result["key"]), (result["facts"], result["dropped"], table.to_pandas())
 
