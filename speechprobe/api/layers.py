@@ -56,8 +56,7 @@ class DrawnTable(pd.DataFrame):
     def _repr_html_(self) -> str:
         images = []
         for figure in self.figures():
-            with house_style():
-                figure.savefig(png := io.BytesIO(), format="png", dpi=150)
+            figure.savefig(png := io.BytesIO(), format="png", dpi=150)
             source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
             images.append(f'<img src="{source}" width="{figure.get_figwidth() * 100:.0f}"><br>')
         return "".join(images) + pd.DataFrame(self).to_html(max_rows=10)

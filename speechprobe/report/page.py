@@ -1,6 +1,7 @@
 """Rendering a page and its tables. Everything that goes in is escaped."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import jinja2
 import pandas as pd
 
 from corpora.io.files import write_text
+from speechprobe.bibliography import cited_in
 
 _LATEX_NAMES = {
     "\\": r"\textbackslash{}",
@@ -20,6 +22,17 @@ _LATEX_NAMES = {
 }
 _NUMBER_LIKE = re.compile(r"[-+<\[]?[\d.]|$")
 _PREAMBLE = "% Needs the booktabs package.\n"
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A saved figure. `inches` is its width."""
+
+    name: str
+    caption: str
+    png: str  # base64
+    inches: float
+    files: list[Path]
 
 
 @dataclass(frozen=True)
@@ -78,10 +91,20 @@ def funnel_table(funnel: pd.DataFrame, caption: str) -> Table:
     return Table("funnel", caption, pd.DataFrame(cells))
 
 
-def write_page(template: Path, folder: Path, tables: list[Table], **context: object) -> Path:
-    """Write report.html from a template that extends base.html, and each table as LaTeX."""
-    for table in tables:
-        write_text(folder / "tables" / f"{table.name}.tex", _PREAMBLE + table.latex)
+def write_page(
+    template: Path,
+    folder: Path,
+    tables: Sequence[Table],
+    pictures: Sequence[Picture],
+    **context: object,
+) -> list[Path]:
+    """Write report.html from a template that extends base.html, and each table as LaTeX.
+
+    Returns the report's files, the page first, with those of its pictures.
+    """
+    latex = [folder / "tables" / f"{table.name}.tex" for table in tables]
+    for table, path in zip(tables, latex, strict=True):
+        write_text(path, _PREAMBLE + table.latex)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([template.parent, Path(__file__).parent / "templates"]),
         autoescape=True,
@@ -90,7 +113,10 @@ def write_page(template: Path, folder: Path, tables: list[Table], **context: obj
         lstrip_blocks=True,
     )
     page = environment.get_template(template.name).render(
-        tables={t.name: t for t in tables}, **context
+        tables={table.name: table for table in tables},
+        pictures={picture.name: picture for picture in pictures},
+        cited_in=cited_in,
+        **context,
     )
     write_text(folder / "report.html", page)
-    return folder / "report.html"
+    return [folder / "report.html", *(path for one in pictures for path in one.files), *latex]

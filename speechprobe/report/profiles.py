@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from speechprobe.report.canvas import GREY, colour, journal_legend, journal_panels
+from speechprobe.report.canvas import GREY, colour, finish, marker, panels
 
 MODEL_COLUMNS = ["model", "revision", "component"]
 METRIC_NAMES = {
@@ -16,6 +16,7 @@ METRIC_NAMES = {
     "selectivity": "Selectivity",
     "compression": "Compression",
 }
+BANDS = "Bands are 95% intervals over held-out groups, and “in” is the first block's input."
 
 _BASELINE_NAMES = {"selectivity": "No selectivity", "compression": "Class shares alone"}
 _LOWEST_SHOWN, _BAND_SHOWN = -1, 0.2  # an R² has no floor, nor has its interval
@@ -49,15 +50,14 @@ def profile_figure(layers: pd.DataFrame, metrics: tuple[str, ...] = ("accuracy",
     """A panel for each label of a table like layers.csv that has one of the metrics."""
     shown = layers[layers["metric"].isin(metrics)]
     by_label = [rows for _, rows in shown.groupby("label", sort=False)]
-    figure, panels = journal_panels([*map(label_title, by_label)], 2.3)
+    figure, stacks = panels([*map(label_title, by_label)])
     names = model_names(layers[layers["control"] == "none"])
-    for axes, rows in zip(panels, by_label, strict=True):
+    for [axes], rows in zip(stacks, by_label, strict=True):
         _draw_profile(axes, rows, names)
         alike = shown[shown["metric"] == rows["metric"].iloc[0]].fillna({"low": 0, "high": 0})
         floor = max(min(alike["low"].min(), 0), alike["value"].min() - _BAND_SHOWN, _LOWEST_SHOWN)
         axes.set_ylim(min(floor, 0) - 0.02, max(alike["high"].max(), 1) + 0.02)
-    journal_legend(figure)
-    return figure
+    return finish(figure)
 
 
 def _draw_profile(axes: Axes, rows: pd.DataFrame, names: dict[tuple[str, ...], str]) -> None:
@@ -65,8 +65,7 @@ def _draw_profile(axes: Axes, rows: pd.DataFrame, names: dict[tuple[str, ...], s
         its, tint = rows[(rows[MODEL_COLUMNS] == list(key)).all(axis=1)], colour(index)
         main = its[its["control"] == "none"]
         axes.fill_between(main["layer"], main["low"], main["high"], color=tint, alpha=0.18, lw=0)
-        marker = "os^Dv"[index % 5]
-        axes.plot(main["layer"], main["value"], color=tint, marker=marker, ms=3, lw=1.2, label=name)
+        axes.plot(main["layer"], main["value"], color=tint, marker=marker(index), ms=3, label=name)
         for _, twin in its[its["control"] == "untrained"].groupby("seed"):
             axes.plot(twin["layer"], twin["value"], "-.", color=tint, lw=0.6)
     if (rows["control"] == "untrained").any():

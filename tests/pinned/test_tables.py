@@ -48,9 +48,8 @@ def assert_as_pinned(results, name, changed=()):
 def test_the_sample(tmp_path):
     times = gzip.decompress((PINNED / "sample/times.ctm.gz").read_bytes())
     (tmp_path / "times.ctm").write_bytes(times)
-    results = speechprobe.run(
-        until="analyze", corpus="sample", aligner="times.ctm", dtype="float32", prior="paper"
-    )
+    study = {"aligner": "times.ctm", "dtype": "float32", "prior": "paper", "layer_profile": False}
+    results = speechprobe.run(until="analyze", corpus="sample", **study)
     assert_as_pinned(results, "sample")
 
 

@@ -1,6 +1,6 @@
 """From a label of the units to a task: the units that are probed, their groups and their folds."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
@@ -118,6 +118,21 @@ def plan_tasks(
     if refusals and not tasks:
         raise InputError(" ".join(refusals))
     return tasks, refusals
+
+
+def tasks_among(
+    read: pd.DataFrame, tasks: Sequence[Task], sampling: Sampling
+) -> tuple[list[Task], list[str]]:
+    """The tasks on the units that every model could read, and why any is then impossible."""
+    kept, refusals = [], []
+    for task in tasks:
+        try:
+            kept.append(task.among(read, sampling))
+        except InputError as error:
+            refusals.append(str(error))
+    if refusals and not kept:
+        raise InputError(" ".join(refusals))
+    return kept, refusals
 
 
 def plan_task(

@@ -58,22 +58,18 @@ def publish(folder: RunFolder) -> Answered:
     settings = folder.record.settings
     pictures = draw_behaviour(tables, folder.path / "figures")
     shown = [*tabulate_behaviour(tables), funnel_table(funnel_of(ledgers), "Units in and out.")]
-    page = write_page(
+    files = write_page(
         Path(__file__).parent / "templates" / "page.html",
         folder.path,
         shown,
+        pictures,
         source=Path(settings["items"] or settings["corpus"]).name,
         pattern=settings["pattern"],
         cautions=[SYNTHETIC] * (settings["corpus"] == SAMPLE),
-        pictures={picture.name: picture for picture in pictures},
         behaviour=describe_behaviour(tables),
     )
-    files = [
-        *(f"figures/{picture.name}.{suffix}" for picture in pictures for suffix in ("png", "pdf")),
-        *(f"tables/{table.name}.tex" for table in shown),
-    ]
-    outputs.add("report", [page, *(folder.path / name for name in files)])
-    return Answered(tables, page)
+    outputs.add("report", files)
+    return Answered(tables, files[0])
 
 
 def _with_dropped(result: Behaviour, of_units: Sequence[Ledger]) -> pd.DataFrame:

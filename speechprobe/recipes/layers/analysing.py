@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from corpora.errors import InputError
 from speechprobe.analyses.layers.held_out import probe
 from speechprobe.analyses.layers.readings import control_of, key_of, shared_units
 from speechprobe.analyses.layers.similarity import MOST_UNITS, similarity
-from speechprobe.analyses.layers.tasks import Sampling, Task, plan_tasks, random_order
+from speechprobe.analyses.layers.tasks import Sampling, Task, plan_tasks, random_order, tasks_among
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.fidelity import window_caution
 from speechprobe.engine.layers.labelling import Labeller, label_name
@@ -67,7 +66,7 @@ def analyse_layers(given: Given) -> Published:
             needed = units[units["item"].isin({*compared}.union(*(task.items for task in tasks)))]
             readings = list(_read(subjects, needed, folder.store, workers, account))
         read = shared_units(readings)
-        tasks, more = _among(read, tasks, sampling)
+        tasks, more = tasks_among(read, tasks, sampling)
         account.ledgers += [task.ledger for task in tasks]
         account.notes[:0] = [*refusals, *more, *(note for task in tasks for note in task.cautions)]
         tables = {"units": _unit_table(read, tasks)}
@@ -112,21 +111,6 @@ def _read(
                 yield replace(read, revision=subject.model.revision, untrained_seed=seed)
     if any(subject.model.family.hears for subject in subjects):
         yield read_acoustic(units, store, workers)
-
-
-def _among(
-    read: pd.DataFrame, tasks: Sequence[Task], sampling: Sampling
-) -> tuple[list[Task], list[str]]:
-    """The tasks on the units that every model could read, and why any is then impossible."""
-    kept, refusals = [], []
-    for task in tasks:
-        try:
-            kept.append(task.among(read, sampling))
-        except InputError as error:
-            refusals.append(str(error))
-    if refusals and not kept:
-        raise InputError(" ".join(refusals))
-    return kept, refusals
 
 
 def _unit_table(units: pd.DataFrame, tasks: Sequence[Task]) -> pd.DataFrame:

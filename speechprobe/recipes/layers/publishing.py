@@ -9,9 +9,10 @@ from corpora.errors import InputError
 from corpora.io.files import digest
 from corpora.opening import SAMPLE, SYNTHETIC
 from speechprobe.recipes.layers.planning import Account
-from speechprobe.recipes.layers.report import peak_table, write_report
+from speechprobe.recipes.layers.report import write_report
 from speechprobe.recipes.layers.settings import LayerSettings
 from speechprobe.report.page import Table
+from speechprobe.report.peaks import peak_table
 from speechprobe.runs.folder import RunFolder
 from speechprobe.runs.outputs import Outputs, funnel_of, write_ledgers
 from speechprobe.runs.places import without_folders

@@ -8,11 +8,12 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from speechprobe.recipes.layers.methods import REFERENCES
 from speechprobe.report.canvas import house_style, save
 from speechprobe.report.maps import confusion_figure, map_figure, similarity_figure
-from speechprobe.report.page import Table, fixed, funnel_table, interval, write_page
+from speechprobe.report.page import funnel_table, write_page
+from speechprobe.report.peaks import peak_table
 from speechprobe.report.profiles import (
+    BANDS,
     METRIC_NAMES,
     MODEL_COLUMNS,
     label_title,
@@ -21,7 +22,6 @@ from speechprobe.report.profiles import (
     profile_figure,
 )
 
-_BANDS = 'Bands are 95% intervals over held-out groups, and "in" is the first block\'s input.'
 _PROFILES = {
     "profile": (("accuracy", "r2"), "Each label's held-out score at each layer."),
     "selectivity": (("selectivity",), "Accuracy less that on random classes of word types."),
@@ -52,42 +52,19 @@ def write_report(
         shown.append(peak_table(tables["peaks"], tables["layers"]))
         sections = _sections(tables["layers"], tables["peaks"])
     with house_style():
-        pictures = {
-            name: save(figure, folder / "figures", name, caption)
+        pictures = [
+            save(figure, folder / "figures", name, caption)
             for name, figure, caption in _figures(tables, sections)
-        }
-    page = write_page(
+        ]
+    return write_page(
         Path(__file__).parent / "templates" / "layers.html",
         folder,
         shown,
+        pictures,
         sections=sections.values(),
-        pictures=pictures,
         cautions=cautions,
         methods=methods,
-        references=[entry for cited, entry in REFERENCES.items() if cited in methods],
     )
-    names = [f"figures/{name}.{suffix}" for name in pictures for suffix in ("png", "pdf")]
-    names += [f"tables/{table.name}.tex" for table in shown]
-    return [page, *(folder / name for name in names)]
-
-
-def peak_table(peaks: pd.DataFrame, layers: pd.DataFrame) -> Table:
-    main = layers[layers["metric"].isin(["accuracy", "r2"])]
-    by_label = dict(list(main.groupby("label")))
-    acoustic = main[main["control"] == "acoustic"].set_index("label")["value"]
-    names = model_names(peaks)
-    cells = {
-        "Label": [label_title(by_label[label]) for label in peaks["label"]],
-        "Model": [names[key] for key in peaks[MODEL_COLUMNS].itertuples(index=False, name=None)],
-        "Best layer": [*map(layer_name, peaks["layer"])],
-        "Score": fixed(peaks["value"]),
-        "95%": interval(peaks, "low", "high"),
-        "Baseline": fixed(peaks["label"].map(main.groupby("label")["baseline"].first())),
-        **({} if acoustic.empty else {"Log-mel": fixed(peaks["label"].map(acoustic))}),
-        "Credible peak": ["yes" if is_credible else "no" for is_credible in peaks["credible"]],
-    }
-    caption = "Accuracy or R² at the best layer. Its interval allows for its having been picked."
-    return Table("peaks", caption, pd.DataFrame(cells))
 
 
 def _sections(layers: pd.DataFrame, peaks: pd.DataFrame) -> dict[str, Section]:
@@ -136,7 +113,7 @@ def _figures(
 ) -> Iterator[tuple[str, Figure, str]]:
     for name, (metrics, caption) in _PROFILES.items():
         if sections and tables["layers"]["metric"].isin(metrics).any():
-            yield name, profile_figure(tables["layers"], metrics), f"{caption} {_BANDS}"
+            yield name, profile_figure(tables["layers"], metrics), f"{caption} {BANDS}"
     for name, draw, caption in (
         ("confusions", confusion_figure, "Held-out predictions of {} at the best layer."),
         ("maps", map_figure, "Held-out units by {}, on axes that were fitted to other units."),

@@ -18,14 +18,19 @@ from speechprobe.recipes.listeners.summary import (
     unit_of,
 )
 from speechprobe.report import canvas
-from speechprobe.report.canvas import Picture
-from speechprobe.report.page import funnel_table, write_page
+from speechprobe.report.page import Picture, funnel_table, write_page
 from speechprobe.runs.outputs import funnel_of
 
 _MOST_PANELS = 8
 _METHODS = {
-    "REML": "a linear mixed model by REML, with t tests on Satterthwaite's degrees of freedom",
-    "Laplace": "a logistic mixed model by the Laplace approximation, with Wald tests",
+    "REML": (
+        "a linear mixed model by REML (after Bates et al., 2015), with t tests on Satterthwaite's"
+        " degrees of freedom (after Kuznetsova et al., 2017)"
+    ),
+    "Laplace": (
+        "a logistic mixed model by the Laplace approximation (after Bates et al., 2015), with Wald"
+        " tests"
+    ),
     "least squares": "a linear regression, with t tests",
     "logistic": "a logistic regression, with Wald tests",
 }
@@ -39,18 +44,16 @@ def write_report(
     with canvas.house_style():
         pictures = [_figure(*formula, folder / "figures") for formula in formulas]
     tables = [*result_tables(fitted), funnel_table(funnel_of(ledgers), "The rows that were used.")]
-    page = write_page(
+    return write_page(
         Path(__file__).parent / "templates" / "listeners.html",
         folder,
         tables,
+        pictures,
         title="Responses and the probe" if trials else "Items and the probe",
         formulas=[(number, text, list(findings(text, rows))) for number, text, rows in formulas],
-        pictures={picture.name: picture for picture in pictures},
         notes=notes,
         methods=" ".join(_methods(fitted, trials)),
     )
-    figures = [folder / "figures" / f"{p.name}.{kind}" for p in pictures for kind in ("png", "pdf")]
-    return [page, *figures, *(folder / "tables" / f"{table.name}.tex" for table in tables)]
 
 
 def _figure(number: int, formula: str, effects: pd.DataFrame, folder: Path) -> Picture:
@@ -61,16 +64,15 @@ def _figure(number: int, formula: str, effects: pd.DataFrame, folder: Path) -> P
         for index, name in enumerate(names):
             line = rows[(rows["term"] == term) & (rows["name"] == name)]
             layers = line["layer"] + 0.4 * ((index + 0.5) / len(names) - 0.5)
-            ink, marker = canvas.colour(index), "os^Dv"[index % 5]
+            ink, marker = canvas.colour(index), canvas.marker(index)
             axes.vlines(layers, line["q2.5"], line["q97.5"], color=ink, linewidth=1)
-            axes.plot(layers, line["mean"], marker=marker, markersize=4, color=ink, label=name)
+            axes.plot(layers, line["mean"], marker=marker, markersize=3, color=ink, label=name)
         canvas.layer_axis(axes)
-        axes.locator_params(axis="x", min_n_ticks=1)
         canvas.zero_line(axes)
-    stacks[0][0].set_ylabel(unit_of(formula, effects), wrap=True)
-    canvas.legend(figure)
+        axes.set_ylabel(unit_of(formula, effects))
+    canvas.share_y(axes for [axes] in stacks)
     caption = "Estimates with 95% intervals. A numeric predictor's is for one of its SDs."
-    return canvas.save(figure, folder, f"effects-{number}", caption)
+    return canvas.save(canvas.finish(figure), folder, f"effects-{number}", caption)
 
 
 def _methods(fitted: Fitted, trials: Trials | None) -> Iterator[str]:
@@ -95,14 +97,14 @@ def _methods(fitted: Fitted, trials: Trials | None) -> Iterator[str]:
     yield (
         "Each layer of each model was fitted apart. Numeric predictors were z-scored over the rows"
         " of a fit, and factors were treatment-coded. The last layer is the main test; over layers,"
-        " p-values were corrected by Holm's method. The logits were taken as fixed, without the"
-        " probe's own error."
+        " p-values were corrected by the method of Holm (1979). The logits were taken as fixed,"
+        " without the probe's own error."
     )
     is_linear = (fitted.effects["family"] == "gaussian").any()
     yield (
         f"We used speechprobe {__version__}"
         + f" and mixedlm {metadata.version('mixedlm')}" * bool(is_linear)
-        + "."
+        + ". The probes that speechprobe trains follow Houghton et al. (2026)."
     )
 
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import NullFormatter
 
 from speechprobe.analyses.encoding.scaling import QUANTITIES, last_layers
 from speechprobe.report import canvas
-from speechprobe.report.canvas import Picture
+from speechprobe.report.page import Picture
 
 ESTIMATORS = {"ols": "least squares", "ridge": "ridge"}
 
@@ -49,21 +49,22 @@ def _by_layer(points: pd.DataFrame, folder: Path) -> Iterator[Picture]:
         for (_, of_model), stack in zip(models, stacks, strict=True):
             for index, (quantity, label) in enumerate(_AXES.items()):
                 if not (shown := of_model[of_model["quantity"] == quantity]).empty:
-                    axes = stack[labels.index(label)]
-                    axes.sharey(stacks[0][labels.index(label)])
-                    _against_layer(axes, shown, index)
-        canvas.legend(figure)
+                    _against_layer(stack[labels.index(label)], shown, index)
+        for row in zip(*stacks, strict=True):
+            canvas.share_y(row)
         caption = (
             f"{', '.join(map(str, names))}, by ridge: r at each layer, with 95% intervals. They are"
             " not corrected for the number of layers."
         )
-        yield canvas.save(figure, folder, f"layers-{number}", caption)
+        yield canvas.save(canvas.finish(figure), folder, f"layers-{number}", caption)
 
 
 def _against_layer(axes: Axes, points: pd.DataFrame, index: int) -> None:
     ink, quantity = canvas.colour(index), points["quantity"].iloc[0]
     axes.fill_between(points["layer"], points["q2.5"], points["q97.5"], color=ink, alpha=0.15, lw=0)
-    axes.plot(points["layer"], points["r"], "os^D"[index] + "-", color=ink, ms=4, label=quantity)
+    axes.plot(
+        points["layer"], points["r"], canvas.marker(index) + "-", color=ink, ms=3, label=quantity
+    )
     axes.set_ylabel(_AXES[quantity])
     canvas.layer_axis(axes)
     if quantity in ("contribution", "gain"):
@@ -78,26 +79,27 @@ def _by_size(points: pd.DataFrame, slopes: pd.DataFrame, folder: Path) -> Iterat
     for estimator, rows in points.groupby("estimator"):
         conditions = list(rows.groupby(_PANEL, sort=False))
         labels = list(dict.fromkeys(_AXES[name] for name in _AXES if name in set(rows["quantity"])))
-        figure, stacks = canvas.panels([_title(*panel) for panel, _ in conditions], len(labels))
+        # Each data set has its own noise, and so its own scale of r.
+        titles = [_title(*panel) for panel, _ in conditions]
+        figure, stacks = canvas.panels(titles, len(labels), inches=1.6, per_row=4)
         for (panel, of_condition), stack in zip(conditions, stacks, strict=True):
             lines = slopes[(slopes[[*_PANEL, "estimator"]] == [*panel, estimator]).all(axis=1)]
             for index, (quantity, label) in enumerate(_AXES.items()):
                 if not (shown := of_condition[of_condition["quantity"] == quantity]).empty:
                     axes = stack[labels.index(label)]
                     _against_size(axes, shown, lines[lines["quantity"] == quantity], index)
-        canvas.legend(figure)
         caption = (
             f"By {ESTIMATORS[str(estimator)]}: r against model size, with 95% intervals and"
             " fitted lines."
         )
-        yield canvas.save(figure, folder, f"scaling-{estimator}", caption)
+        yield canvas.save(canvas.finish(figure), folder, f"scaling-{estimator}", caption)
 
 
 def _against_size(axes: Axes, points: pd.DataFrame, lines: pd.DataFrame, index: int) -> None:
     ink, millions = canvas.colour(index), points["parameters"] / 1e6
     quantity = points["quantity"].iloc[0]
     axes.vlines(millions, points["q2.5"], points["q97.5"], color=ink, linewidth=1, alpha=0.6)
-    axes.plot(millions, points["r"], "os^D"[index], color=ink, markersize=4, label=quantity)
+    axes.plot(millions, points["r"], canvas.marker(index), color=ink, markersize=3, label=quantity)
     for slope, intercept in lines[["slope", "intercept"]].itertuples(index=False):
         ends = np.array([millions.min(), millions.max()])
         axes.plot(ends, intercept + slope * np.log10(ends * 1e6), color=ink, linewidth=1)

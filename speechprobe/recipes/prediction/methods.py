@@ -10,6 +10,14 @@ from speechprobe.analyses.encoding.scoring import GROUPS
 from speechprobe.recipes.prediction.scoring import ModelScores
 from speechprobe.recipes.prediction.settings import PredictionSettings
 
+_PUBLISHED = {
+    "naturalstories": "Natural Stories (Futrell et al., 2021)",
+    "naturalstories-fmri": "fMRI of Natural Stories (Shain et al., 2020)",
+    "provo": "Provo (Luke and Christianson, 2018)",
+    "dundee": "Dundee (Kennedy et al., 2003)",
+    "pereira": "fMRI of sentences (Pereira et al., 2018)",
+}
+
 
 def methods(
     settings: PredictionSettings, noted: Mapping[str, Any], models: list[ModelScores]
@@ -21,7 +29,11 @@ def methods(
     seeds = "one seed" if settings.twins == 1 else f"averaged over {settings.twins} seeds"
     revision = settings.untrained_revision
     twin = f"its revision {revision}" if revision else f"its architecture untrained ({seeds})"
+    datasets = {name for scored in models for name in scored.scores["dataset"]}
+    published = [source for name, source in _PUBLISHED.items() if name in datasets]
     sentences = {
+        "The design is after Lin and Schuler (n.d.).": True,
+        f"Published responses came from {' and '.join(published)}.": bool(published),
         f"Responses were regressed on the last-layer vector ({dtypes}) at each word's last"
         " token, with the text so far as context, and on baseline predictors: position, and length"
         " where the units are sentences.": not settings.items,

@@ -29,7 +29,7 @@ from speechprobe.recipes.prediction.settings import PredictionSettings
 from speechprobe.report.page import Table
 from speechprobe.runs.choosing import choose_folder
 from speechprobe.runs.folder import RunFolder, open_run
-from speechprobe.runs.outputs import funnel_of, write_ledgers
+from speechprobe.runs.outputs import Outputs, funnel_of, write_ledgers
 from speechprobe.settings.given import Given
 from speechprobe.settings.remembered import recall
 
@@ -165,7 +165,10 @@ def _publish(folder: RunFolder, settings: PredictionSettings) -> Prediction:
     if outdated := [scored.scores for scored in models if scored.gains is None]:
         notes.insert(0, format_1_caution(pd.concat(outdated)))
     paragraph = methods(settings, noted, models)
-    report = write_prediction_report(
+    outputs = Outputs(folder.path)
+    outputs.renew("report", digest(folder.kept.slots))
+    files = write_prediction_report(
         contributions, gains, slopes, funnel_of(ledgers), notes, paragraph, folder.path
     )
-    return Prediction(folder.path, result_tables(contributions, gains), notes, report)
+    outputs.add("report", files)
+    return Prediction(folder.path, result_tables(contributions, gains), notes, files[0])

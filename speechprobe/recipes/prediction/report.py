@@ -129,12 +129,13 @@ def write_prediction_report(
     notes: list[str],
     methods: str,
     folder: Path,
-) -> Path:
+) -> list[Path]:
+    """Returns the files written, the page first."""
     points = contributions
     if not gains.empty:
         points = pd.concat([points, gains.assign(quantity="gain", r=gains["gain"])])
     with canvas.house_style():
-        pictures = {one.name: one for one in draw_figures(points, slopes, folder / "figures")}
+        pictures = list(draw_figures(points, slopes, folder / "figures"))
     tables = [
         *result_tables(contributions, gains),
         funnel_table(funnel, "The responses that were used."),
@@ -143,8 +144,8 @@ def write_prediction_report(
         Path(__file__).parent / "templates" / "prediction.html",
         folder,
         tables + ([] if slopes.empty else [_slopes_table(slopes)]),
+        pictures,
         findings=_findings(last_layers(points), slopes),
-        pictures=pictures,
         notes=notes,
         methods=methods,
     )

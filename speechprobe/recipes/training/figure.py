@@ -18,11 +18,10 @@ def draw_loss_curve(losses: pd.DataFrame, unigram_loss: float, folder: Path) -> 
                 style,
                 color=canvas.colour(index),
                 label=split,
-                ms=4,
+                ms=3,
             )
         axes.axhline(
             unigram_loss, color=canvas.GREY, linestyle="--", linewidth=1, label="unigram model"
         )
         axes.set(xlabel="Tokens seen (millions)", ylabel="Loss (nats a token)")
-        axes.legend()
-        canvas.save(figure, folder, "loss", "Loss over training.")
+        canvas.save(canvas.finish(figure), folder, "loss", "Loss over training.")

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -16,6 +16,12 @@ from speechprobe.recipes.verb_particle.construction import wording_of
 from speechprobe.recipes.verb_particle.counts import second_source
 from speechprobe.recipes.verb_particle.folder.excerpts import cut_clips
 from speechprobe.recipes.verb_particle.folder.opening import Study
+from speechprobe.recipes.verb_particle.folder.profile import (
+    Profile,
+    forget_profile,
+    kept_profile,
+    wants_profile,
+)
 from speechprobe.recipes.verb_particle.folder.tables import write_analysis, write_items
 from speechprobe.recipes.verb_particle.items.aligning import Sample
 from speechprobe.recipes.verb_particle.items.drawing import tested_phrases
@@ -102,12 +108,17 @@ def conclude(
             keep_behaviour(folder.kept, result, units_digest(tested_units(heard)), study.inputs())
     analysis = analyze_results(logits, settings, fitter)
     analysis = with_behaviour(analysis, kept_behaviour(folder.kept), logits, settings)
+    if not wants_profile(settings):
+        forget_profile(folder.kept)
+    profile = kept_profile(folder.kept) or Profile()
+    ledgers = [*analysis.ledgers, *profile.ledgers]
+    analysis = replace(analysis, tables=analysis.tables | profile.tables, ledgers=ledgers)
 
     failure = study.forget_unfitted_formulas(analysis.tables)
     _publish_items(study, sample, heard, analysis)
     tables = analysis.tables | {"funnel": funnel_of([*sample.ledgers, *analysis.ledgers])}
     commit = study.notes.corpus_commits.get(str(settings.corpus))
-    evidence = gather_evidence(settings, tables, logits, outdated, commit)
+    evidence = gather_evidence(settings, tables, logits, outdated, commit, profile)
     write_analysis(analysis, logits, Outputs(folder.path))
     in_study.publish(study, results)
     Outputs(folder.path).renew("responses", scores_digest(folder.path))

@@ -61,11 +61,20 @@ def find_models(settings: StudySettings, catalogue: Catalogue, is_speech: bool =
     return models
 
 
+def speech_encoders(models: Models) -> list[ModelSpec]:
+    """The models that have one. Of a sweep, only the last checkpoint."""
+    return [m for m in models if "encoder" in m.family.components and not _is_earlier(m, models)]
+
+
+def _is_earlier(model: ModelSpec, models: Models) -> bool:
+    tokens = {(m.name, m.revision): m.tokens_seen for m in models if m.tokens_seen is not None}
+    return is_earlier_checkpoint((model.name, model.revision), tokens)
+
+
 def plan_passes(
     models: Models, settings: StudySettings, catalogue: Catalogue, components: Sequence[str] = ()
 ) -> Iterator[Pass]:
     """Each model, then its twins, and last the acoustic control. No `components` means all."""
-    tokens = {(m.name, m.revision): m.tokens_seen for m in models if m.tokens_seen is not None}
     seed, is_heard = settings.seed, False
     for model, choice in models.items():
         views = tuple(map(View, components_of(model, components)))
@@ -73,8 +82,7 @@ def plan_passes(
             continue
         is_heard |= model.family.hears
         # In a sweep, the controls belong to the last checkpoint.
-        is_earlier = is_earlier_checkpoint((model.name, model.revision), tokens)
-        controls = frozenset() if is_earlier else settings.controls
+        controls = frozenset() if _is_earlier(model, models) else settings.controls
         varies = settings.boundary_analysis and View("encoder") in views
         varied = [View("encoder", variant) for variant in VARIANTS] if varies else []
         yield Pass(model, model, (*views, *varied), seed, NONE, controls)

@@ -4,15 +4,23 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache, partial
 
+from corpora.errors import InputError
 from corpora.records import Corpus
 from speechprobe.engine.timing.aligners import AlignerSpec
+from speechprobe.models.catalogue import ModelSpec
 from speechprobe.recipes.verb_particle import measuring
 from speechprobe.recipes.verb_particle.applying import in_study
 from speechprobe.recipes.verb_particle.counts import check_source, load_counts, second_source
 from speechprobe.recipes.verb_particle.folder.notes import Load
 from speechprobe.recipes.verb_particle.folder.opening import Study
 from speechprobe.recipes.verb_particle.items.drawing import Draw
-from speechprobe.recipes.verb_particle.planning import Models, Pass, find_models, plan_passes
+from speechprobe.recipes.verb_particle.planning import (
+    Models,
+    Pass,
+    find_models,
+    plan_passes,
+    speech_encoders,
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,7 @@ class Prepared:
     passes: list[Pass]
     drawn: Draw
     stimuli: in_study.Stimuli | None
+    encoders: list[ModelSpec]  # for a layer profile
 
 
 def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Prepared:
@@ -35,6 +44,11 @@ def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Pre
     aligner = AlignerSpec.chosen(settings, catalogue, needs_phones) if corpus.is_speech else None
     models = find_models(settings, catalogue, corpus.is_speech) if probes or settings.model else {}
     passes = list(plan_passes(models, settings, catalogue, settings.component or [*components]))
+    encoders = speech_encoders(models)
+    if probes and not encoders and study.given.values.get("layer_profile"):
+        raise InputError(
+            "--layer-profile needs a speech model. For a language model's layers, use `layers`."
+        )
     sources = {settings.counts, second_source(settings, None), *(m.counts for m in settings.model)}
     for source in filter(None, sources):
         check_source(source, settings, store)
@@ -48,7 +62,7 @@ def prepare(study: Study, probes: bool, components: Collection[str] = ()) -> Pre
             check_source(
                 study.notes.source_of_counts(model, settings, drawn.corpus_words), settings, store
             )
-    return Prepared(corpus, aligner, models, passes, drawn, stimuli)
+    return Prepared(corpus, aligner, models, passes, drawn, stimuli, encoders)
 
 
 def _open_corpus(study: Study) -> Corpus:

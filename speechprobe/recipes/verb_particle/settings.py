@@ -127,6 +127,15 @@ class ControlSettings(TwinSettings):
         return named - {"none"} if "none" in named else named | set(CHEAP_CONTROLS)
 
 
+class ProfileSettings(Settings):
+    panel = "Layers"
+
+    layer_profile: Annotated[
+        bool | None,
+        About("", "Also show what each encoder layer holds. On by default only for the sample."),
+    ] = None
+
+
 class StatisticsSettings(Settings):
     """These change no item and no logit."""
 
@@ -173,6 +182,7 @@ class StudySettings(
     ModelSettings,
     ReadingSettings,
     ControlSettings,
+    ProfileSettings,
     StatisticsSettings,
     MachineSettings,
     ShardSettings,
@@ -216,7 +226,7 @@ class StudySettings(
 
     def behind_logits(self) -> dict[str, Any]:
         """The settings that items and logits depend on."""
-        others = {*StatisticsSettings.model_fields, "phones", "check_language"}
+        others = {*StatisticsSettings.model_fields, "phones", "check_language", "layer_profile"}
         values = {k: v for k, v in self.remembered().items() if k not in others}
         values["tagger"] = self.tagger or DEFAULT_TAGGERS.get(self.language)
         columns = self.chosen_columns if self.items else self.read_options().columns

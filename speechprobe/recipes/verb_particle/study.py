@@ -23,10 +23,12 @@ from speechprobe.recipes.verb_particle.concluding import (
     conclude_from_table,
 )
 from speechprobe.recipes.verb_particle.folder.opening import Study, open_study
+from speechprobe.recipes.verb_particle.folder.profile import kept_profile, wants_profile
 from speechprobe.recipes.verb_particle.items.aligning import Sample
 from speechprobe.recipes.verb_particle.items.table import together
 from speechprobe.recipes.verb_particle.planning import find_models, plan_passes
 from speechprobe.recipes.verb_particle.preparing import prepare
+from speechprobe.recipes.verb_particle.profiling import profile_layers
 from speechprobe.recipes.verb_particle.results import KeptSample, keep_sample, kept_sample
 from speechprobe.recipes.verb_particle.statistics.behaviour import tested_units
 from speechprobe.runs.behaviour import behaviour_slots, units_digest, withdraw_behaviour
@@ -44,7 +46,7 @@ def perform(step: Step, given: Given) -> Outcome:
         if study.settings.logits and step not in ("align", "probe"):
             return conclude_from_table(step, study, cores)
         heard, sample = None, kept_sample(study.folder.kept)
-        if step not in ("analyze", "report") or not sample or not study.is_probed(sample):
+        if step not in ("analyze", "report") or not sample or not _is_measured(study, sample):
             refuse_gaps(study.folder.store.root)
             heard, sample = _measure(step, study, cores)
         if step == "align":
@@ -60,6 +62,12 @@ def perform_asking(given: Given, plan: Callable[[Catalogue, list[ModelSpec]], As
         refuse_gaps(study.folder.store.root)
         heard, sample = _measure("report", study, cores)
         return conclude("report", study, sample, heard, cores, ask)
+
+
+def _is_measured(study: Study, sample: KeptSample) -> bool:
+    """Only a profile that the user asked for is worth going back to the corpus and the models."""
+    lacks_profile = study.settings.layer_profile and not kept_profile(study.folder.kept)
+    return study.is_probed(sample) and not lacks_profile
 
 
 def _measure(step: Step, study: Study, cores: Cores) -> tuple[Sample, KeptSample]:
@@ -94,6 +102,8 @@ def _measure(step: Step, study: Study, cores: Cores) -> tuple[Sample, KeptSample
         )
         study.note_probing(slots, measuring.slots_of(every_component, digests, settings))
         in_study.score_stimuli(study, sample, ready.stimuli, workers)
+        if wants_profile(settings):
+            profile_layers(ready, heard.aligned, settings.seed, folder, workers, study.inputs())
     return heard, sample
 
 

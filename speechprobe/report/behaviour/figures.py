@@ -1,6 +1,7 @@
 """A figure for each kind of result."""
 
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,13 @@ from matplotlib.ticker import PercentFormatter
 
 from speechprobe.report import canvas
 from speechprobe.report.behaviour.parts import LENSES, Tables, rows_of, word_at
+from speechprobe.report.page import Picture
 
 _CHANGE = "Change in log-probability (nats)"
 _MOST_POINTS = 2_000
 
 
-def draw_behaviour(tables: Tables, folder: Path) -> list[canvas.Picture]:
+def draw_behaviour(tables: Tables, folder: Path) -> list[Picture]:
     with canvas.house_style():
         return [
             canvas.save(draw(tables, kind), folder, kind, caption)
@@ -35,7 +37,8 @@ def _recognition(tables: Tables, kind: str) -> Figure:
             _strip(axes, x, values, canvas.colour(x))
         axes.set_xticks([0, 1], [f"{name}\n({len(values):,})" for name, values in kinds.items()])
         axes.set(ylabel="Log-probability of the unit (nats)", xlim=(-0.5, 1.5))
-    return figure
+    canvas.share_y(chain(*stacks))
+    return canvas.finish(figure)
 
 
 def _lens(tables: Tables, kind: str) -> Figure:
@@ -45,10 +48,11 @@ def _lens(tables: Tables, kind: str) -> Figure:
     for (_, part), (upper, lower) in zip(rows.groupby(titles, sort=False), stacks, strict=True):
         _profile(upper, part[part["measure"] == "first"], canvas.colour(0))
         _profile(lower, part[part["measure"] == "log_prob"], canvas.colour(0))
-        upper.set(ylabel="Units that are the top answer", ylim=(-0.03, 1.03), xlabel="")
+        upper.set(ylabel="Units that are the top answer", ylim=(-0.03, 1.03))
         upper.yaxis.set_major_formatter(PercentFormatter(1))
         lower.set_ylabel("Mean log-probability (nats)")
-    return figure
+    canvas.share_y(lower for _, lower in stacks)
+    return canvas.finish(figure)
 
 
 def _occlusion(tables: Tables, kind: str) -> Figure:
@@ -66,7 +70,8 @@ def _occlusion(tables: Tables, kind: str) -> Figure:
         axes.set_xticks([0.06, 1.06], ["The word", "A stretch\nelsewhere"])
         axes.set(ylabel=_CHANGE, xlim=(-0.45, 1.55))
         canvas.zero_line(axes)
-    return figure
+    canvas.share_y(chain(*stacks))
+    return canvas.finish(figure)
 
 
 def _by_layer(tables: Tables, kind: str) -> Figure:
@@ -87,8 +92,8 @@ def _by_layer(tables: Tables, kind: str) -> Figure:
         canvas.zero_line(axes)
         if kind == "patch":
             axes.axhline(1, color=canvas.GREY, linewidth=0.6, linestyle=":", zorder=0)
-    canvas.legend(figure)
-    return figure
+    canvas.share_y(chain(*stacks))
+    return canvas.finish(figure)
 
 
 def _strip(axes: Axes, x: int, values: pd.Series, ink: str) -> None:

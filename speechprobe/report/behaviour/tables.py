@@ -30,15 +30,21 @@ _METHODS = {
         " that a speech model is scored on stays the same."
     ),
     "patch": (
-        "With the word occluded, its states at one layer were copied from the clean pass. The"
-        " effect is the log-probability that this restores over the log-probability that was lost,"
-        " each summed over the units. The baseline copies as many states elsewhere."
+        "With the word occluded, its states at one layer were copied from the clean pass, after the"
+        " causal tracing of Meng et al. (2022). The effect is the log-probability that this"
+        " restores over the log-probability that was lost, each summed over the units. The baseline"
+        " copies as many states elsewhere."
     ),
     "erase": (
-        "The label's linear trace was removed from the word's states at one layer by LEACE (Belrose"
-        " et al. 2023), fitted on other groups. The baseline removes a random subspace of equal"
-        " rank."
+        "The label's linear trace was removed from the word's states at one layer by LEACE"
+        " (Belrose et al., 2023), fitted on other groups. The baseline removes a random subspace of"
+        " equal rank."
     ),
+}
+_LENS_SOURCES = {
+    "logit": "The logit lens is that of nostalgebraist (2020).",
+    "ctc": "The CTC lens is the logit lens (nostalgebraist, 2020) with a CTC head.",
+    "decoder": "DecoderLens is that of Langedijk et al. (2024).",
 }
 _CAPTIONS = {
     "recognition": "The share of units heard, and their mean log-probability in nats.",
@@ -75,7 +81,9 @@ def describe_behaviour(tables: Tables) -> list[Section]:
         if not (summary := rows_of(tables, "behaviour", kind)).empty:
             units = rows_of(tables, summary["result"].iloc[0], kind)
             groups = " or ".join(f"“{name}”" for name in units["grouped_by"].unique())
-            method = f"{_METHODS[kind]} Intervals resample whole groups of {groups}."
+            lenses = summary["lens"].unique() if kind == "lens" else ()
+            sentences = _METHODS[kind], *(_LENS_SOURCES[lens] for lens in lenses)
+            method = f"{' '.join(sentences)} Intervals resample whole groups of {groups}."
             sections.append(Section(kind, _TITLES[kind], method, _cautions(summary, units)))
     if FITS in tables:
         failed = tables[FITS][tables[FITS]["problem"] != ""].query("control == 'none'")

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
-from playwright.sync_api import sync_playwright
 
 import speechprobe
 from corpora.alignment import Timed
 from corpora.language.words import word_spans
 from speechprobe.align.export import format_textgrid
 from speechprobe.recipes.layers.analysing import redraw_layers
-from tests.conftest import require
+from tests.support.browser import PHONE, browser_page, overflowing
 from tests.support.builders import forbid_models
 
 pytestmark = [pytest.mark.slow, pytest.mark.online]
@@ -111,16 +110,9 @@ def test_nothing_is_done_twice_and_the_folder_alone_gives_the_report(at_phones, 
 
 
 def test_the_report_fits_a_phone(at_phones):
-    chromium = shutil.which("chromium")
-    require(chromium, "Chromium")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=chromium, args=quiet) as browser,
-    ):
-        page = browser.new_page(viewport={"width": 375, "height": 700})
+    with browser_page(PHONE) as page:
         page.goto((at_phones[0].folder / "report.html").as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        assert overflowing(page) == []
         assert page.evaluate("[...document.images].filter(i => i.naturalWidth > 1000).length") == 8
 
 

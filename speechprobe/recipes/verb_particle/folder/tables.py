@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from corpora.io.files import digest, replacing
 from corpora.io.spreadsheets import as_text, write_csv
 from speechprobe.keys import KEY_COLUMNS, NONE, Key
+from speechprobe.recipes.verb_particle.folder import profile
 from speechprobe.recipes.verb_particle.items.table import OPTIONAL_COLUMNS
 from speechprobe.recipes.verb_particle.results import KeptSample
 from speechprobe.recipes.verb_particle.statistics.analysis import Analysis
@@ -41,6 +42,7 @@ TABLES = (
     *(*_HEADERS, "probes", "surfaces", "phrases", "collinearity", "permutations", "checks"),
     *("differences", "ranges", "agreement", "window_agreement", "sweep", "problems", "elsewhere"),
     *behaviour.TABLES,
+    *profile.TABLES,
 )
 
 log = logging.getLogger(__name__)
@@ -71,7 +73,7 @@ def write_analysis(analysis: Analysis, logits: Logits | None, outputs: Outputs) 
     tables |= {name: t for name, t in analysis.tables.items() if name in TABLES and not t.empty}
     findings = (
         analysis.tables.get(name, pd.DataFrame())
-        for name in ("effects", "verdicts", "checks", "elsewhere", *behaviour.TABLES)
+        for name in ("effects", "verdicts", "checks", "elsewhere", "layers", *behaviour.TABLES)
     )
     outputs.renew("report", digest([*map(table_digest, findings)]))
     outputs.write_tables(tables)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from speechprobe.recipes.verb_particle.report.controls import forest, intervals
+from speechprobe.recipes.verb_particle.report.controls import forest
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.report import canvas
 from speechprobe.report.behaviour.parts import views_of, word_at
-from speechprobe.report.page import Table, fixed
+from speechprobe.report.page import Picture, Table, fixed, interval
 
 NAME = "behaviour_verdicts"
 
@@ -26,7 +26,7 @@ def behaviour_verdict_table(evidence: Evidence) -> Table | None:
         "Term": rows["term"],
         "Verdict": rows["verdict"],
         "Slope": fixed(rows["estimate"], 3),
-        "95% interval": intervals(rows, "low", "high", 3),
+        "95% interval": interval(rows, "low", "high", 3),
         "Remarks": rows[["reason", "cautions"]].fillna("").agg("".join, axis=1),
     }
     caption = (
@@ -36,7 +36,7 @@ def behaviour_verdict_table(evidence: Evidence) -> Table | None:
     return Table(NAME, caption, pd.DataFrame(cells))
 
 
-def draw_behaviour_verdicts(evidence: Evidence, folder: Path) -> Iterator[canvas.Picture]:
+def draw_behaviour_verdicts(evidence: Evidence, folder: Path) -> Iterator[Picture]:
     verdicts, checks = evidence.table(NAME), evidence.table("behaviour_checks")
     if verdicts.empty:
         return

@@ -17,7 +17,7 @@ from speechprobe.report.page import Table, fixed, interval, p_values
 
 _BASELINES = ("placebo", "untrained", "acoustic", "shuffled", "permuted")
 _ENDS = ["estimate", "low", "high"]
-_ROW_INCHES, _LABEL_CHARACTERS = 0.24, 48
+_ROW_INCHES, _TITLE_INCHES, _LABEL_CHARACTERS = 0.18, 2.3, 48
 
 
 def verdict_table(evidence: Evidence) -> Table | None:
@@ -29,7 +29,7 @@ def verdict_table(evidence: Evidence) -> Table | None:
         "Term": rows["term"],
         "Verdict": rows["verdict"],
         "Slope": fixed(rows["estimate"]),
-        "95% interval": intervals(rows, "low", "high"),
+        "95% interval": interval(rows, "low", "high"),
         "Cautions": [str(text.count(";") + 1) if text else "" for text in rows["cautions"]],
     }
     caption = evidence.wording.fill(
@@ -48,8 +48,8 @@ def checks_table(evidence: Evidence) -> Table | None:
         "Term": rows["term"],
         "Check": [_label(check, evidence.wording) for _, check in rows.iterrows()],
         "Its slope": fixed(rows["estimate"]),
-        "95% interval": intervals(rows, "low", "high"),
-        "Difference": intervals(rows, "difference_low", "difference_high"),
+        "95% interval": interval(rows, "low", "high"),
+        "Difference": interval(rows, "difference_low", "difference_high"),
         "p": p_values(rows["p"]),
         "Passed": rows["passed"].map({True: "yes", False: "no"}),
     }
@@ -80,7 +80,7 @@ def forest(
     if not lines:
         return None
     heights = [rows["label"].nunique() + 3 for rows in lines.values()]
-    figure = Figure(figsize=(8.4, _ROW_INCHES * sum(heights) + 0.7), layout="constrained")
+    figure = canvas.blank(_ROW_INCHES * sum(heights) + 0.4)
     grid = figure.subplots(
         len(lines), 2, sharex=True, sharey="row", squeeze=False, height_ratios=heights
     )
@@ -90,13 +90,13 @@ def forest(
         for (term, topic), axes in zip(PREDICTORS.items(), band, strict=True):
             of_term = rows[rows["term"] == term]
             _draw_panel(axes, of_term)
-            axes.set_title(f"{title}\n{topic}: {of_term['verdict'].iloc[0]}")
+            heading = f"{title}\n{topic}: {of_term['verdict'].iloc[0]}"
+            axes.set_title(canvas.wrapped(heading, _TITLE_INCHES))
         band[0].set_yticks(range(len(labels)), labels)
         band[0].set_ylim(len(labels) - 0.4, -0.6)
     for axes in grid[-1]:
         axes.set_xlabel(f"Slope (SDs of the {wording.outcome})")
-    canvas.legend(figure)
-    return figure
+    return canvas.finish(figure)
 
 
 def _lines(verdicts: pd.DataFrame, checks: pd.DataFrame, wording: Wording) -> pd.DataFrame:
@@ -120,10 +120,10 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame) -> None:
             ink, marker = canvas.colour(0 if passed else 1), "o" if passed else "X"
             label = "check passed" if passed else "check not passed"
         if pd.isna(row["estimate"]):
-            axes.hlines(row["y"], row["low"], row["high"], color=ink, linewidth=7, alpha=0.35)
+            axes.hlines(row["y"], row["low"], row["high"], color=ink, linewidth=6, alpha=0.35)
         else:
-            axes.hlines(row["y"], row["low"], row["high"], color=ink, linewidth=1.4)
-            axes.plot(row["estimate"], row["y"], marker, color=ink, markersize=5, label=label)
+            axes.hlines(row["y"], row["low"], row["high"], color=ink, linewidth=1.2)
+            axes.plot(row["estimate"], row["y"], marker, color=ink, markersize=4, label=label)
 
 
 def _label(check: pd.Series, wording: Wording) -> str:
@@ -136,8 +136,3 @@ def _label(check: pd.Series, wording: Wording) -> str:
         if check["check"] == "boundaries"
         else check_name(check, wording)
     )
-
-
-def intervals(rows: pd.DataFrame, low: str, high: str, digits: int = 2) -> list[str]:
-    texts = interval(rows, low, high, digits)
-    return [text if known else "" for text, known in zip(texts, rows[low].notna(), strict=True)]

@@ -1,5 +1,7 @@
 """A pattern of one phrase, beside the same word elsewhere: its figure and its table."""
 
+from itertools import chain
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -26,8 +28,8 @@ def elsewhere(evidence: Evidence) -> Figure | None:
         axes.set_ylabel("In the phrase − elsewhere\n(SDs of the logit)")
         canvas.layer_axis(axes)
         canvas.zero_line(axes)
-    canvas.legend(figure)
-    return figure
+    canvas.share_y(chain(*stacks))
+    return canvas.finish(figure)
 
 
 def elsewhere_table(evidence: Evidence) -> Table | None:

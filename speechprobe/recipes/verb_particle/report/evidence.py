@@ -9,6 +9,7 @@ import pandas as pd
 
 from speechprobe.keys import CONDITION_COLUMNS, Key, keys_of
 from speechprobe.recipes.verb_particle.construction import Wording
+from speechprobe.recipes.verb_particle.folder.profile import Profile
 from speechprobe.recipes.verb_particle.statistics.fits import Tables
 from speechprobe.recipes.verb_particle.statistics.sweeps import TokensSeen, is_earlier_checkpoint
 
@@ -34,6 +35,7 @@ class Evidence:
     cautions: list[str] = field(default_factory=list)
     tokens_seen: TokensSeen = field(default_factory=dict)
     items: pd.DataFrame = field(default_factory=pd.DataFrame)
+    profile: Profile = field(default_factory=Profile)
 
     def table(self, name: str, key: Key | None = None) -> pd.DataFrame:
         whole = self.tables.get(name, pd.DataFrame())

@@ -1,6 +1,7 @@
 """The figures of a study. Each returns None when the run has nothing for it."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -22,18 +23,32 @@ from speechprobe.recipes.verb_particle.statistics.comparisons import (
 from speechprobe.recipes.verb_particle.statistics.formulas import PAPER_FORMULA
 from speechprobe.recipes.verb_particle.statistics.predictors import PREDICTORS
 from speechprobe.report import canvas
-from speechprobe.report.canvas import GREY, Picture, colour
+from speechprobe.report.canvas import GREY, colour
+from speechprobe.report.page import Picture
+from speechprobe.report.profiles import BANDS, profile_figure
 
 _AXIS_NAMES = {"freq": "Frequency (ln count)", "predic": "Predictability (log odds)"}
 _MAX_PAIRS = 8
+_ERRORS_TO_FULL_COLOUR = 4  # at the least, so that a heat map of mere noise stays pale
 _PROBE_ACCURACY = "The probe's accuracy on validation words"
 _REFERENCE_ACCURACY = "How often a reference use is more like its own word's than another word's"
 
 Draw = Callable[[Axes, Key, str, pd.DataFrame, str], None]
+Share = Callable[[list[list[Axes]]], None]  # given a stack of panels for each key
+
+
+def _in_logits(stacks: list[list[Axes]]) -> None:
+    """A logit's scale is its own model's, so only one key's panels are comparable."""
+    for stack in stacks:
+        canvas.share_y(stack)
+
+
+def _in_sds(stacks: list[list[Axes]]) -> None:
+    canvas.share_y(chain(*stacks))
 
 
 def _by_predictor(
-    evidence: Evidence, table: str, draw: Draw, column: str = "predictor"
+    evidence: Evidence, table: str, draw: Draw, share: Share, column: str = "predictor"
 ) -> Figure | None:
     """A column for each key that has rows in `table`, and a row for each predictor."""
     keys = [key for key in evidence.featured if not evidence.table(table, key).empty]
@@ -45,35 +60,54 @@ def _by_predictor(
         for index, (predictor, axes) in enumerate(zip(PREDICTORS, stack, strict=True)):
             if not (picked := rows[rows[column] == predictor]).empty:
                 draw(axes, key, predictor, picked, colour(index))
-    canvas.legend(figure)
-    return figure
+    share(stacks)
+    return canvas.finish(figure)
 
 
 def effects(evidence: Evidence) -> Figure | None:
     def draw(axes: Axes, key: Key, predictor: str, curve: pd.DataFrame, ink: str) -> None:
         phrases = evidence.table("phrases", key)
         opacity = float(np.clip(8 / np.sqrt(len(phrases)), 0.1, 0.7))
-        axes.scatter(phrases[predictor], phrases["logit"], 9, GREY, alpha=opacity, linewidths=0)
+        axes.scatter(phrases[predictor], phrases["logit"], 7, GREY, alpha=opacity, linewidths=0)
         axes.fill_between(
             curve["x"], curve["q2.5"], curve["q97.5"], color=ink, alpha=0.25, linewidth=0
         )
         axes.plot(curve["x"], curve["mean"], color=ink)
         axes.set(xlabel=_AXIS_NAMES[predictor], ylabel=evidence.wording.axis)
 
-    return _by_predictor(evidence, "curves", draw)
+    def share(stacks: list[list[Axes]]) -> None:
+        _in_logits(stacks)
+        for row in zip(*stacks, strict=True):
+            canvas.share_x(row)
+
+    return _by_predictor(evidence, "curves", draw, share)
 
 
 def surfaces(evidence: Evidence) -> Figure | None:
-    def draw(axes: Axes, _key: Key, predictor: str, rows: pd.DataFrame, _ink: str) -> None:
-        grid = rows.pivot_table(index="x", columns="layer", values="fit")
-        mesh = axes.pcolormesh(
-            grid.columns, grid.index, grid.to_numpy(), cmap="viridis", rasterized=True
-        )
-        axes.figure.colorbar(mesh, ax=axes, label=evidence.wording.axis)
+    """Layers differ far more than phrases do, so each layer's own level is taken away."""
+    noise: dict[Axes, float] = {}
+
+    def draw(axes: Axes, key: Key, predictor: str, rows: pd.DataFrame, _ink: str) -> None:
+        fits = rows.pivot_table(index="x", columns="layer", values="fit")
+        median = evidence.table("phrases", key)[predictor].median()
+        effect = fits - [np.interp(median, fits.index, fits[layer]) for layer in fits]
+        axes.pcolormesh(fits.columns, fits.index, effect.to_numpy(), cmap="RdBu_r", rasterized=True)
+        compared = evidence.table("contrasts", key).query("predictor == @predictor")
+        for percentile in compared[["x10", "x90"]].iloc[0]:
+            axes.axhline(percentile, color="black", linewidth=0.6, linestyle=":")
+        noise[axes] = compared["se"].max()
         axes.set_ylabel(_AXIS_NAMES[predictor])
         canvas.layer_axis(axes)
 
-    return _by_predictor(evidence, "surfaces", draw)
+    def share(stacks: list[list[Axes]]) -> None:
+        label = f"{evidence.wording.axis}, less the median phrase's"
+        for stack in stacks:
+            least = _ERRORS_TO_FULL_COLOUR * max(noise.get(axes, 0) for axes in stack)
+            canvas.share_colours(stack, label, least)
+        for row in zip(*stacks, strict=True):
+            canvas.share_y(row)
+
+    return _by_predictor(evidence, "surfaces", draw, share)
 
 
 def contrasts(evidence: Evidence) -> Figure | None:
@@ -87,7 +121,7 @@ def contrasts(evidence: Evidence) -> Figure | None:
         canvas.layer_axis(axes)
         canvas.zero_line(axes)
 
-    return _by_predictor(evidence, "contrasts", draw)
+    return _by_predictor(evidence, "contrasts", draw, _in_logits)
 
 
 def slopes(evidence: Evidence) -> Figure | None:
@@ -107,7 +141,7 @@ def slopes(evidence: Evidence) -> Figure | None:
                 label="untrained twin",
             )
 
-    return _by_predictor(evidence, "effects", draw, "term")
+    return _by_predictor(evidence, "effects", draw, _in_sds, "term")
 
 
 def differences(evidence: Evidence) -> Figure | None:
@@ -115,7 +149,7 @@ def differences(evidence: Evidence) -> Figure | None:
         _band_by_layer(axes, rows, ink)
         axes.set_ylabel(f"Trained − untrained,\n{PREDICTORS[predictor]} (SDs)")
 
-    return _by_predictor(evidence, "differences", draw, "term")
+    return _by_predictor(evidence, "differences", draw, _in_sds, "term")
 
 
 def _band_by_layer(
@@ -139,13 +173,14 @@ def accuracy(evidence: Evidence) -> Figure | None:
             if not rows.empty:
                 means = rows[rows["variant"] == "none"].groupby("layer")["accuracy"].mean()
                 style, label = ("o-", "model") if control == "none" else (".:", control)
-                axes.plot(means.index, means, style, color=colour(index), label=label, markersize=4)
+                axes.plot(means.index, means, style, color=colour(index), label=label, markersize=3)
         for value in evidence.controls_of("probes", key, "acoustic")["accuracy"]:
             axes.axhline(value, color=GREY, linestyle="--", linewidth=1, label="log-mel frames")
-        axes.set(ylabel="Accuracy", ylim=(min(0.4, axes.get_ylim()[0]), 1.02))
+        axes.set_ylabel("Accuracy")
         canvas.layer_axis(axes)
-    canvas.legend(figure)
-    return figure
+    canvas.share_y(chain(*stacks))
+    axes.set_ylim(min(0.4, axes.get_ylim()[0]), 1.02)
+    return canvas.finish(figure)
 
 
 def boundaries(evidence: Evidence) -> Figure | None:
@@ -158,7 +193,8 @@ def boundaries(evidence: Evidence) -> Figure | None:
     }
     if not varied:
         return None
-    figure, stacks = canvas.panels([evidence.name(key) for key in varied], len(PREDICTORS))
+    titles = [evidence.name(key) for key in varied]
+    figure, stacks = canvas.panels(titles, len(PREDICTORS), inches=2.2, per_row=2)
     for rows, stack in zip(varied.values(), stacks, strict=True):
         for index, (predictor, axes) in enumerate(zip(PREDICTORS, stack, strict=True)):
             picked = rows[rows["term"] == predictor].iloc[::-1]
@@ -167,7 +203,8 @@ def boundaries(evidence: Evidence) -> Figure | None:
             axes.plot(picked["mean"], names, "o", color=colour(index), markersize=4)
             axes.axvline(0, color=GREY, linewidth=0.6)
             axes.set_xlabel(f"Slope of {PREDICTORS[predictor]}")
-    return figure
+        canvas.share_x(stack)
+    return canvas.finish(figure)
 
 
 def views(evidence: Evidence) -> Figure | None:
@@ -181,7 +218,11 @@ def views(evidence: Evidence) -> Figure | None:
         opacity = float(np.clip(10 / np.sqrt(len(x)), 0.05, 0.7))
         axes.scatter(x, y, 8, colour(0), alpha=opacity, linewidths=0, rasterized=True)
         axes.set(xlabel=evidence.name(first), ylabel=evidence.name(second))
-    return figure
+    return canvas.finish(figure)
+
+
+def profile(evidence: Evidence) -> Figure | None:
+    return profile_figure(evidence.table("layers")) if evidence.profile.tables else None
 
 
 _CAPTIONS: dict[Callable[[Evidence], Figure | None], str] = {
@@ -209,7 +250,11 @@ _CAPTIONS: dict[Callable[[Evidence], Figure | None], str] = {
         "The trained model's slope less its untrained twins', with 95% intervals that allow for"
         " the variation between twins."
     ),
-    surfaces: "The GAM's surface, without random effects.",
+    surfaces: (
+        "The GAM's {outcome}, less its value at the predictor's median in the same layer. Blue is"
+        " lower, and red higher. Beyond the dotted lines, the 10th and 90th percentiles, it rests"
+        " on few data."
+    ),
     contrasts: (
         "The GAM's {outcome} at the 90th less the 10th percentile of each predictor, with 80% and"
         " 95% bands."
@@ -217,6 +262,7 @@ _CAPTIONS: dict[Callable[[Evidence], Figure | None], str] = {
     accuracy: ("{accuracy}. High accuracy alone says nothing about storage."),
     boundaries: "Last-layer slopes with 95% intervals, under other word boundaries and pooling.",
     views: "The last-layer {outcome} of the same items in two views. Each point is one item.",
+    profile: f"How well each label can be read from each layer of the encoder. {BANDS}",
 }
 
 

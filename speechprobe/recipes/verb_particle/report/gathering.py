@@ -11,6 +11,7 @@ from corpora.units.patterns import Pattern
 from speechprobe.engine.fidelity import window_caution
 from speechprobe.keys import Key
 from speechprobe.recipes.verb_particle.construction import wording_of
+from speechprobe.recipes.verb_particle.folder.profile import Profile
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.recipes.verb_particle.report.methods import write_methods
 from speechprobe.recipes.verb_particle.settings import StudySettings
@@ -38,6 +39,7 @@ def gather_evidence(
     logits: Logits | None,
     outdated: Sequence[Key] = (),
     commit: str | None = None,
+    profile: Profile | None = None,
 ) -> Evidence:
     """`logits` is None for the user's own table. `outdated` results were made from other items."""
     wording, is_sample = wording_of(_pattern_of(settings, tables)), settings.corpus == SAMPLE
@@ -56,6 +58,7 @@ def gather_evidence(
         ],
         tokens_seen=logits.tokens_seen if logits else {},
         items=logits.sample.items if logits else pd.DataFrame(),
+        profile=profile or Profile(),
     )
 
 

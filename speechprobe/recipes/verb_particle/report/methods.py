@@ -18,6 +18,8 @@ from speechprobe.recipes.verb_particle.statistics.joining import Logits
 from speechprobe.recipes.verb_particle.verdict.slopes import ONE_OPENING
 from speechprobe.stats.permutation import PERMUTATIONS
 
+_CR2 = "CR2, with Satterthwaite's degrees of freedom; Bell and McCaffrey, 2002"
+_WAV2VEC2 = "wav2vec2-base-960h (Baevski et al., 2020)"
 _PROBE = (
     "At each layer, a logistic regression (L2, C = 1, standardised features) was trained to tell"
     " positives from negatives, and its decision function on the test items was the outcome."
@@ -29,22 +31,22 @@ _SIMILARITY = (
 )
 _ONE_PHRASE = (
     "At each layer we took the mean logit in the phrase less the mean elsewhere, with errors"
-    " clustered by recording or document, or by segment if there were few (CR2, with"
-    " Satterthwaite's degrees of freedom). The interval does not include retraining the probe."
+    f" clustered by recording or document, or by segment if there were few ({_CR2}). The interval"
+    " does not include retraining the probe."
 )
 _PRIORS = {"paper": "Normal(0, 1) priors", "scaled": "normal priors as wide as the outcome's SD"}
 _LETTER_EDGES = "with edges at set distances from each word's first and last letter"
 _ALIGNERS = {
     "ctc": (
-        "by CTC forced alignment with wav2vec2-base-960h, allowing for unwritten speech and"
+        f"by CTC forced alignment with {_WAV2VEC2}, allowing for unwritten speech and"
         " unspoken words, with edges placed by speechprobe's phone model; a word was used only if"
         " its time was more likely right than wrong"
     ),
-    "whisperx": "with WhisperX and wav2vec2-base-960h",
+    "whisperx": f"with WhisperX (Bain et al., 2023) and {_WAV2VEC2}",
     "letters": "by CTC forced alignment with {model}, {edges}",
     "romanised": (
-        "by CTC forced alignment of romanised text (uroman; Hermjakob, May and Knight, 2018) with"
-        " wav2vec2-base-960h, a model trained on English alone, {edges}"
+        "by CTC forced alignment of romanised text (uroman; Hermjakob et al., 2018) with"
+        f" {_WAV2VEC2}, a model trained on English alone, {{edges}}"
     ),
 }
 
@@ -78,7 +80,8 @@ def write_methods(
         [_ONE_PHRASE] if wording.is_one_phrase else _statistics(settings, wording, tables, results)
     )
     version = f"All was computed with speechprobe {__version__} and seed {settings.seed}."
-    return " ".join([*sentences, *statistics, version])
+    design = "The design is after Houghton et al. (2026)."
+    return " ".join([design, *sentences, *statistics, version])
 
 
 def _word_times(settings: StudySettings, sample: KeptSample) -> Iterator[str]:
@@ -132,7 +135,8 @@ def _counts(logits: Logits) -> Iterator[str]:
         sources.setdefault(counts.description, []).append(model)
     for description, models in sources.items():
         whose = f" for {_joined(Path(model).name for model in models)}" if len(sources) > 1 else ""
-        yield f"Counts{whose} came from {description}."
+        credit = " (Liu et al., 2024)" * description.startswith("infini-gram")
+        yield f"Counts{whose} came from {description}{credit}."
 
 
 def _statistics(
@@ -147,21 +151,22 @@ def _statistics(
         yield (
             f"We fitted {_joined(others['formula'])} by maximum likelihood, with z-scored numeric"
             " predictors: REML with Satterthwaite's degrees of freedom for a Gaussian outcome, and"
-            " the Laplace approximation with Wald intervals for a binomial one."
+            " the Laplace approximation with Wald intervals for a binomial one (after Bates et al.,"
+            " 2015, and Kuznetsova et al., 2017)."
         )
     if len(effects := fitted[fitted["method"] == "Bayesian"]):
         yield (
             f"We fitted {_joined(effects['formula'])} as Bayesian mixed models, with z-scored"
-            f" numeric predictors, {_PRIORS[settings.prior]} on slopes and brms's default priors"
-            f" otherwise (largest R-hat {effects['rhat'].max():.3f}, smallest effective sample size"
-            f" {effects['ess'].min():,.0f})."
+            f" numeric predictors, {_PRIORS[settings.prior]} on slopes, and otherwise the default"
+            f" priors of brms (Bürkner, 2017). The largest R-hat was {effects['rhat'].max():.3f},"
+            f" and the smallest effective sample size {effects['ess'].min():,.0f}."
         )
     if "verdicts" in tables:
         yield from _verdict(tables["verdicts"], wording)
     if "smooths" in tables:
         yield (
             "Across layers, we fitted logit ~ te(x, layer) + s(phrase, bs = “re”) by REML for each"
-            " predictor."
+            " predictor (Wood, 2017)."
         )
     if controls := list(_controls(tables, results, wording)):
         yield f"The controls were {_joined(controls)}."
@@ -180,8 +185,8 @@ def _verdict(verdicts: pd.DataFrame, wording: Wording) -> Iterator[str]:
     widened = f", widened by the variance between {counts} probes retrained on bootstrap samples"
     yield (
         "Conclusions rest on the last layer's REML slopes, with errors clustered by"
-        f" {wording.cluster}{' lemma' * (wording.cluster == 'verb')} (CR2, with Satterthwaite's"
-        f" degrees of freedom){widened if counts else ''}."
+        f" {wording.cluster}{' lemma' * (wording.cluster == 'verb')} ({_CR2})"
+        f"{widened if counts else ''}."
     )
     if ONE_OPENING in set(verdicts["reason"]):
         yield f"They are slopes of frequency alone, since {ONE_OPENING}."
@@ -210,7 +215,8 @@ def _controls(tables: Tables, results: Sequence[Result], wording: Wording) -> It
     if "acoustic" in names:
         yield f"{'a probe' if wording.has_probe else 'similarity'} on log-mel frames"
     if "permuted" in names:
-        yield f"a permutation test with {PERMUTATIONS:,} sign flips of each cluster's residuals"
+        flips = f"{PERMUTATIONS:,} sign flips of each cluster's residuals"
+        yield f"a permutation test with {flips} (Winkler et al., 2014)"
     yield from (f"a refit with counts from {source}" for source in names.get("counts", ()))
 
 

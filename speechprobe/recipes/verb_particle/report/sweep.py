@@ -1,5 +1,7 @@
 """The figure and table of a sweep over checkpoints."""
 
+from itertools import chain
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -40,8 +42,8 @@ def sweep(evidence: Evidence) -> Figure | None:
             axes.set_ylabel(
                 f"Slope of {PREDICTORS[predictor]}\n(SDs of the {evidence.wording.outcome})"
             )
-    canvas.legend(figure)
-    return figure
+    canvas.share_y(chain(*stacks))
+    return canvas.finish(figure)
 
 
 def _draw_layers(axes: Axes, rows: pd.DataFrame) -> None:
@@ -55,7 +57,7 @@ def _draw_layers(axes: Axes, rows: pd.DataFrame) -> None:
             line["mean"],
             ".-" if len(line) <= _MAX_MARKED_CHECKPOINTS else "-",
             color=ink,
-            linewidth=2 if layer == last else 1,
+            linewidth=1.6 if layer == last else 0.8,
             label=f"layer {layer}" if is_named else None,
         )
         if layer == last:

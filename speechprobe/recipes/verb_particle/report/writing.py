@@ -19,41 +19,37 @@ from speechprobe.recipes.verb_particle.report.tables import (
 from speechprobe.report.behaviour.figures import draw_behaviour
 from speechprobe.report.behaviour.tables import describe_behaviour, tabulate_behaviour
 from speechprobe.report.page import write_page
+from speechprobe.report.peaks import peak_table
 
 
 def write_report(evidence: Evidence, folder: Path, cores: Cores) -> list[Path]:
     """Returns the files written, the page first."""
     tables = [*build_tables(evidence), *tabulate_behaviour(evidence.tables)]
     tables += filter(None, [behaviour_verdict_table(evidence)])
-    drawn = (
+    tables += [peak_table(**evidence.profile.tables)] if evidence.profile.tables else []
+    pictures = (
         *draw_figures(evidence, folder / "figures", cores),
         *draw_behaviour(evidence.tables, folder / "figures"),
         *draw_behaviour_verdicts(evidence, folder / "figures"),
     )
-    pictures = {picture.name: picture for picture in drawn}
     items = evidence.items.set_index("item") if evidence.is_speech else evidence.items
     clips = {
         place: clip
         for place, item in evidence.typical_items().items()
         if (clip := draw_clip(items.loc[[item]].iloc[0], folder))
     }
-    page = write_page(
+    written = write_page(
         Path(__file__).parent / "templates" / "study.html",
         folder,
         tables,
+        pictures,
         evidence=evidence,
         wording=evidence.wording,
         findings=state_findings(evidence),
         problems=list_problems(evidence),
         formulas=formula_names(evidence),
-        pictures=pictures,
         clips=clips,
         behaviour=describe_behaviour(evidence.tables),
         extremes={key: evidence.extreme_phrases(key) for key in evidence.featured},
     )
-    names = [
-        *(f"figures/{name}.{suffix}" for name in pictures for suffix in ("png", "pdf")),
-        *(f"tables/{table.name}.tex" for table in tables),
-        *(clip.spectrogram for clip in clips.values()),
-    ]
-    return [page, *(folder / name for name in names)]
+    return [*written, *(folder / clip.spectrogram for clip in clips.values())]

@@ -4,11 +4,10 @@ from importlib.util import find_spec
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 import speechprobe
 from speechprobe.models.whisper.base import WhisperBase
-from tests.conftest import require
+from tests.support.browser import PHONE, browser_page, overflowing
 from tests.support.builders import forbid_models
 
 pytestmark = pytest.mark.online
@@ -33,7 +32,7 @@ def finished(tmp_path_factory, speech_corpus, small_whisper, small_lm):
     formula = ["logit ~ freq + speech_rate + (1|phrase) + (1|speaker)", f"logit ~ {SCRIPT}"]
     views = {"model": [small_whisper, small_lm], "component": ["decoder", "text"]}
     with pytest.raises(speechprobe.InputError, match="could not be fitted, and is not remembered"):
-        speechprobe.run(out=folder / "run", formula=formula, **views)
+        speechprobe.run(out=folder / "run", formula=formula, layer_profile=True, **views)
     return speechprobe.Results(folder / "run")
 
 
@@ -56,6 +55,13 @@ def test_one_word_has_three_views_and_its_covariates(finished):
     np.testing.assert_allclose(logits["duration"], items["end"] - items["start"])
     assert {"duration", "speech_rate", "speaker_sd"} <= set(finished.table("effects")["term"])
     assert "acoustic" in set(finished.table("probes")["control"])
+
+
+def test_without_phones_the_layer_profile_is_of_words(finished):
+    layers = finished.table("layers").query("control == 'none'")
+    assert set(layers["component"] + " " + layers["unit"]) == {"encoder word"}
+    assert set(layers["label"]) == {"duration", "speaker", "f0"}
+    assert "too few speakers to hold out" in (finished.folder / "report.html").read_text("utf-8")
 
 
 def test_the_unshifted_variant_is_the_ordinary_run(finished):
@@ -84,6 +90,7 @@ def test_a_corrected_textgrid_renews_only_its_own_vectors(
 
     monkeypatch.setattr(WhisperBase, "prepare", spy)
     settings = {"model": small_whisper, "control": "none", "boundary_analysis": False}
+    settings["layer_profile"] = False
     results = speechprobe.run(until="probe", out=copy, aligner=copy / "textgrids", **settings)
     assert read == [item["item"]]
     assert results.table("items").set_index("item")["start"][item["item"]] == pytest.approx(
@@ -136,15 +143,10 @@ def test_whisperx_takes_the_place_of_our_aligner_in_a_run(shared):
     assert 0.01 < (theirs["start"] - ours["start"]).abs().median() < 0.1
 
 
-@pytest.mark.parametrize("width", [1280, 375])
+@pytest.mark.parametrize("width", [1280, PHONE])
 def test_the_report_works_offline_in_a_browser(finished, width):
-    require(chromium := shutil.which("chromium"), "Chromium")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=chromium, args=quiet) as browser,
-    ):
-        page, requests, errors = browser.new_page(viewport={"width": width, "height": 800}), [], []
+    requests, errors = [], []
+    with browser_page(width) as page:
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))
         page.goto((finished.folder / "report.html").as_uri())
@@ -153,14 +155,15 @@ def test_the_report_works_offline_in_a_browser(finished, width):
         assert page.locator("h2").first.inner_text() == "The question"
         assert page.locator(".finding").count() == 3
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert overflowing(page) == []
+        assert "Houghton, Z. N." in page.inner_text(".references")
         play = "a => new Promise(done => { a.onloadedmetadata = () => done(a.duration); a.load() })"
         assert 0.5 < page.locator("audio").first.evaluate(play) < 3
     assert not errors
     assert all(url.startswith(("file:", "data:")) for url in requests)
     assert "data:audio" not in (finished.folder / "report.html").read_text("utf-8")
     names = {"effects", "slopes", "surfaces", "contrasts", "accuracy", "boundaries", "views"}
-    names |= {"verdict"}
+    names |= {"verdict", "profile"}
     assert {file.name for file in (finished.folder / "figures").iterdir()} == {
         f"{n}.{s}" for n in names for s in ("png", "pdf")
     }
