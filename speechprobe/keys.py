@@ -1,5 +1,8 @@
 """All that tells one set of results from another. Statistics never pool across keys."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,3 +67,31 @@ def read_key_column(cells: pd.Series, path: Path) -> pd.Series:
         return read_numbers(cells, path, whole=True).fillna(0).astype(int)
     labels = cells if cells.name in ("model", "revision") else cells.str.lower()
     return labels.mask(is_missing(cells), getattr(default_key(path), str(cells.name)))
+
+
+def short_revision(revision: str) -> str:
+    """A hash is cut. A name is not, since the steps of a sweep may differ in their last digit."""
+    return revision[:12] if re.fullmatch(r"[0-9a-f]{16,}", revision) else revision
+
+
+def checkpoint_names(checkpoints: Iterable[tuple[str, str]]) -> dict[tuple[str, str], str]:
+    """By model and revision, the shortest name that tells each from the others."""
+    distinct = list(dict.fromkeys(checkpoints))
+    revisions = Counter(model for model, _ in distinct)
+    namesakes = Counter(Path(model).name for model in revisions)
+    names = {}
+    for model, revision in distinct:
+        name = Path(model).name if namesakes[Path(model).name] == 1 else model
+        is_swept = revisions[model] > 1
+        names[model, revision] = f"{name} at {short_revision(revision)}" if is_swept else name
+    return names
+
+
+def view_names(rows: pd.DataFrame) -> list[str]:
+    """The name of each row's checkpoint, and its component if it is a speech model's."""
+    views = list(zip(rows["model"], rows["revision"], rows["component"], strict=True))
+    names = checkpoint_names(view[:2] for view in views)
+    return [
+        names[model, revision] + f" {component}" * (component in ("encoder", "decoder"))
+        for model, revision, component in views
+    ]

@@ -81,6 +81,11 @@ def fixed(values: pd.Series, digits: int = 2) -> list[str]:
     return ["" if pd.isna(value) else f"{value:,.{digits}f}" for value in values]
 
 
+def extent(values: pd.Series, spec: str = ",") -> str:
+    """The least and the greatest value, as "1 to 5", or once if they read the same."""
+    return " to ".join(dict.fromkeys(format(end, spec) for end in (values.min(), values.max())))
+
+
 def p_values(values: pd.Series) -> list[str]:
     return ["<0.001" if value < 0.001 else f"{value:.3f}" for value in values]
 

@@ -1,12 +1,11 @@
 """The layer profile: each label's score at each layer, beside its baselines."""
 
-from pathlib import PurePosixPath
-
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from speechprobe.keys import checkpoint_names
 from speechprobe.report.canvas import GREY, colour, finish, marker, panels
 
 MODEL_COLUMNS = ["model", "revision", "component"]
@@ -25,14 +24,12 @@ _LOWEST_SHOWN, _BAND_SHOWN = -1, 0.2  # an R² has no floor, nor has its interva
 def model_names(table: pd.DataFrame) -> dict[tuple[str, ...], str]:
     """By MODEL_COLUMNS, the shortest name that tells each model in a table from the others."""
     keys = list(table[MODEL_COLUMNS].drop_duplicates().itertuples(index=False, name=None))
-    short = {model: PurePosixPath(model).name for model, _, _ in keys}
+    checkpoints = checkpoint_names(key[:2] for key in keys)
     names: dict[tuple[str, ...], str] = {}
     for model, revision, component in keys:
-        its = [key for key in keys if key[0] == model]
-        parts = [short[model] if [*short.values()].count(short[model]) == 1 else model]
-        parts += [revision] * any(key[1] != revision for key in its)
-        parts += [component] * (component == "decoder" or any(key[2] != component for key in its))
-        names[model, revision, component] = " ".join(parts)
+        has_others = any(key[0] == model and key[2] != component for key in keys)
+        suffix = f" {component}" if component == "decoder" or has_others else ""
+        names[model, revision, component] = checkpoints[model, revision] + suffix
     return names
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from speechprobe import __version__
+from speechprobe.keys import short_revision
 from speechprobe.recipes.layers.planning import is_of_phones
 from speechprobe.recipes.layers.settings import LayerSettings
 from speechprobe.report.probe_methods import describe_probes
@@ -21,7 +22,8 @@ def methods(
     is_imported = is_timed and all(segment.alignment.is_imported for segment in units["source"])
     models = similarity[["model_a", "revision_a"]].drop_duplicates().itertuples(index=False)
     named = ", ".join(
-        f"{model} (revision {revision[:12]}, {dtypes[model]})" for model, revision in models
+        f"{model} (revision {short_revision(revision)}, {dtypes[model]})"
+        for model, revision in models
     )
     components, kind = set(similarity["component_a"]), "phone" if is_of_phones(settings) else "word"
     times = "the user's own" if is_imported else "from forced alignment"

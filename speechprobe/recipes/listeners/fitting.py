@@ -16,7 +16,7 @@ from corpora.ledger import Ledger
 from corpora.responses.trials import Trials
 from speechprobe.engine.progress import tracked
 from speechprobe.engine.store import RecordStore, Store
-from speechprobe.keys import KEY_COLUMNS, NONE, Key, keys_of
+from speechprobe.keys import KEY_COLUMNS, NONE, Key, keys_of, short_revision
 from speechprobe.recipes.listeners.columns import Columns, read_columns
 from speechprobe.recipes.listeners.items import ScoredItems
 from speechprobe.recipes.listeners.settings import ListenerSettings
@@ -198,7 +198,7 @@ def _short_names(keys: list[Key]) -> dict[Key, str]:
         alike = [other for other in namesakes if other.control == key.control]
         parts = [
             key.model if differs("model", namesakes) else Path(key.model).name,
-            key.revision[:12] if differs("revision", alike) else NONE,
+            short_revision(key.revision) if differs("revision", alike) else NONE,
             key.component if key.component not in ("text", key.control) else NONE,
             key.experiment if differs("experiment", keys) else NONE,
             key.control,

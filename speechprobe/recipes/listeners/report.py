@@ -9,6 +9,7 @@ import pandas as pd
 from corpora.ledger import Ledger
 from corpora.responses.trials import Trials
 from speechprobe import __version__
+from speechprobe.keys import short_revision
 from speechprobe.recipes.listeners.fitting import IN_TRAINING, Fitted
 from speechprobe.recipes.listeners.summary import (
     by_formula,
@@ -18,7 +19,7 @@ from speechprobe.recipes.listeners.summary import (
     unit_of,
 )
 from speechprobe.report import canvas
-from speechprobe.report.page import Picture, funnel_table, write_page
+from speechprobe.report.page import Picture, extent, funnel_table, write_page
 from speechprobe.runs.outputs import funnel_of
 
 _MOST_PANELS = 8
@@ -78,7 +79,8 @@ def _figure(number: int, formula: str, effects: pd.DataFrame, folder: Path) -> P
 def _methods(fitted: Fitted, trials: Trials | None) -> Iterator[str]:
     models = fitted.effects[["model", "revision"]].drop_duplicates().itertuples(index=False)
     named = [
-        m if revision == "none" else f"{m} (revision {revision[:12]})" for m, revision in models
+        m if revision == "none" else f"{m} (revision {short_revision(revision)})"
+        for m, revision in models
     ]
     yield f"We took the probes' logits for each item at each layer of {', '.join(named)}."
     if trials:
@@ -91,9 +93,9 @@ def _methods(fitted: Fitted, trials: Trials | None) -> Iterator[str]:
     elif fitted.effects["rows_in_training"].any():
         yield "Items that were in the probe's training set were kept."
     for _, formula, effects in by_formula(fitted):
-        used = f"{_span(effects['rows'])} trials of " if trials else ""
+        used = f"{extent(effects['rows'])} trials of " if trials else ""
         methods = " or ".join(_METHODS[method] for method in effects["method"].unique())
-        yield f"We fitted {formula} to {used}{_span(effects['items'])} items, as {methods}."
+        yield f"We fitted {formula} to {used}{extent(effects['items'])} items, as {methods}."
     yield (
         "Each layer of each model was fitted apart. Numeric predictors were z-scored over the rows"
         " of a fit, and factors were treatment-coded. The last layer is the main test; over layers,"
@@ -106,7 +108,3 @@ def _methods(fitted: Fitted, trials: Trials | None) -> Iterator[str]:
         + f" and mixedlm {metadata.version('mixedlm')}" * bool(is_linear)
         + ". The probes that speechprobe trains follow Houghton et al. (2026)."
     )
-
-
-def _span(counts: pd.Series) -> str:
-    return " to ".join(dict.fromkeys(f"{count:,}" for count in (counts.min(), counts.max())))

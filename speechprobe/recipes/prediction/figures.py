@@ -1,7 +1,7 @@
 """The figures of a prediction run: fit against model size, and against layer."""
 
 from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 
 from speechprobe.analyses.encoding.scaling import QUANTITIES, last_layers
+from speechprobe.keys import view_names
 from speechprobe.report import canvas
 from speechprobe.report.page import Picture
 
@@ -23,14 +24,6 @@ _AXES = {
 }
 
 
-def names_of(rows: pd.DataFrame) -> list[str]:
-    short = rows["model"].map(lambda model: PurePath(model).name)
-    short = short.where(rows.groupby(short)["model"].transform("nunique") == 1, rows["model"])
-    is_swept = rows.groupby("model")["revision"].transform("nunique") > 1
-    short = short.where(~is_swept, short + " at " + rows["revision"])
-    return list(short.where(rows["component"] == "text", short + " " + rows["component"]))
-
-
 def draw_figures(points: pd.DataFrame, slopes: pd.DataFrame, folder: Path) -> Iterator[Picture]:
     """`points` are the contributions, and the gains as one more quantity."""
     last = last_layers(points)
@@ -41,7 +34,7 @@ def draw_figures(points: pd.DataFrame, slopes: pd.DataFrame, folder: Path) -> It
 
 
 def _by_layer(points: pd.DataFrame, folder: Path) -> Iterator[Picture]:
-    points = points.assign(name=names_of(points))
+    points = points.assign(name=view_names(points))
     labels = list(dict.fromkeys(_AXES[name] for name in _AXES if name in set(points["quantity"])))
     for number, (names, rows) in enumerate(points.groupby(["dataset", "measure"], sort=False), 1):
         models = list(rows.groupby("name", sort=False))

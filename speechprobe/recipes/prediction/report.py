@@ -10,9 +10,10 @@ from speechprobe.analyses.encoding.scaling import (
     QUANTITIES,
     last_layers,
 )
-from speechprobe.recipes.prediction.figures import ESTIMATORS, draw_figures, names_of
+from speechprobe.keys import view_names
+from speechprobe.recipes.prediction.figures import ESTIMATORS, draw_figures
 from speechprobe.report import canvas
-from speechprobe.report.page import Table, fixed, funnel_table, interval, write_page
+from speechprobe.report.page import Table, extent, fixed, funnel_table, interval, write_page
 
 
 def result_tables(contributions: pd.DataFrame, gains: pd.DataFrame) -> list[Table]:
@@ -22,7 +23,7 @@ def result_tables(contributions: pd.DataFrame, gains: pd.DataFrame) -> list[Tabl
 
 
 def _scores_table(contributions: pd.DataFrame) -> Table:
-    rows = contributions.assign(name=names_of(contributions), text=fixed(contributions["r"], 3))
+    rows = contributions.assign(name=view_names(contributions), text=fixed(contributions["r"], 3))
     is_difference = rows["quantity"] == "contribution"
     bounds = pd.Series(interval(rows, digits=3), rows.index)
     rows["text"] = rows["text"].mask(is_difference, rows["text"] + " " + bounds)
@@ -41,7 +42,7 @@ def _scores_table(contributions: pd.DataFrame) -> Table:
 
 
 def _gains_table(gains: pd.DataFrame) -> Table:
-    rows = gains.assign(name=names_of(gains)).sort_values([*CONDITION, "parameters", "name"])
+    rows = gains.assign(name=view_names(gains)).sort_values([*CONDITION, "parameters", "name"])
     rows = rows.reset_index(drop=True)
     cells = {
         "Data": rows["dataset"] + ", " + rows["measure"],
@@ -79,7 +80,7 @@ def _findings(points: pd.DataFrame, slopes: pd.DataFrame) -> dict[str, list[str]
         trained, contributions, gains = (
             rows[rows["quantity"] == name] for name in ("trained", "contribution", "gain")
         )
-        text = f"By {ESTIMATORS[str(estimator)]}, r is {_span(trained['r'])}."
+        text = f"By {ESTIMATORS[str(estimator)]}, r is {extent(trained['r'], '.3f')}."
         if contributions.empty:
             text += " No untrained twin was run, so none of it can be credited to training."
         else:
@@ -95,8 +96,8 @@ def _findings(points: pd.DataFrame, slopes: pd.DataFrame) -> dict[str, list[str]
             )
         if not gains.empty:
             text += (
-                f" With no model, the strong baseline scores {_span(gains['r_baseline'])}. Adding"
-                f" the vectors changes that by {_differences(gains)}."
+                f" With no model, the strong baseline scores {extent(gains['r_baseline'], '.3f')}."
+                f" Adding the vectors changes that by {_differences(gains)}."
             )
         part = "" if component == "text" else f": the {component}'s last layer"
         findings.setdefault(f"{dataset}, {measure}{part}", []).append(text)
@@ -107,18 +108,12 @@ def _differences(rows: pd.DataFrame) -> str:
     above, below = (rows["q2.5"] > 0).sum(), (rows["q97.5"] < 0).sum()
     if len(rows) > 1:
         return (
-            f"{_span(rows['r'], '+')}; the 95% interval is above zero for {above} and below it for"
-            f" {below} of {len(rows)} models"
+            f"{extent(rows['r'], '+.3f')}; the 95% interval is above zero for {above} and below it"
+            f" for {below} of {len(rows)} models"
         )
     [bounds] = interval(rows, digits=3)
     doubt = "" if above or below else ", which cannot be told from zero"
-    return f"{_span(rows['r'], '+')}, 95% interval {bounds}{doubt}"
-
-
-def _span(values: pd.Series, sign: str = "") -> str:
-    return " to ".join(
-        dict.fromkeys(f"{value:{sign}.3f}" for value in (values.min(), values.max()))
-    )
+    return f"{extent(rows['r'], '+.3f')}, 95% interval {bounds}{doubt}"
 
 
 def write_prediction_report(

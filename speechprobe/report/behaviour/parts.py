@@ -1,9 +1,10 @@
 """The kinds of result, and the rows and names that each one shows."""
 
 from collections.abc import Mapping
-from pathlib import PurePath
 
 import pandas as pd
+
+from speechprobe.keys import view_names
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -19,19 +20,7 @@ def rows_of(tables: Tables, name: str, kind: str) -> pd.DataFrame:
         return rows
     is_kind = rows.filter(["edit", "result"]).eq(kind).any(axis=1) | (name == kind)
     rows = rows[is_kind & (rows["control"] == "none")]
-    return rows.assign(view=views_of(rows))
-
-
-def views_of(rows: pd.DataFrame) -> list[str]:
-    """Each row's model and component, as short as tells them apart."""
-    models = rows[["model", "revision"]].drop_duplicates()["model"]
-    short = pd.Series([PurePath(model).name for model in models.unique()])
-    views = []
-    for model, revision, component in rows[["model", "revision", "component"]].to_numpy():
-        parts = [model if (short == PurePath(model).name).sum() > 1 else PurePath(model).name]
-        parts += [f"at {revision[:16]}"] * int((models == model).sum() > 1)
-        views.append(" ".join(parts + [component] * (component in ("encoder", "decoder"))))
-    return views
+    return rows.assign(view=view_names(rows))
 
 
 def word_at(at: str) -> str:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from speechprobe.report.behaviour.parts import KINDS, LENSES, Tables, rows_of, views_of, word_at
+from speechprobe.keys import view_names
+from speechprobe.report.behaviour.parts import KINDS, LENSES, Tables, rows_of, word_at
 from speechprobe.report.page import Table, fixed
 
 _TITLES = {
@@ -101,7 +102,7 @@ def tabulate_behaviour(tables: Tables) -> list[Table]:
     if FITS in tables and "kind" in tables[FITS]:
         rows = tables[FITS].query("control == 'none' and kind == 'fixed'")
         rows = rows[~rows.filter(["baseline"]).isin(["elsewhere", "random"]).any(axis=1)]
-        if not (rows := rows.assign(view=views_of(rows))).empty:
+        if not (rows := rows.assign(view=view_names(rows))).empty:
             cells = _labels(rows) | {"Formula": rows["formula"], "Term": rows["term"]}
             cells["Estimate"] = _estimates(rows, "mean", "q2.5", "q97.5")
             found.append(Table(FITS, "Fixed effects, with 95% intervals.", pd.DataFrame(cells)))

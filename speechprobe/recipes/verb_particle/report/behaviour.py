@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from speechprobe.keys import view_names
 from speechprobe.recipes.verb_particle.report.controls import forest
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
 from speechprobe.report import canvas
-from speechprobe.report.behaviour.parts import views_of, word_at
+from speechprobe.report.behaviour.parts import word_at
 from speechprobe.report.page import Picture, Table, fixed, interval
 
 NAME = "behaviour_verdicts"
@@ -21,7 +22,7 @@ def behaviour_verdict_table(evidence: Evidence) -> Table | None:
     if (rows := evidence.table(NAME)).empty:
         return None
     cells = {
-        "Model": views_of(rows),
+        "Model": view_names(rows),
         "Outcome": [_outcome(row, evidence) for _, row in rows.iterrows()],
         "Term": rows["term"],
         "Verdict": rows["verdict"],
@@ -41,7 +42,7 @@ def draw_behaviour_verdicts(evidence: Evidence, folder: Path) -> Iterator[Pictur
     if verdicts.empty:
         return
     bands = {}
-    for claim, rows in verdicts.assign(view=views_of(verdicts)).groupby(_SAME_CLAIM, sort=False):
+    for claim, rows in verdicts.assign(view=view_names(verdicts)).groupby(_SAME_CLAIM, sort=False):
         title = f"{rows['view'].iloc[0]}: {_outcome(rows.iloc[0], evidence)}"
         bands[title] = rows, checks[(checks[_SAME_CLAIM] == list(claim)).all(axis=1)]
     caption = (

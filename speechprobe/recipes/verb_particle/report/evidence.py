@@ -1,13 +1,11 @@
 """What a study's report is made from."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import PurePath
 
 import pandas as pd
 
-from speechprobe.keys import CONDITION_COLUMNS, Key, keys_of
+from speechprobe.keys import CONDITION_COLUMNS, Key, checkpoint_names, keys_of
 from speechprobe.recipes.verb_particle.construction import Wording
 from speechprobe.recipes.verb_particle.folder.profile import Profile
 from speechprobe.recipes.verb_particle.statistics.fits import Tables
@@ -94,12 +92,7 @@ class Evidence:
     def name(self, key: Key) -> str:
         """As short as it can be while telling the featured keys apart."""
         keys = self.featured
-        short_names = Counter(PurePath(model).name for model in {other.model for other in keys})
-        parts = [
-            key.model if short_names[PurePath(key.model).name] > 1 else PurePath(key.model).name
-        ]
-        if len({other.revision for other in keys if other.model == key.model}) > 1:
-            parts.append(f"at {key.revision[:16]}")
+        parts = [checkpoint_names(other.checkpoint for other in [*keys, key])[key.checkpoint]]
         if key.component not in ("text", "none", "acoustic"):
             parts.append(key.component)
         for column in ("experiment", "control", "seed", "variant"):

@@ -9,6 +9,7 @@ from corpora.language.names import ENGLISH
 from speechprobe import __version__
 from speechprobe.analyses.probes import REPLICATES
 from speechprobe.engine.timing.aligners import choose_model, names_times
+from speechprobe.keys import short_revision
 from speechprobe.recipes.verb_particle.construction import Wording
 from speechprobe.recipes.verb_particle.report.sample import describe_items
 from speechprobe.recipes.verb_particle.results import KeptSample, Result
@@ -109,7 +110,7 @@ def _vectors(results: Sequence[Result]) -> Iterator[str]:
     main = [result for result in results if result.key.is_main]
     for model in dict.fromkeys(result.key.model for result in main):
         of_model = [result for result in main if result.key.model == model]
-        revisions = list(dict.fromkeys(result.key.revision[:18] for result in of_model))
+        revisions = list(dict.fromkeys(short_revision(result.key.revision) for result in of_model))
         which = f"revision {revisions[0]}" if len(revisions) == 1 else f"{len(revisions)} revisions"
         yield f"We read every layer of {model} ({which}): {_joined(map(_reading, of_model))}."
 
