@@ -21,12 +21,10 @@ def analyze_responses(flags: dict[str, Any]) -> bool:
     if not (settings := listener_settings(flags["study"], values, IN_STUDY_FILES)):
         return False
 
-    from speechprobe.commands.printing import print_table
+    from speechprobe.commands.printing import print_published
 
     related = relate(settings)
-    for table in related.tables:
-        print_table(table)
-    print("\n".join([*related.notes, f"Report: {related.report}"]))
+    print_published(related)
     if related.failure:
         raise InputError(related.failure)
     return True

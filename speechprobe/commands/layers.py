@@ -1,13 +1,10 @@
 """The command `layers`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from speechprobe.commands.options import given_flags, with_flags
 from speechprobe.recipes.layers.settings import LayerSettings
-
-if TYPE_CHECKING:
-    from speechprobe.recipes.layers.publishing import Published
 
 
 @with_flags(LayerSettings)
@@ -15,21 +12,15 @@ def layers(**flags: Any) -> None:
     """Test what each layer holds: phones, pitch, the speaker, or your own labels."""
     given = given_flags(LayerSettings, flags)
 
+    from speechprobe.commands.printing import print_published
     from speechprobe.recipes.layers.analysing import analyse_layers
 
-    print_layers(analyse_layers(given))
+    print_published(analyse_layers(given))
 
 
 def redraw(folder: Path) -> None:
     """What `report` does in a run that this command made."""
+    from speechprobe.commands.printing import print_published
     from speechprobe.recipes.layers.analysing import redraw_layers
 
-    print_layers(redraw_layers(folder))
-
-
-def print_layers(published: "Published") -> None:
-    from speechprobe.commands.printing import print_table
-
-    if published.peaks:
-        print_table(published.peaks)
-    print("\n".join([*published.notes, f"Report: {published.report}"]))
+    print_published(redraw_layers(folder))

@@ -12,15 +12,15 @@ def predict(**flags: Any) -> None:
     """Predict reading times, fMRI or listeners' responses from a model's vectors."""
     given = given_flags(PredictionSettings, flags)
 
-    from speechprobe.commands.printing import print_prediction
+    from speechprobe.commands.printing import print_published
     from speechprobe.recipes.prediction.predicting import predict_responses
 
-    print_prediction(predict_responses(given))
+    print_published(predict_responses(given))
 
 
 def redraw(folder: Path) -> None:
     """What `report` does in a run that this command made."""
-    from speechprobe.commands.printing import print_prediction
+    from speechprobe.commands.printing import print_published
     from speechprobe.recipes.prediction.predicting import redraw_prediction
 
-    print_prediction(redraw_prediction(folder))
+    print_published(redraw_prediction(folder))

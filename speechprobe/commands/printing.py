@@ -1,7 +1,5 @@
 """Results, as the terminal shows them."""
 
-from typing import TYPE_CHECKING
-
 from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
@@ -11,10 +9,7 @@ from speechprobe.recipes.verb_particle.report.controls import verdict_table
 from speechprobe.recipes.verb_particle.report.elsewhere import elsewhere_table
 from speechprobe.recipes.verb_particle.report.findings import state_findings
 from speechprobe.recipes.verb_particle.report.tables import effects_table, list_problems
-from speechprobe.report.page import Table
-
-if TYPE_CHECKING:
-    from speechprobe.recipes.prediction.predicting import Prediction
+from speechprobe.report.page import Published, Table
 
 
 def print_table(table: Table) -> None:
@@ -53,7 +48,7 @@ def print_outcome(outcome: Outcome) -> None:
     print(f"Report: {outcome.report}" if outcome.report else f"Results: {outcome.folder}")
 
 
-def print_prediction(prediction: "Prediction") -> None:
-    for table in prediction.tables:
+def print_published(published: Published) -> None:
+    for table in published.tables:
         print_table(table)
-    print("\n".join([*prediction.notes, f"Report: {prediction.report}"]))
+    print(*published.notes, f"Report: {published.report}", sep="\n")

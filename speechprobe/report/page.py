@@ -64,6 +64,23 @@ class Table:
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
 
+@dataclass(frozen=True)
+class Published:
+    """A written report, with the tables and notes to show at once.
+
+    `failure` is something asked for that could not be done, though the other results came.
+    """
+
+    report: Path
+    tables: list[Table]
+    notes: list[str]
+    failure: str | None = None
+
+    @property
+    def folder(self) -> Path:
+        return self.report.parent
+
+
 def _escape_latex(cell: str) -> str:
     escaped = re.sub(r"[\\~^<>|−&%$#_{}]", lambda m: _LATEX_NAMES.get(m[0], "\\" + m[0]), cell)
     extends_line_break = escaped.startswith(("[", "*"))

@@ -26,8 +26,9 @@ from speechprobe.recipes.layers.planning import (
     find_units,
     is_of_phones,
 )
-from speechprobe.recipes.layers.publishing import Published, keep, publish
+from speechprobe.recipes.layers.publishing import keep, publish
 from speechprobe.recipes.layers.settings import KIND, LayerSettings
+from speechprobe.report.page import Published
 from speechprobe.runs.choosing import choose_folder
 from speechprobe.runs.folder import open_run
 from speechprobe.settings.given import Given

@@ -1,8 +1,5 @@
 """Keeping an analysis of layers, and writing its tables and report from what is kept."""
 
-from dataclasses import dataclass
-from pathlib import Path
-
 import pandas as pd
 
 from corpora.errors import InputError
@@ -11,19 +8,11 @@ from corpora.opening import SAMPLE, SYNTHETIC
 from speechprobe.recipes.layers.planning import Account
 from speechprobe.recipes.layers.report import write_report
 from speechprobe.recipes.layers.settings import LayerSettings
-from speechprobe.report.page import Table
+from speechprobe.report.page import Published
 from speechprobe.report.peaks import peak_table
 from speechprobe.runs.folder import RunFolder
 from speechprobe.runs.outputs import Outputs, funnel_of, write_ledgers
 from speechprobe.runs.places import without_folders
-
-
-@dataclass(frozen=True)
-class Published:
-    folder: Path
-    peaks: Table | None
-    notes: list[str]
-    report: Path
 
 
 def keep(
@@ -61,5 +50,5 @@ def publish(folder: RunFolder) -> Published:
         tables, funnel_of(ledgers), noted["cautions"], noted["methods"], folder.path
     )
     outputs.add("report", [page, *others])
-    peaks = peak_table(tables["peaks"], tables["layers"]) if "peaks" in tables else None
-    return Published(folder.path, peaks, noted["cautions"], page)
+    peaks = [peak_table(tables["peaks"], tables["layers"])] if "peaks" in tables else []
+    return Published(page, peaks, noted["cautions"])

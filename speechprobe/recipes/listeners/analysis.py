@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from speechprobe.recipes.listeners.items import (
 )
 from speechprobe.recipes.listeners.settings import ListenerSettings, TrialSettings
 from speechprobe.recipes.listeners.summary import fit_notes, result_tables
-from speechprobe.report.page import Table
+from speechprobe.report.page import Published
 from speechprobe.runs import scored
 from speechprobe.runs.choosing import choose_folder
 from speechprobe.runs.folder import RunFolder, open_run, read_record
@@ -31,17 +30,6 @@ KIND = "responses"  # also the subfolder of a study, whose own effects and repor
 _EXAMPLE = '--formula "log(rt) ~ logit + (1 + logit|participant) + (1|item)"'
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Related:
-    """`failure` is a formula that could be fitted nowhere, though the others could."""
-
-    folder: Path
-    tables: list[Table]
-    notes: list[str]
-    report: Path
-    failure: str | None
 
 
 def listener_settings(
@@ -71,7 +59,7 @@ def listener_settings(
     return settings
 
 
-def relate(settings: ListenerSettings) -> Related:
+def relate(settings: ListenerSettings) -> Published:
     """Join the trials to the scored items, and fit each formula at every layer of every key."""
     formulas, (path, kind) = _formulas(settings), _folder(settings)
     with open_run(path, kind) as folder:
@@ -93,7 +81,7 @@ def relate(settings: ListenerSettings) -> Related:
         notes = [*(trials.notes if trials else ()), *fitted.notes]
         notes += [*_training_notes(fitted), *fit_notes(fitted)]
         place = _publish(folder, settings, fitted, trials, notes)
-        return Related(place, result_tables(fitted), notes, place / "report.html", failure)
+        return Published(place / "report.html", result_tables(fitted), notes, failure)
 
 
 def _formulas(settings: ListenerSettings) -> list[Formula]:

@@ -1,7 +1,6 @@
 """The steps of a prediction run, from its settings to its report."""
 
 import logging
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,7 @@ from speechprobe.recipes.prediction.opening import open_data
 from speechprobe.recipes.prediction.report import result_tables, write_prediction_report
 from speechprobe.recipes.prediction.scoring import SCORING_VERSION, dataset_digest, score_model
 from speechprobe.recipes.prediction.settings import PredictionSettings
-from speechprobe.report.page import Table
+from speechprobe.report.page import Published
 from speechprobe.runs.choosing import choose_folder
 from speechprobe.runs.folder import RunFolder, open_run
 from speechprobe.runs.outputs import Outputs, funnel_of, write_ledgers
@@ -38,15 +37,7 @@ KIND = "prediction"
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Prediction:
-    folder: Path
-    tables: list[Table]
-    notes: list[str]
-    report: Path
-
-
-def predict_responses(given: Given) -> Prediction:
+def predict_responses(given: Given) -> Published:
     source = "+".join(given.values.get("data", ())) or given.values.get("items")
     path, lenders = choose_folder(given.values.get("out"), KIND, source)
     with open_run(path, KIND, lenders) as folder:
@@ -88,7 +79,7 @@ def predict_responses(given: Given) -> Prediction:
         return _publish(folder, settings)
 
 
-def redraw_prediction(path: Path) -> Prediction:
+def redraw_prediction(path: Path) -> Published:
     """The tables and report of a finished run, from the run folder alone."""
     with open_run(path, KIND) as folder:
         if folder.record.format_1:
@@ -140,7 +131,7 @@ def _find_models(
     return found
 
 
-def _publish(folder: RunFolder, settings: PredictionSettings) -> Prediction:
+def _publish(folder: RunFolder, settings: PredictionSettings) -> Published:
     noted = folder.record.notes
     found = [kept_scored(folder.kept, slot)[0] for slot in noted["models"]]
     if len(models := [scored for scored in found if scored]) < len(found):
@@ -171,4 +162,4 @@ def _publish(folder: RunFolder, settings: PredictionSettings) -> Prediction:
         contributions, gains, slopes, funnel_of(ledgers), notes, paragraph, folder.path
     )
     outputs.add("report", files)
-    return Prediction(folder.path, result_tables(contributions, gains), notes, files[0])
+    return Published(files[0], result_tables(contributions, gains), notes)
