@@ -13,7 +13,7 @@ from speechprobe.keys import Key
 from speechprobe.recipes.verb_particle.construction import wording_of
 from speechprobe.recipes.verb_particle.folder.profile import Profile
 from speechprobe.recipes.verb_particle.report.evidence import Evidence
-from speechprobe.recipes.verb_particle.report.methods import write_methods
+from speechprobe.recipes.verb_particle.report.methods.paragraph import write_methods
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.fits import Tables
 from speechprobe.recipes.verb_particle.statistics.joining import Logits

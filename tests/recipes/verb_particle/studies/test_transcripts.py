@@ -8,7 +8,7 @@ import soundfile
 
 import speechprobe
 from corpora.io.audio import load_audio
-from speechprobe.recipes.verb_particle.report.methods import describe_word_times
+from speechprobe.recipes.verb_particle.report.methods.paragraph import describe_word_times
 from speechprobe.recipes.verb_particle.results import KeptSample
 from tests.support.builders import forbid_models, read_csv, sample_segments
 from tests.support.transcripts import evenly, write_grid, write_silence

@@ -11,7 +11,7 @@ from speechprobe.analyses.probes import REPLICATES
 from speechprobe.engine.timing.aligners import choose_model, names_times
 from speechprobe.keys import short_revision
 from speechprobe.recipes.verb_particle.construction import Wording
-from speechprobe.recipes.verb_particle.report.sample import describe_items
+from speechprobe.recipes.verb_particle.report.methods.items import describe_items
 from speechprobe.recipes.verb_particle.results import KeptSample, Result
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.recipes.verb_particle.statistics.fits import Tables
