@@ -45,16 +45,18 @@ def column_label(units: pd.DataFrame, column: str, is_categorical: bool = False)
     Numbers among which a few cells are text are refused, as they would else pass for classes.
     """
     cells = units[column].reset_index(drop=True)
-    if not (is_categorical or column in _NAMES or isinstance(cells.dtype, pd.CategoricalDtype)):
-        numbers = _numbers(cells)
-        if numbers is not None and numbers.nunique() > 2:
+    if not is_categorical and (numbers := numbers_in(cells)) is not None:
+        if numbers.nunique() > 2:
             return Label(column, numbers.astype(float).set_axis(units["item"]))
-        cells = cells if numbers is None else cells.where(numbers.notna())
+        cells = cells.where(numbers.notna())
     names = cells.convert_dtypes().astype("str").str.strip()
     return Label(column, names.where(cells.notna() & (names != "")).set_axis(units["item"]))
 
 
-def _numbers(cells: pd.Series) -> pd.Series | None:
+def numbers_in(cells: pd.Series) -> pd.Series | None:
+    """A column of units as numbers, however a table wrote them. None if it holds names."""
+    if cells.name in _NAMES or isinstance(cells.dtype, pd.CategoricalDtype):
+        return None
     if pd.api.types.is_numeric_dtype(cells):
         return cells
     written = cells.astype("str").fillna("").str.strip()
@@ -63,5 +65,5 @@ def _numbers(cells: pd.Series) -> pd.Series | None:
         return None
     if not is_numeric(given) and given.str.fullmatch(r"[-+−]?[\d.,]+").mean() < _MOSTLY:
         return None
-    by_row = written.set_axis(written.index + 1)
+    by_row = written.set_axis(range(1, len(written) + 1))
     return read_numbers(by_row, Path("The table of units")).set_axis(cells.index)

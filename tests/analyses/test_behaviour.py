@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,8 @@ from sklearn.preprocessing import StandardScaler
 
 from speechprobe.analyses.behaviour.erasure import fit_eraser, random_eraser
 from speechprobe.analyses.behaviour.summaries import ratio_of_sums, summarize, with_effects
+from speechprobe.analyses.behaviour.tables import behaviour_tables
+from speechprobe.keys import KEY_COLUMNS
 
 
 def test_an_interval_resamples_whole_groups():
@@ -17,6 +21,19 @@ def test_an_interval_resamples_whole_groups():
     assert mean == pytest.approx(values.mean())
     assert high - low == pytest.approx(2 * 1.96 * values.std() / np.sqrt(40), rel=0.1)
     assert np.isnan(ratio_of_sums(values, 1.0, groups * 0)[1:]).all()
+
+
+@pytest.mark.parametrize("ages", [["20", "30", "40"], ["20,0", "30,0", "40,0"]])
+def test_a_formula_reads_numbers_that_a_table_gave_as_text(ages):
+    units = pd.DataFrame({"age": ages * 4, "speaker": ["19", "26"] * 6}, pd.RangeIndex(12))
+    heard = np.tile([-2.0, -3.0, -4.0], 4) + np.repeat([0.1, -0.1], 6)
+    rows = pd.DataFrame({"item": units.index, "log_prob": heard, "heard": True, "group": "a"})
+    rows = rows.assign(**dict.fromkeys(KEY_COLUMNS, "none"))
+    formulas = ["log_prob ~ age + speaker", "log_prob ~ factor(age)"]
+    result = SimpleNamespace(name="recognition", rows=rows, formulas=formulas)
+    fits = behaviour_tables([result], lambda _: units)["behaviour_fits"].set_index("term")
+    assert {"age", "speaker[26]", f"age[{ages[1]}]"} <= set(fits.index)
+    assert fits["mean"]["age"] / fits["predictor_sd"]["age"] == pytest.approx(-0.1)
 
 
 def patched(lost, restored, by_baseline):

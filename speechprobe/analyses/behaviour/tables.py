@@ -6,9 +6,12 @@ from typing import Any, Protocol
 
 import pandas as pd
 
-from corpora.errors import UnusableError
+from corpora.errors import InputError, UnusableError
+from corpora.io.tables import column_name
+from corpora.units.labels import numbers_in
 from speechprobe.analyses.behaviour.summaries import CONDITIONS, conditions_of, summarize
 from speechprobe.keys import KEY_COLUMNS
+from speechprobe.stats.formula import parse_formula
 from speechprobe.stats.regression import fit_formula
 
 Covariates = Callable[[str], pd.DataFrame]  # for a model's name, the units by `item`
@@ -47,9 +50,17 @@ def _fits(formula: str, rows: pd.DataFrame, covariates: Covariates) -> Iterator[
         units = covariates(str(labels["model"]))
         joined = part.join(units[units.columns.difference(part.columns)], on="item")
         try:
-            fit = fit_formula(formula, joined)
-        except UnusableError as error:
-            yield pd.DataFrame([labels | {"formula": formula, "problem": str(error)}])
+            fit = fit_formula(formula, _with_numbers(joined, formula))
+        except (InputError, UnusableError) as error:
+            yield pd.DataFrame([labels | {"formula": formula, "problem": str(error).rstrip(".")}])
         else:
             counts = {"items": len(joined) - len(fit.lost), "items_lost": len(fit.lost)}
             yield fit.summary().assign(**labels, formula=formula, **counts, problem="")
+
+
+def _with_numbers(rows: pd.DataFrame, formula: str) -> pd.DataFrame:
+    """A table's columns come as text, and an age of "34" must not be fitted as a category."""
+    wanted = parse_formula(formula).quantities
+    names = (name for name in rows.columns if column_name(str(name)) in wanted)
+    found = {name: numbers_in(rows[name]) for name in names}
+    return rows.assign(**{name: cells for name, cells in found.items() if cells is not None})

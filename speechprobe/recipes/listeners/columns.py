@@ -1,6 +1,5 @@
 """Finding a formula's columns among the trials and the items, and reading their cells."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,11 +28,11 @@ class Columns:
 
 def read_columns(formula: Formula, items: ScoredItems, trials: Trials | None) -> Columns:
     """Find and read a formula's columns. `trials.x` and `items.x` say which table is meant."""
-    columns, labels = Columns(), set(_label_columns(formula))
+    columns = Columns()
     for name in formula.columns:
         in_items = _find(name, "items", items.cells)
         in_trials = _find(name, "trials", trials.cells) if trials else None
-        if trials and in_trials in trials.on and name in labels:
+        if trials and in_trials in trials.on and name not in formula.quantities:
             # The item's own spelling makes one level of it, however its trials spell it.
             place = list(trials.on).index(str(in_trials))
             cells = trials.item_of_trial.map(dict(enumerate(one[place] for one in trials.labels)))
@@ -52,13 +51,6 @@ def read_columns(formula: Formula, items: ScoredItems, trials: Trials | None) ->
     return columns
 
 
-def _label_columns(formula: Formula) -> Iterator[str]:
-    """Those that are only ever groups or factors, in which 1.1 and 1.10 are two names."""
-    used = (formula.outcome, *formula.variables.values())
-    quantities = {name for one in used if not one.is_factor for name in one.columns}
-    return (name for name in formula.columns if name not in quantities)
-
-
 def _find(name: str, table: str, cells: pd.DataFrame) -> str | None:
     prefix, _, rest = name.partition(".")
     if prefix in ("trials", "items") and name not in cells:
@@ -70,7 +62,7 @@ def _read(cells: pd.Series, name: str, formula: Formula, path: Path, notes: list
     cells = cells.rename(name)
     if pd.api.types.is_numeric_dtype(cells):
         return cells
-    if name not in _label_columns(formula) and is_numeric(cells):
+    if name in formula.quantities and is_numeric(cells):  # as labels, 1.1 and 1.10 are two names
         return read_numbers(cells, path)
     if name == formula.outcome.name:
         return cells.mask(is_missing(cells))

@@ -54,6 +54,12 @@ class Formula:
         return list(dict.fromkeys(name for one in expressions for name in one.columns))
 
     @property
+    def quantities(self) -> set[str]:
+        """Those of `measured` that may be numbers, since they are not only used as factors."""
+        expressions = (self.outcome, *self.variables.values())
+        return {name for one in expressions if not one.is_factor for name in one.columns}
+
+    @property
     def groups(self) -> list[str]:
         return list(dict.fromkeys(name for term in self.random for name in term.group))
 
