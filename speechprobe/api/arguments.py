@@ -1,15 +1,17 @@
-"""One study file serves every command and function, each of which takes its own settings."""
+"""Gathering a function's or a command's settings. One study file can serve them all."""
 
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from speechprobe.recipes.layers.settings import LayerSettings
 from speechprobe.recipes.prediction.settings import PredictionSettings
 from speechprobe.recipes.verb_particle.settings import StudySettings
 from speechprobe.settings.declaring import Settings
 from speechprobe.settings.given import Given, gather_settings
+
+Kind = TypeVar("Kind", bound=Settings)
 
 IN_STUDY_FILES = frozenset(
     name
@@ -23,3 +25,8 @@ def given_settings(
 ) -> Given:
     """The settings that were `named`, over those of the study file that are of this kind."""
     return gather_settings(kind, Path(study) if study else None, named, IN_STUDY_FILES)
+
+
+def checked_settings(kind: type[Kind], named: Mapping[str, Any]) -> Kind:
+    """For work that has no study file, and no folder's settings to recall."""
+    return kind.checked(given_settings(kind, named).values)

@@ -13,7 +13,8 @@ import pandas as pd
 from corpora.errors import InputError
 from corpora.ledger import drop_table
 from speechprobe.analyses.behaviour.tables import behaviour_tables
-from speechprobe.api.steps import PathName, catalogue, session_store, tell_of
+from speechprobe.api.arguments import checked_settings
+from speechprobe.api.steps import PathName, catalogue, session_store, warn_of_drops
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.models.answers.edits import Edit
@@ -21,7 +22,6 @@ from speechprobe.recipes.behaviour.columns import set_apart
 from speechprobe.recipes.behaviour.performing import perform_tasks
 from speechprobe.recipes.behaviour.planning import plan_tasks
 from speechprobe.recipes.behaviour.settings import BehaviourSettings, Command
-from speechprobe.settings.given import gather_settings
 
 _OF_COMMANDS = ("out", "items", "corpus", "pattern", "most")
 
@@ -89,8 +89,7 @@ def _ask(
             "Give one or more units as `select` or `read_items` made them: each `item` once, and"
             " with its column `source`."
         )
-    values = gather_settings(BehaviourSettings, None, {"model": model, **settings}).values
-    given = BehaviourSettings.checked(values)
+    given = checked_settings(BehaviourSettings, {"model": model, **settings})
     tasks = plan_tasks(command, given, catalogue, function=function)
     aligner = partial(AlignerSpec.chosen, given, catalogue)
     with Workers(given, given.trust_remote_code, keep_model=True) as workers:
@@ -98,7 +97,7 @@ def _ask(
         results, known = perform_tasks(tasks, units, given, aligner, session_store(store), workers)
     ledgers = [ledger for result in results for ledger in result.ledgers]
     for ledger in ledgers:
-        tell_of("units", ledger.reasons)
+        warn_of_drops("units", ledger.reasons)
     tables = behaviour_tables(results, lambda _: known.set_index("item"))
     fits = tables.get("behaviour_fits", pd.DataFrame())
     dropped = drop_table(ledgers).rename(columns={"id": "item"}).drop(columns="count")

@@ -20,8 +20,8 @@ from speechprobe.analyses.layers import held_out
 from speechprobe.analyses.layers.readings import shared_units
 from speechprobe.analyses.layers.similarity import similarity as compare_layers
 from speechprobe.analyses.layers.tasks import plan_tasks
-from speechprobe.api.steps import PathName, add_times, session_store, tell_of
-from speechprobe.api.study_files import given_settings
+from speechprobe.api.arguments import given_settings
+from speechprobe.api.steps import PathName, add_times, session_store, warn_of_drops
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.layers.labelling import Labeller, label_name
 from speechprobe.engine.layers.reading import read_acoustic
@@ -122,8 +122,8 @@ def split_into_phones(
     """A unit for each phone of spoken units, with its own times. It takes `aligner`."""
     untimed = units.assign(source=units["source"].map(_without_our_word_times))
     timed = add_times(untimed, store=store, **settings | {"phones": True})
-    phones, drops = phone_units(_with_a_time(timed))
-    tell_of("units", Counter(drop.reason for drop in drops))
+    phones, drops = phone_units(_timed_only(timed))
+    warn_of_drops("units", Counter(drop.reason for drop in drops))
     return phones
 
 
@@ -132,7 +132,7 @@ def split_into_frames(
 ) -> pd.DataFrame:
     """A unit for each 20 ms of spoken units, so that `activations` gives them frame by frame."""
     timed = units if "start" in units else add_times(units, store=store, **settings)
-    return frame_units(_with_a_time(timed), FRAME_SAMPLES)
+    return frame_units(_timed_only(timed), FRAME_SAMPLES)
 
 
 def layers(study: PathName | None = None, **settings: Any) -> Results:
@@ -154,9 +154,9 @@ def _without_our_word_times(segment: Segment) -> Segment:
     return segment if is_kept else replace(segment, alignment=None)
 
 
-def _with_a_time(units: pd.DataFrame) -> pd.DataFrame:
+def _timed_only(units: pd.DataFrame) -> pd.DataFrame:
     is_timed = units["start"].notna()
-    tell_of("units", Counter(units.reindex(columns=["dropped"])["dropped"][~is_timed]))
+    warn_of_drops("units", Counter(units.reindex(columns=["dropped"])["dropped"][~is_timed]))
     return units[is_timed].drop(columns="dropped", errors="ignore")
 
 

@@ -7,8 +7,8 @@ from typing import Any, get_args
 import pandas as pd
 
 from corpora.errors import InputError, UnusableError
+from speechprobe.api.arguments import IN_STUDY_FILES, checked_settings, given_settings
 from speechprobe.api.steps import PathName
-from speechprobe.api.study_files import IN_STUDY_FILES, given_settings
 from speechprobe.recipes.listeners.analysis import listener_settings, relate
 from speechprobe.recipes.prediction.predicting import predict_responses
 from speechprobe.recipes.prediction.settings import PredictionSettings
@@ -66,8 +66,8 @@ def predict(study: PathName | None = None, **settings: Any) -> Results:
 
 def times(corpus: PathName, **settings: Any) -> Results:
     """Time every word of a corpus, as `times` does, into the tables `words` and `phones`."""
-    given = given_settings(TimeSettings, {"corpus": corpus, **settings})
-    return Results(time_corpus(TimeSettings.checked(given.values)).folder)
+    given = checked_settings(TimeSettings, {"corpus": corpus, **settings})
+    return Results(time_corpus(given).folder)
 
 
 def apply(probe: PathName, items: PathName | None = None, **settings: Any) -> Results:

@@ -23,6 +23,7 @@ from corpora.language.names import language_name
 from corpora.records import Corpus, Drop
 from corpora.units import items as item_tables
 from corpora.units.patterns import Pattern
+from speechprobe.api.arguments import checked_settings
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.layers.reading import read_layers
 from speechprobe.engine.models import check_components
@@ -33,11 +34,11 @@ from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.engine.timing.language_check import check_speech
 from speechprobe.engine.units import Timing, time_units
 from speechprobe.models.catalogue import Catalogue, ModelSpec
-from speechprobe.settings.columns import CORPUS_ROLES
-from speechprobe.settings.given import gather_settings
+from speechprobe.settings.columns import CORPUS_ROLES, ColumnSettings
 from speechprobe.settings.groups import (
     AnnotationSettings,
     CorpusSettings,
+    LanguageSettings,
     MachineSettings,
     ModelSettings,
     ReadingSettings,
@@ -54,9 +55,13 @@ class StepSettings(AnnotationSettings, ModelSettings, ReadingSettings, MachineSe
     tier: str | None = None
 
 
+class ItemTableSettings(ColumnSettings, LanguageSettings):
+    pass
+
+
 def open_corpus(corpus: PathName, *, store: PathName | None = None, **settings: Any) -> Corpus:
     """Open a folder, a file, a hub data set or "sample". The settings are such as `subset`."""
-    given = CorpusSettings.checked(gather_settings(CorpusSettings, None, settings).values)
+    given = checked_settings(CorpusSettings, settings)
     given.warn_of_unused_columns(CORPUS_ROLES)
     opened = opening.open_corpus(fspath(corpus), given.read_options(session_store(store).spool))
     return opened.first(given.max_documents)
@@ -76,18 +81,18 @@ def select(
         corpus, Pattern.parse(pattern, corpus.language), tagger, session_store(store), most, seed
     )
     del ledger.reasons["no match"]
-    tell_of("segments", ledger.reasons)
+    warn_of_drops("segments", ledger.reasons)
     return units
 
 
 def read_items(items: PathName, **settings: Any) -> pd.DataFrame:
     """The units of your own table of stimuli, with all its columns. Takes `column`, `language`."""
-    given = CorpusSettings.checked(gather_settings(CorpusSettings, None, settings).values)
+    given = checked_settings(ItemTableSettings, settings)
     given.warn_of_unused_columns(of_items=item_tables.ITEM_ROLES)
     path = Path(items).expanduser().resolve()
     stated = given.language, given.check_language
     found = item_tables.read_items(path, given.columns_of_items, True, *stated)
-    tell_of("rows", found.ledger.reasons)
+    warn_of_drops("rows", found.ledger.reasons)
     return found.units
 
 
@@ -95,7 +100,7 @@ def add_times(
     units: pd.DataFrame, *, store: PathName | None = None, **settings: Any
 ) -> pd.DataFrame:
     """Align the units: each gets `start`, `end` and `duration`, or else a reason in `dropped`."""
-    timed, drops = _timed(units, step_settings(settings), session_store(store))
+    timed, drops = _timed(units, checked_settings(StepSettings, settings), session_store(store))
     reasons = pd.Series({drop.id: drop.reason for drop in drops}, dtype="str")
     untimed = units[units["item"].isin(reasons.index)]
     whole = pd.concat([timed, untimed.assign(dropped=untimed["item"].map(reasons))])
@@ -116,16 +121,12 @@ def activations(
     folder; without one, it lasts as long as this Python session. `untrained` is the seed of fresh
     weights to read instead.
     """
-    given = step_settings({"model": model, **settings})
+    given = checked_settings(StepSettings, {"model": model, **settings})
     if len(given.component) > 1:
         raise InputError("Give one component at a time.")
     [read] = read_components(units, given, store, True, untrained).values()
-    tell_of("units", Counter(drop.reason for drop in read.dropped))
+    warn_of_drops("units", Counter(drop.reason for drop in read.dropped))
     return read
-
-
-def step_settings(settings: dict[str, Any]) -> StepSettings:
-    return StepSettings.checked(gather_settings(StepSettings, None, settings).values)
 
 
 def find_model(settings: StepSettings) -> ModelSpec:
@@ -201,6 +202,6 @@ def _session_folder() -> Path:
     return Path(folder)
 
 
-def tell_of(what: str, reasons: Counter[str]) -> None:
+def warn_of_drops(what: str, reasons: Counter[str]) -> None:
     for reason, count in reasons.most_common():
-        log.warning("%s %s were left out: %s.", f"{count:,}", what, reason)
+        log.warning("Left out %s of the %s: %s.", f"{count:,}", what, reason)

@@ -15,7 +15,8 @@ from corpora.language.transcripts import clean_transcript
 from corpora.language.words import fold, word_spans
 from corpora.records import AudioSpan, Drop, Segment
 from corpora.units.table import Unit, unit_table
-from speechprobe.api.steps import PathName, find_model, read_components, step_settings
+from speechprobe.api.arguments import checked_settings
+from speechprobe.api.steps import PathName, StepSettings, find_model, read_components
 from speechprobe.engine.timing.aligners import names_times
 
 
@@ -46,7 +47,7 @@ def word_vectors(
     """
     if isinstance(texts, str) or isinstance(audio, str | PathLike):
         raise InputError("Give `texts` and `audio` as lists, even for one sentence.")
-    given = step_settings({"model": model, **settings})
+    given = checked_settings(StepSettings, {"model": model, **settings})
     if find_model(given).family.hears != (audio is not None) or len(audio or texts) != len(texts):
         raise InputError(
             "A speech model needs one audio file for each text, and a language model needs none."

@@ -3,7 +3,7 @@
 from typing import Any
 
 from corpora.errors import InputError
-from speechprobe.api.study_files import IN_STUDY_FILES
+from speechprobe.api.arguments import IN_STUDY_FILES
 from speechprobe.commands.options import flag_values
 from speechprobe.recipes.listeners.settings import TrialSettings
 from speechprobe.recipes.verb_particle.settings import StudySettings

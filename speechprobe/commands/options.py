@@ -8,7 +8,7 @@ from typing import Annotated, Any, get_origin
 import typer
 
 from corpora.errors import InputError
-from speechprobe.api.study_files import given_settings
+from speechprobe.api.arguments import given_settings
 from speechprobe.settings.declaring import Settings
 from speechprobe.settings.given import Given
 
