@@ -18,6 +18,8 @@ import loky
 import psutil
 from threadpoolctl import threadpool_limits
 
+from corpora.collector import collect_rarely
+
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
@@ -129,6 +131,7 @@ def _follow(parent: int, start: Callable[[], object]) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+    collect_rarely()
     start()
 
 

@@ -12,12 +12,10 @@ from benchmarks.features.rows import Feature
 from benchmarks.measuring import Cost, measured, run_cli
 
 LOG = "output.log"
+_MODEL_KINDS = "gpt_neox", "wav2vec2", "whisper"
 LIBRARIES = [
     *(f"speechprobe.api.{name}" for name in ("behaviour", "layers", "recipes", "words")),
-    *(
-        f"transformers.models.{name}.modeling_{name}"
-        for name in ("gpt_neox", "wav2vec2", "whisper")
-    ),
+    *(f"transformers.models.{kind}.modeling_{kind}" for kind in _MODEL_KINDS),
     "transformers.models.auto.tokenization_auto",
     "spacy",
 ]

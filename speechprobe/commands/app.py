@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from corpora.collector import collect_rarely
 from corpora.errors import InputError
 from speechprobe import __version__
 from speechprobe.commands import applying, behaviour, layers, predict, sample, study, times, train
@@ -65,6 +66,7 @@ class _Notices(logging.Handler):
 def main() -> None:
     """A fault that the user can mend ends in one line, without a traceback."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    collect_rarely()
     print_in_any_encoding()
     for logger in map(logging.getLogger, ("speechprobe", "corpora")):
         logger.handlers = [_Notices()]

@@ -99,7 +99,7 @@ def fetch(**flags: Any) -> None:
 
 
 def _perform(step: "Step", given: Given) -> None:
-    from speechprobe.commands.printing import print_outcome
+    from speechprobe.commands.outcome import print_outcome
     from speechprobe.recipes.verb_particle.study import perform
 
     outcome = perform(step, given)

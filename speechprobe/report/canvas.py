@@ -3,7 +3,6 @@
 A figure is made with `panels`, drawn on, and handed to `finish`.
 """
 
-import base64
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -31,6 +30,7 @@ _MARKERS = "os^Dv"
 _ROW_INCHES = 1.9
 _MARGIN_INCHES = 0.45  # of a panel, which its ticks and labels take
 _LETTER_INCHES, _LINE_INCHES, _HANDLE_INCHES = 0.062, 0.16, 0.5  # of text, and in a legend
+_NO_ENGINE: Any = {"figure.autolayout": False, "figure.constrained_layout.use": False}
 _STYLE: Any = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -173,12 +173,18 @@ def wrapped(text: str, inches: float) -> str:
 
 def save(figure: Figure, folder: Path, name: str, caption: str) -> Picture:
     files = [folder / f"{name}.png", folder / f"{name}.pdf"]
+    _lay_out(figure)
     for file in files:
         with replacing(file) as scratch:
             figure.savefig(scratch, dpi=DPI)
-        figure.set_layout_engine("none")  # laid out once is enough
-    png = base64.b64encode(files[0].read_bytes()).decode()
-    return Picture(name, caption, png, figure.get_figwidth(), files)
+    return Picture(name, caption, figure.get_figwidth(), files)
+
+
+def _lay_out(figure: Figure) -> None:
+    """Once for all files. While a figure has an engine, each is drawn twice to be saved."""
+    figure.draw_without_rendering()
+    with matplotlib.rc_context(_NO_ENGINE):
+        figure.set_layout_engine(None)
 
 
 def _places(figure: Figure) -> dict[tuple[int, int], Axes]:

@@ -1,5 +1,6 @@
 """Rendering a page and its tables. Everything that goes in is escaped."""
 
+import base64
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,13 +27,17 @@ _PREAMBLE = "% Needs the booktabs package.\n"
 
 @dataclass(frozen=True)
 class Picture:
-    """A saved figure. `inches` is its width."""
+    """A saved figure. `inches` is its width, and the first of its `files` is a PNG."""
 
     name: str
     caption: str
-    png: str  # base64
     inches: float
     files: list[Path]
+
+    @property
+    def png(self) -> str:
+        """In base64."""
+        return base64.b64encode(self.files[0].read_bytes()).decode()
 
 
 @dataclass(frozen=True)

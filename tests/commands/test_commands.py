@@ -35,6 +35,11 @@ def test_help_imports_nothing_heavy():
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
 
 
+def test_torch_waits_until_a_network_is_needed():
+    code = "import sys; from speechprobe import *; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
+
+
 @pytest.mark.parametrize("name", ["run", "layers", "count"])
 def test_the_help_shows_each_flags_words_even_in_brackets(command, monkeypatch, name):
     monkeypatch.setattr("typer.rich_utils.MAX_WIDTH", 300)

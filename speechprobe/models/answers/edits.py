@@ -3,16 +3,21 @@
 A row has the `clean` and the `edited` log-probability, and in patching the `occluded` one too.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike, NDArray
 
 from corpora.errors import InputError, UnusableError
 from speechprobe.models.answers.protocol import Answerer, Pass, Query
 from speechprobe.models.answers.questions import Answer, Layers, QuestionOfEach, Row, log_probs
+
+if TYPE_CHECKING:
+    import torch
 
 Edit = Callable[[NDArray[np.float32]], ArrayLike]  # of a word's states: (position, dimension)
 
@@ -24,6 +29,8 @@ class Occlude(QuestionOfEach):
     """Noise in place of the word, or of an equally long stretch elsewhere."""
 
     def about(self, model: Answerer, clean: Pass, query: Query) -> Answer:
+        import torch
+
         scene, before = clean.scene, _score(clean, query)
         parts = model.occluded(scene, query).split(model.batch_size)
         choices = torch.cat([model.choices(scene, part, [query])[0] for part in parts])

@@ -2,23 +2,29 @@
 
 A unit's answer is the model's distribution over each of its tokens, given the true text before that
 token and, in speech, the audio. For a CTC model the tokens are letters.
+
+Here and in the questions, torch is imported on use, so that stored answers are read without it.
 """
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import torch
 
 from corpora.errors import UnusableError
 from corpora.records import Drop
 from speechprobe.models.answers.stages import Stage, recording, standing_in, states_of, with_states
 from speechprobe.models.frames import Window
 from speechprobe.models.protocol import Hardware, Options, Passage, Target
+
+if TYPE_CHECKING:
+    import torch
 
 
 class Query(NamedTuple):
@@ -149,6 +155,8 @@ class Answerer(ABC):
         self, run: Pass, component: str, layer: int, states: torch.Tensor, queries: Sequence[Query]
     ) -> list[torch.Tensor]:
         """The choices if a layer's output had been `states`: (row, position, dimension)."""
+        import torch
+
         parts = []
         for rows in states.split(self.batch_size):
             with self.restarted(run, component, layer, rows) as inputs:

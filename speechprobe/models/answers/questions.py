@@ -1,17 +1,21 @@
 """What can be asked of a model that answers, short of editing it."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from corpora.errors import InputError, UnusableError
 from corpora.records import Drop
 from speechprobe.models.answers.protocol import Answerer, Pass, Query, Scene
+
+if TYPE_CHECKING:
+    import torch
 
 Row = dict[str, Any]  # of plain values
 Answer = list[Row] | NDArray[np.float32] | Drop
@@ -38,9 +42,11 @@ class Question(ABC):
     @abstractmethod
     def answers(self, model: Answerer, scenes: Sequence[Scene]) -> Answers: ...
 
-    @torch.inference_mode()
     def put_to(self, model: Answerer, scenes: Sequence[Scene]) -> dict[str, Answer]:
-        return dict(self.answers(model, scenes))
+        import torch
+
+        with torch.inference_mode():
+            return dict(self.answers(model, scenes))
 
 
 class QuestionOfEach(Question):
@@ -83,6 +89,8 @@ class Lens(Question):
     layers: Layers
 
     def answers(self, model: Answerer, scenes: Sequence[Scene]) -> Answers:
+        import torch
+
         for scene in scenes:
             clean = model.listen(scene)
             rows: dict[str, list[Row]] = {query.key: [] for query in scene.queries}
@@ -120,6 +128,8 @@ class MeanStates(QuestionOfEach):
     component: str
 
     def about(self, model: Answerer, clean: Pass, query: Query) -> Answer:
+        import torch
+
         positions = list(model.positions(clean.scene, query, self.component))
         layers = range(len(model.blocks[self.component]))
         states = (model.states(clean, self.component, layer)[positions] for layer in layers)

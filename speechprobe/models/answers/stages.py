@@ -4,12 +4,15 @@ A pass restarts from a layer when all the stages before it return what they retu
 network's own code still does the rest, so its masks, norms and head need no copy here.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import torch
+if TYPE_CHECKING:
+    import torch
 
 Call = Callable[..., Any]
 
@@ -65,12 +68,16 @@ def standing_in(stages: Sequence[Stage], results: Sequence[Any]) -> Iterator[Non
 
 
 def states_of(result: Any) -> torch.Tensor:
+    import torch
+
     states: torch.Tensor = result if isinstance(result, torch.Tensor) else result[0]
     return states
 
 
 def with_states(result: Any, states: torch.Tensor) -> Any:
     """A result of one row, as it would be for the rows of `states`."""
+    import torch
+
     if isinstance(result, torch.Tensor):
         return states
     # WavLM's blocks also hand on a bias, with a row for each input and head.

@@ -14,6 +14,7 @@ from speechprobe.analyses.behaviour.tables import behaviour_tables
 from speechprobe.keys import KEY_COLUMNS
 from speechprobe.report.behaviour.figures import draw_behaviour
 from speechprobe.report.behaviour.tables import describe_behaviour, tabulate_behaviour
+from speechprobe.report.drawing import draw_once
 from speechprobe.report.page import funnel_table, write_page
 from speechprobe.runs.behaviour import (
     TABLES,
@@ -56,7 +57,7 @@ def publish(folder: RunFolder) -> Answered:
     write_ledgers(folder.path, ledgers)
 
     settings = folder.record.settings
-    pictures = draw_behaviour(tables, folder.path / "figures")
+    pictures = draw_once(folder.store, folder.path / "figures", draw_behaviour, tables)
     shown = [*tabulate_behaviour(tables), funnel_table(funnel_of(ledgers), "Units in and out.")]
     files = write_page(
         Path(__file__).parent / "templates" / "page.html",

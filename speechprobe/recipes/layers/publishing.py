@@ -47,7 +47,7 @@ def publish(folder: RunFolder) -> Published:
     write_ledgers(folder.path, ledgers)
     outputs.renew("report", digest(folder.kept.slots))
     page, *others = write_report(
-        tables, funnel_of(ledgers), noted["cautions"], noted["methods"], folder.path
+        tables, funnel_of(ledgers), noted["cautions"], noted["methods"], folder.path, folder.store
     )
     outputs.add("report", [page, *others])
     peaks = [peak_table(tables["peaks"], tables["layers"])] if "peaks" in tables else []

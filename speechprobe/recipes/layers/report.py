@@ -8,9 +8,11 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
+from speechprobe.engine.store import Store
 from speechprobe.report.canvas import house_style, save
+from speechprobe.report.drawing import draw_once
 from speechprobe.report.maps import confusion_figure, map_figure, similarity_figure
-from speechprobe.report.page import funnel_table, write_page
+from speechprobe.report.page import Picture, funnel_table, write_page
 from speechprobe.report.peaks import peak_table
 from speechprobe.report.profiles import (
     BANDS,
@@ -45,22 +47,18 @@ def write_report(
     cautions: list[str],
     methods: str,
     folder: Path,
+    store: Store,
 ) -> list[Path]:
     """Returns the files written, the page first."""
     shown, sections = [funnel_table(funnel, "dropped.csv lists what was left out.")], {}
     if "layers" in tables:
         shown.append(peak_table(tables["peaks"], tables["layers"]))
         sections = _sections(tables["layers"], tables["peaks"])
-    with house_style():
-        pictures = [
-            save(figure, folder / "figures", name, caption)
-            for name, figure, caption in _figures(tables, sections)
-        ]
     return write_page(
         Path(__file__).parent / "templates" / "layers.html",
         folder,
         shown,
-        pictures,
+        draw_once(store, folder / "figures", _draw, tables, sections),
         sections=sections.values(),
         cautions=cautions,
         methods=methods,
@@ -106,6 +104,14 @@ def _finding(model: str, peak: pd.Series) -> str:
     if pd.isna(peak["above_acoustic"]):
         return f"{best} {shape}"
     return f"{best} {shape} It is {'' if peak['above_acoustic'] else 'not '}credibly above log-mel."
+
+
+def _draw(
+    tables: Mapping[str, pd.DataFrame], sections: Mapping[str, Section], folder: Path
+) -> list[Picture]:
+    with house_style():
+        figures = _figures(tables, sections)
+        return [save(figure, folder, name, caption) for name, figure, caption in figures]
 
 
 def _figures(

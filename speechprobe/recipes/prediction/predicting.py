@@ -158,8 +158,7 @@ def _publish(folder: RunFolder, settings: PredictionSettings) -> Published:
     paragraph = methods(settings, noted, models)
     outputs = Outputs(folder.path)
     outputs.renew("report", digest(folder.kept.slots))
-    files = write_prediction_report(
-        contributions, gains, slopes, funnel_of(ledgers), notes, paragraph, folder.path
-    )
+    shown = contributions, gains, slopes, funnel_of(ledgers), notes, paragraph
+    files = write_prediction_report(*shown, folder.path, folder.store)
     outputs.add("report", files)
     return Published(files[0], result_tables(contributions, gains), notes)

@@ -10,9 +10,11 @@ from speechprobe.analyses.encoding.scaling import (
     QUANTITIES,
     last_layers,
 )
+from speechprobe.engine.store import Store
 from speechprobe.keys import view_names
 from speechprobe.recipes.prediction.figures import ESTIMATORS, draw_figures
 from speechprobe.report import canvas
+from speechprobe.report.drawing import draw_once
 from speechprobe.report.page import Table, extent, fixed, funnel_table, interval, write_page
 
 
@@ -124,13 +126,14 @@ def write_prediction_report(
     notes: list[str],
     methods: str,
     folder: Path,
+    store: Store,
 ) -> list[Path]:
     """Returns the files written, the page first."""
     points = contributions
     if not gains.empty:
         points = pd.concat([points, gains.assign(quantity="gain", r=gains["gain"])])
     with canvas.house_style():
-        pictures = list(draw_figures(points, slopes, folder / "figures"))
+        pictures = draw_once(store, folder / "figures", draw_figures, points, slopes)
     tables = [
         *result_tables(contributions, gains),
         funnel_table(funnel, "The responses that were used."),

@@ -130,7 +130,7 @@ def conclude(
         folder.path,
         _summary(sample),
         evidence,
-        _report(step, evidence, folder.path, cores),
+        _report(step, evidence, folder, cores),
         failure,
     )
 
@@ -156,7 +156,7 @@ def conclude_from_table(step: Step, study: Study, cores: Cores) -> Outcome:
     evidence = gather_evidence(
         settings, analysis.tables | {"funnel": funnel_of(analysis.ledgers)}, None
     )
-    return Outcome(folder.path, "", evidence, _report(step, evidence, folder.path, cores), failure)
+    return Outcome(folder.path, "", evidence, _report(step, evidence, folder, cores), failure)
 
 
 def _publish_items(
@@ -181,14 +181,14 @@ def _publish_items(
         write_times(folder.path, heard.aligned, study.settings.aligner)
 
 
-def _report(step: Step, evidence: Evidence, folder: Path, cores: Cores) -> Path | None:
+def _report(step: Step, evidence: Evidence, folder: RunFolder, cores: Cores) -> Path | None:
     if step not in ("report", "run"):
         return None
     # Plotting takes a second to import, which the other steps need not pay.
     from speechprobe.recipes.verb_particle.report.writing import write_report
 
-    written = write_report(evidence, folder, cores)
-    Outputs(folder).add("report", written)
+    written = write_report(evidence, folder.path, folder.store, cores)
+    Outputs(folder.path).add("report", written)
     return written[0]
 
 

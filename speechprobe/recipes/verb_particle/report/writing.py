@@ -1,8 +1,10 @@
 """Writing report.html, with its figures and tables."""
 
+from functools import partial
 from pathlib import Path
 
 from corpora.parallel import Cores
+from speechprobe.engine.store import Store
 from speechprobe.recipes.verb_particle.report.behaviour import (
     behaviour_verdict_table,
     draw_behaviour_verdicts,
@@ -18,20 +20,17 @@ from speechprobe.recipes.verb_particle.report.tables import (
 )
 from speechprobe.report.behaviour.figures import draw_behaviour
 from speechprobe.report.behaviour.tables import describe_behaviour, tabulate_behaviour
-from speechprobe.report.page import write_page
+from speechprobe.report.drawing import draw_once
+from speechprobe.report.page import Picture, write_page
 from speechprobe.report.peaks import peak_table
 
 
-def write_report(evidence: Evidence, folder: Path, cores: Cores) -> list[Path]:
+def write_report(evidence: Evidence, folder: Path, store: Store, cores: Cores) -> list[Path]:
     """Returns the files written, the page first."""
     tables = [*build_tables(evidence), *tabulate_behaviour(evidence.tables)]
     tables += filter(None, [behaviour_verdict_table(evidence)])
     tables += [peak_table(**evidence.profile.tables)] if evidence.profile.tables else []
-    pictures = (
-        *draw_figures(evidence, folder / "figures", cores),
-        *draw_behaviour(evidence.tables, folder / "figures"),
-        *draw_behaviour_verdicts(evidence, folder / "figures"),
-    )
+    pictures = draw_once(store, folder / "figures", partial(_draw, cores), evidence)
     items = evidence.items.set_index("item") if evidence.is_speech else evidence.items
     clips = {
         place: clip
@@ -53,3 +52,11 @@ def write_report(evidence: Evidence, folder: Path, cores: Cores) -> list[Path]:
         extremes={key: evidence.extreme_phrases(key) for key in evidence.featured},
     )
     return [*written, *(folder / clip.spectrogram for clip in clips.values())]
+
+
+def _draw(cores: Cores, evidence: Evidence, folder: Path) -> list[Picture]:
+    return [
+        *draw_figures(evidence, folder, cores),
+        *draw_behaviour(evidence.tables, folder),
+        *draw_behaviour_verdicts(evidence, folder),
+    ]
