@@ -14,7 +14,7 @@ from corpora.errors import InputError
 from corpora.ledger import drop_table
 from speechprobe.analyses.behaviour.tables import behaviour_tables
 from speechprobe.api.arguments import checked_settings
-from speechprobe.api.steps import PathName, catalogue, session_store, warn_of_drops
+from speechprobe.api.steps import PathName, catalogue, check_units, session_store, warn_of_drops
 from speechprobe.engine.running.workers import Workers
 from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.models.answers.edits import Edit
@@ -84,11 +84,7 @@ def _ask(
 ) -> Answers:
     if named := [name for name in _OF_COMMANDS if name in settings]:
         raise InputError(f"`{named[0]}` is for the command. Here, pass the units themselves.")
-    if "source" not in units or units.empty or units["item"].duplicated().any():
-        raise InputError(
-            "Give one or more units as `select` or `read_items` made them: each `item` once, and"
-            " with its column `source`."
-        )
+    check_units(units)
     given = checked_settings(BehaviourSettings, {"model": model, **settings})
     tasks = plan_tasks(command, given, catalogue, function=function)
     aligner = partial(AlignerSpec.chosen, given, catalogue)

@@ -4,7 +4,7 @@ import base64
 import io
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -21,7 +21,7 @@ from speechprobe.analyses.layers.readings import shared_units
 from speechprobe.analyses.layers.similarity import similarity as compare_layers
 from speechprobe.analyses.layers.tasks import plan_tasks
 from speechprobe.api.arguments import given_settings
-from speechprobe.api.steps import PathName, add_times, session_store, warn_of_drops
+from speechprobe.api.steps import PathName, add_times, check_units, session_store, warn_of_drops
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.layers.labelling import Labeller, label_name
 from speechprobe.engine.layers.reading import read_acoustic
@@ -90,7 +90,7 @@ def probe(
     given = LayerSettings.checked({"label": label, "group_by": group_by, **settings})
     if not given.label:
         raise InputError("Name a label to probe for.")
-    readings = [activations] if isinstance(activations, Activations) else list(activations)
+    readings = _readings(activations)
     units, cache = shared_units(readings), session_store(store)
     sampling = sampling_of(given, units, any(read.component == "text" for read in readings))
     labeller = Labeller(units, cache, given.tagger, given.categorical)
@@ -113,13 +113,14 @@ def probe(
 
 def similarity(*activations: Activations, seed: int = 0) -> DrawnTable:
     """Linear CKA between every pair of their layers, on the units that they share."""
-    return _drawn(compare_layers(activations, seed), _similarity_figures)
+    return _drawn(compare_layers(_readings(activations), seed), _similarity_figures)
 
 
 def split_into_phones(
     units: pd.DataFrame, *, store: PathName | None = None, **settings: Any
 ) -> pd.DataFrame:
     """A unit for each phone of spoken units, with its own times. It takes `aligner`."""
+    check_units(units)
     untimed = units.assign(source=units["source"].map(_without_our_word_times))
     timed = add_times(untimed, store=store, **settings | {"phones": True})
     phones, drops = phone_units(_timed_only(timed))
@@ -131,6 +132,7 @@ def split_into_frames(
     units: pd.DataFrame, *, store: PathName | None = None, **settings: Any
 ) -> pd.DataFrame:
     """A unit for each 20 ms of spoken units, so that `activations` gives them frame by frame."""
+    check_units(units)
     timed = units if "start" in units else add_times(units, store=store, **settings)
     return frame_units(_timed_only(timed), FRAME_SAMPLES)
 
@@ -141,6 +143,13 @@ def layers(study: PathName | None = None, **settings: Any) -> Results:
     for note in published.notes:
         log.warning("%s", note)
     return Results(published.folder)
+
+
+def _readings(given: Activations | Iterable[Activations]) -> list[Activations]:
+    readings = list(given) if isinstance(given, Iterable) else [given]
+    if not readings or not all(isinstance(read, Activations) for read in readings):
+        raise InputError("Give the vectors that `activations(model, units)` returns.")
+    return readings
 
 
 def _is_heard(read: Activations) -> bool:

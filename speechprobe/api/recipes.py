@@ -16,6 +16,7 @@ from speechprobe.recipes.times.settings import TimeSettings
 from speechprobe.recipes.times.steps import time_corpus
 from speechprobe.recipes.verb_particle.applying.steps import apply_probes_to_items
 from speechprobe.recipes.verb_particle.concluding import Step
+from speechprobe.recipes.verb_particle.report.tables import list_problems
 from speechprobe.recipes.verb_particle.settings import ApplySettings, StudySettings
 from speechprobe.recipes.verb_particle.study import perform
 from speechprobe.runs.results import Results
@@ -38,6 +39,8 @@ def run(study: PathName | None = None, *, until: Step = "run", **settings: Any) 
             raise InputError(f"{related.failure} The other results are in {related.folder}.")
         return Results(related.folder)
     outcome = perform(until, given_settings(StudySettings, settings, study))
+    for problem in list_problems(outcome.evidence) if outcome.evidence else ():
+        log.warning("%s", problem)
     if outcome.failure:
         raise InputError(f"{outcome.failure} The other results are in {outcome.folder}.")
     return Results(outcome.folder)

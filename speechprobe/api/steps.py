@@ -68,7 +68,7 @@ def open_corpus(corpus: PathName, *, store: PathName | None = None, **settings: 
 
 
 def select(
-    corpus: Corpus,
+    corpus: Corpus | PathName,
     pattern: str,
     *,
     most: int | None = None,
@@ -77,6 +77,10 @@ def select(
     store: PathName | None = None,
 ) -> pd.DataFrame:
     """The units that match a pattern such as "VERB [up]", or a random sample of `most` of them."""
+    if most is not None and most < 1:
+        raise InputError(f"`most` cannot be {most}. Give 1 or more, or leave it out.")
+    if not isinstance(corpus, Corpus):
+        corpus = open_corpus(corpus, store=store)
     units, ledger = select_units(
         corpus, Pattern.parse(pattern, corpus.language), tagger, session_store(store), most, seed
     )
@@ -87,6 +91,8 @@ def select(
 
 def read_items(items: PathName, **settings: Any) -> pd.DataFrame:
     """The units of your own table of stimuli, with all its columns. Takes `column`, `language`."""
+    if isinstance(items, pd.DataFrame):
+        raise InputError("Give the path of a table. Save a DataFrame first, with `to_csv`.")
     given = checked_settings(ItemTableSettings, settings)
     given.warn_of_unused_columns(of_items=item_tables.ITEM_ROLES)
     path = Path(items).expanduser().resolve()
@@ -100,6 +106,7 @@ def add_times(
     units: pd.DataFrame, *, store: PathName | None = None, **settings: Any
 ) -> pd.DataFrame:
     """Align the units: each gets `start`, `end` and `duration`, or else a reason in `dropped`."""
+    check_units(units)
     timed, drops = _timed(units, checked_settings(StepSettings, settings), session_store(store))
     reasons = pd.Series({drop.id: drop.reason for drop in drops}, dtype="str")
     untimed = units[units["item"].isin(reasons.index)]
@@ -121,6 +128,7 @@ def activations(
     folder; without one, it lasts as long as this Python session. `untrained` is the seed of fresh
     weights to read instead.
     """
+    check_units(units)
     given = checked_settings(StepSettings, {"model": model, **settings})
     if len(given.component) > 1:
         raise InputError("Give one component at a time.")
@@ -129,7 +137,21 @@ def activations(
     return read
 
 
+def check_units(units: object) -> None:
+    if not isinstance(units, pd.DataFrame) or not {"item", "source"} <= {*units.columns}:
+        raise InputError(
+            "`units` must be a table from `select` or `read_items`, with its columns `item` and"
+            " `source`. A model's name comes before it."
+        )
+    if units.empty:
+        raise InputError("The table of units is empty.")
+    if len(repeated := units["item"][units["item"].duplicated()]):
+        raise InputError(f"Several units have the `item` '{repeated.iloc[0]}'. Give each its own.")
+
+
 def find_model(settings: StepSettings) -> ModelSpec:
+    if len(settings.model) != 1:
+        raise InputError("Give one model at a time.")
     [choice] = settings.model
     model, *others = catalogue.find(choice, settings.revision, settings.trust_remote_code)
     if others:
@@ -150,8 +172,6 @@ def read_components(
     model, cache = find_model(settings), session_store(store)
     model = model if untrained is None else model.untrained(untrained)
     components = settings.component or model.family.components[: 1 if first_only else None]
-    if "source" not in units:
-        raise InputError("The units have lost their column `source`. Keep it, as `select` gave it.")
     drops: list[Drop] = []
     units = _as_stated(units, settings)
     for language in {segment.language for segment in units["source"]}:
@@ -192,7 +212,7 @@ def _as_stated(units: pd.DataFrame, settings: StepSettings) -> pd.DataFrame:
 
 
 def session_store(folder: PathName | None) -> Store:
-    return Store(Path(folder).resolve() if folder else _session_folder())
+    return Store(Path(folder).expanduser().resolve() if folder else _session_folder())
 
 
 @cache

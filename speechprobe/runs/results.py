@@ -23,7 +23,7 @@ class Results:
     folder: Path
 
     def __init__(self, folder: str | PathLike[str]) -> None:
-        object.__setattr__(self, "folder", Path(folder))
+        object.__setattr__(self, "folder", Path(folder).expanduser())
 
     def table(self, name: str) -> pd.DataFrame:
         """A table such as `effects`, `items` or `logits`. A word such as "null" stays text."""
@@ -33,5 +33,7 @@ class Results:
             text = dict.fromkeys(_TEXT_COLUMNS, str)
             return pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
         files = [file for file in self.folder.glob("*") if file.suffix in (".csv", ".parquet")]
-        tables = ", ".join(sorted(file.stem for file in files)) or "none"
+        tables = ", ".join(sorted({file.stem for file in files}))
+        if not tables:
+            raise InputError(f"There are no results in {self.folder.resolve()}. Check the path.")
         raise InputError(f"{self.folder} has no table '{name}'. It has: {tables}.")

@@ -59,8 +59,8 @@ def gather_settings(
 def _read_study(path: Path) -> dict[str, Any]:
     if path.is_dir() or path.suffix.lower() != ".toml":
         raise InputError(
-            f"{path} is not a .toml study file. Give each value its own flag, such as --corpus or"
-            " --out, and put quotes around a value that has spaces."
+            f"{path} is not a .toml study file. Give each value its own flag or keyword, such as"
+            " --corpus or --out, and put quotes around a value that has spaces."
         )
     with open_text(path) as stream:
         try:

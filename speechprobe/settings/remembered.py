@@ -29,7 +29,7 @@ def recall(kind: type[Settings], remembered: Mapping[str, Any], given: Given) ->
         if name in defaults and value != defaults[name] and name not in stated | forgotten
     }
     if shown := [_spelled(name, value) for name, value in recalled.items() if name not in _SOURCES]:
-        log.info("Remembered: %s. To clear one, add --forget NAME.", "; ".join(shown))
+        log.warning("Remembered: %s. To clear one, add --forget NAME.", "; ".join(shown))
     return recalled
 
 
