@@ -98,7 +98,7 @@ def test_patching_everything_gives_one_and_a_run_with_itself_nothing(name):
     before, hidden = (log_probs(r.choices[0], clean.scene, asked)[0] for r in (clean, occluded))
     assert abs(before - hidden) > 0.02
     rows = pd.DataFrame({"baseline": ["everything", "itself"], "clean": before, "occluded": hidden})
-    effects = with_effects(rows.assign(edited=log_probs(patched, clean.scene, asked)), [])["effect"]
+    effects = with_effects(rows.assign(edited=log_probs(patched, clean.scene, asked)))["effect"]
     assert effects.tolist() == pytest.approx([1, 0], abs=2e-3)
 
 
