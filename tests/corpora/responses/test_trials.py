@@ -64,7 +64,7 @@ def test_a_doubtful_join_is_refused(text, on, cause):
 
 
 @settings(max_examples=50)
-@given(st.integers(0, 10**14), st.integers(0, 10**14))
+@given(*[st.integers(0, 10**14 - 1)] * 2)  # with a zero in front, the 15 digits of a number
 def test_numbers_are_alike_only_if_equal(one, other):
     assert loosely(f"0{one}") == loosely(f" {one}.0") == loosely(f"{one},00")
     assert (loosely(str(one)) == loosely(str(other))) == (one == other)
