@@ -36,8 +36,10 @@ class Ledger:
             self.listed.append(drop)
 
     def drop_all(self, ids: Iterable[str], reason: str, detail: str = "") -> None:
-        for id in ids:
-            self.drop(Drop(id, reason, detail))
+        if ids := list(ids):
+            room = max(0, MAX_LISTED - self.reasons[reason])
+            self.listed += [Drop(id, reason, detail) for id in ids[:room]]
+            self.reasons[reason] += len(ids)
 
     @property
     def entered(self) -> int:

@@ -183,10 +183,9 @@ def drop_responses(
     responses: pd.DataFrame, unwanted: pd.Series, reason: str, ledger: Ledger
 ) -> pd.DataFrame:
     """The index names the line that each response came from."""
-    dropped = responses[unwanted.to_numpy(bool)]
-    ledger.drop_all(
-        (f"{measure}, line {line}" for line, measure in dropped["measure"].items()), reason
-    )
+    measures = responses["measure"][unwanted.to_numpy(bool)]
+    places = zip(measures.tolist(), measures.index, strict=True)
+    ledger.drop_all((f"{measure}, line {line}" for measure, line in places), reason)
     return responses[~unwanted.to_numpy(bool)]
 
 

@@ -103,7 +103,7 @@ def probe(
         with Workers(keep_model=True) as workers:
             readings.append(read_acoustic(heard[0].units[needed], cache, workers))
     choices = given.model_dump(include={"description_length", "seed"})
-    probed = held_out.probe(readings, tasks, estimator=estimator, **choices)
+    probed = held_out.probe(readings, tasks, estimator=estimator, store=cache, **choices)
     profile = Profile(probed.layers)
     profile._draw, profile.peaks = _profile_figures, probed.peaks
     profile.confusions = _drawn(probed.confusions, partial(_by_label, confusion_figure))

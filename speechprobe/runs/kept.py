@@ -81,7 +81,7 @@ class Kept:
             Ledger(step, unit, kept, [], Counter(reasons))
             for step, unit, kept, reasons in facts["totals"]
         ]
-        for number, *drop in table.itertuples(index=False):
+        for number, *drop in table.to_numpy(object).tolist():  # far quicker than `itertuples`
             ledgers[number].listed.append(Drop(*drop))
         return ledgers
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from corpora.io.files import digest_bytes
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.store import Store, VectorStore
 from speechprobe.models.protocol import Size
@@ -17,7 +18,8 @@ def units_of(count, speakers, **columns):
 
 def planted(folder, vectors, units, model="m", component="encoder"):
     """`vectors` is (unit, layer, dimension)."""
-    store, keys = VectorStore(Store(folder), "vectors", model), list(units["item"])
+    identity = model, digest_bytes(vectors.tobytes())  # as a real model's settles its vectors
+    store, keys = VectorStore(Store(folder), "vectors", *identity), list(units["item"])
     store.write(dict(zip(keys, vectors.astype(np.float32), strict=True)))
     layers = vectors.shape[1]
     return Activations(model, "r", component, Size(0, layers), layers, units, [], keys, store)

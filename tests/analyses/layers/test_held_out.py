@@ -118,6 +118,14 @@ def test_models_are_compared_on_the_same_units(read):
         probe([read, read], "pitch")
 
 
+def test_a_probe_is_fitted_once_but_again_for_a_changed_label(read, tmp_path, monkeypatch):
+    first = probe(read, "pitch", store=tmp_path)
+    shuffled = read.of(read.units.assign(pitch=read.units["pitch"].to_numpy()[::-1]))
+    assert probe(shuffled, "pitch", store=tmp_path)["value"].max() < 0.1
+    monkeypatch.delattr("speechprobe.analyses.layers.held_out.held_out_predictions")
+    assert probe(read, "pitch", store=tmp_path).equals(first)
+
+
 def test_results_draw_themselves(read):
     table = probe(read, ["pitch", "is_high"])
     pages = [drawn._repr_html_() for drawn in (table, table.confusions, table.maps)]
