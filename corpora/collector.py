@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 
 _NEW_OBJECTS = 50_000  # between collections; Python's own 700 suits small programs
 
@@ -12,4 +13,11 @@ def collect_rarely() -> None:
     It walks their million objects again and again, and several times more at exit.
     """
     gc.set_threshold(_NEW_OBJECTS)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collections)
+
+
+def _skip_last_collections() -> None:
+    # From 3.9 on, torch's triton prints 30 lines of leaks at exit unless its types are collected.
+    version = getattr(sys.modules.get("triton"), "__version__", "0.0")
+    if [int(part) for part in version.split(".")[:2]] < [3, 9]:
+        gc.freeze()

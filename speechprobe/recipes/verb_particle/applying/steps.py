@@ -84,7 +84,9 @@ def align_items(given: Given) -> Applied:
             timing = time_units(selection.units, aligner, folder.store, workers, True).or_refuse()
         Outputs(path).renew("tables", "")
         _publish(folder, settings, timing, [selection.ledger, timing.ledger])
-        return Applied(path, f"Timed {len(timing.units):,} of {selection.ledger.entered:,} rows.")
+        timed, rows = len(timing.units), selection.ledger.entered
+        rest = " dropped.csv says why the others have no time." if timed < rows else ""
+        return Applied(path, f"Timed {timed:,} of {rows:,} rows.{rest}")
 
 
 def _chosen(saved: SavedProbes, components: list[str]) -> SavedProbes:
