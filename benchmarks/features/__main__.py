@@ -5,17 +5,20 @@ imported the libraries, as a notebook's has. Rows are printed as they finish, as
 """
 
 import subprocess
+import sys
 import tempfile
 from collections.abc import Collection
+from itertools import product
 from pathlib import Path
 
 from benchmarks.features.inputs import write_inputs
 from benchmarks.features.rows import features
-from benchmarks.features.timers import LIBRARIES, time_call, time_command
+from benchmarks.features.timers import LIBRARIES, LOG, time_call, time_command
 from benchmarks.measuring import run_cli, run_python
 from benchmarks.reference import data_parser
 
 SMALL, LARGE = 1, 10
+INTERFACES = {"Command": time_command, "Python": time_call}
 HEADINGS = "Feature", "Large input", "Through", "Small, s", "Large, s", "Rerun, s", "Memory, GB"
 
 
@@ -34,22 +37,30 @@ def time_start() -> None:
     print(*(f"{name}: {cost}" for name, cost in costs.items()), sep="\n", end="\n\n", flush=True)
 
 
-def time_features(names: Collection[str], data: Path, scratch: Path) -> None:
-    interfaces = {"Command": time_command, "Python": time_call}
-    for interface in interfaces:
-        for scale in (SMALL, LARGE):
-            write_inputs(data, scratch / f"{interface}-{scale}", scale)
+def time_row(small: Feature, large: Feature, interface: str, scratch: Path) -> list[str]:
+    [first] = INTERFACES[interface](small, scratch / f"{interface}-{SMALL}", 1)
+    second, rerun = INTERFACES[interface](large, scratch / f"{interface}-{LARGE}", 2)
+    seconds = (f"{cost.seconds:.1f}" for cost in (first, second, rerun))
+    return [*seconds, f"{first.gigabytes:.1f}, {second.gigabytes:.1f}"]
+
+
+def time_features(names: Collection[str], data: Path, scratch: Path) -> list[str]:
+    """Returns the rows that failed, which stop no others."""
+    for interface, scale in product(INTERFACES, (SMALL, LARGE)):
+        write_inputs(data, scratch / f"{interface}-{scale}", scale)
     print_row(*HEADINGS)
     print_row(*["---"] * len(HEADINGS))
+    failed = []
     for small, large in zip(features(SMALL), features(LARGE), strict=True):
         title = [large.name, large.size]
         offered = {"Command": large.arguments, "Python": large.call}
-        for interface in filter(offered.get, interfaces) if large.name in names else ():
-            [first] = interfaces[interface](small, scratch / f"{interface}-{SMALL}", 1)
-            second, rerun = interfaces[interface](large, scratch / f"{interface}-{LARGE}", 2)
-            seconds = (f"{cost.seconds:.1f}" for cost in (first, second, rerun))
-            print_row(*title, interface, *seconds, f"{first.gigabytes:.1f}, {second.gigabytes:.1f}")
+        for interface in filter(offered.get, INTERFACES) if large.name in names else ():
+            try:
+                print_row(*title, interface, *time_row(small, large, interface, scratch))
+            except (subprocess.CalledProcessError, EOFError):
+                failed.append(f"{large.name} ({interface})")
             title = ["", ""]
+    return failed
 
 
 def main() -> None:
@@ -65,7 +76,9 @@ def main() -> None:
     if "start" in names:
         time_start()
     with tempfile.TemporaryDirectory() as scratch:
-        time_features(names, arguments.data.resolve(), (arguments.out or Path(scratch)).resolve())
+        folder = (arguments.out or Path(scratch)).resolve()
+        if failed := time_features(names, arguments.data.resolve(), folder):
+            sys.exit(f"These failed: {', '.join(failed)}. With --out, {LOG} tells why.")
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def _call(function: str, /, **settings: Any) -> object:
 
 def _both(command: str, **settings: Any) -> tuple[list[str], Callable[[], object]]:
     """A command, and the function that takes the same settings."""
-    if command in ("align", "probe", "report"):
+    if command in ("probe", "report"):
         return _command(command, **settings), partial(_call, "run", until=command, **settings)
     return _command(command, **settings), partial(_call, command, **settings)
 
@@ -101,9 +101,9 @@ def features(scale: int) -> list[Feature]:
         ),
         Feature("select", "100,000 words", None, partial(_select, "short.jsonl", "ADJ [NOUN]")),
         Feature(
-            "align",
+            "times",
             "20 clips of Common Voice",
-            *_both("align", corpus="common-voice.csv", all=True, phones=True, out="align"),
+            *_both("times", corpus="common-voice.csv", phones=True, out="times"),
         ),
         Feature(
             "dry-run",
