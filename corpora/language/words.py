@@ -1,7 +1,9 @@
 """What counts as a word. Tagging, counting and alignment all use this one definition."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
+from functools import lru_cache
 
 import regex
 from icu4py.breakers import WordBreaker
@@ -35,6 +37,17 @@ def word_spans(text: str) -> list[Span]:
 
 def words_of(text: str) -> list[str]:
     return [text[start:end] for start, end in word_spans(text)]
+
+
+def words_before(text: str, place: int) -> int:
+    """How many words `text[:place]` has. Asking at each word of a long text reads it only once."""
+    space = max(0, text.rfind(" ", 0, place))  # no word holds one
+    return bisect_left(_word_starts(text), space) + len(word_spans(text[space:place]))
+
+
+@lru_cache(maxsize=1)
+def _word_starts(text: str) -> list[int]:
+    return [start for start, _ in word_spans(text)]
 
 
 def count_words(text: str) -> int:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from corpora.errors import UnusableError
 from corpora.io.spreadsheets import as_text
-from corpora.language.words import word_spans
+from corpora.language.words import words_before
 from corpora.ledger import Ledger
 from corpora.records import Drop, Segment
 
@@ -61,7 +61,7 @@ def unit_table(units: Iterable[Unit]) -> pd.DataFrame:
         for u, s in zip(units, segments, strict=True)
     ]
     table = pd.DataFrame(rows, columns=COLUMNS).astype({"speaker": "str"})
-    table["position"] = [len(word_spans(unit.segment.text[: unit.char_start])) for unit in units]
+    table["position"] = [words_before(unit.segment.text, unit.char_start) for unit in units]
     others = pd.DataFrame([segment.attributes for segment in segments], index=table.index)
     others = others.rename(columns=lambda name: f"corpus_{name}" if name in RESERVED else name)
     return table.join(others).assign(source=pd.Series(segments, dtype=object))

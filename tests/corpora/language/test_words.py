@@ -4,8 +4,14 @@ from hypothesis import strategies as st
 
 from corpora.io.files import file_name
 from corpora.language.sounds.spelling import spoken_form
-from corpora.language.words import fold, occurrences, word_spans
+from corpora.language.words import fold, occurrences, word_spans, words_before
 from tests.support.strategies import texts
+
+
+@given(texts | st.text("a1 .-'$&\n我喜欢"))
+def test_the_words_before_a_place_are_those_of_the_text_cut_there(text):
+    for place in range(len(text) + 1):
+        assert words_before(text, place) == len(word_spans(text[:place]))
 
 
 @given(texts)
