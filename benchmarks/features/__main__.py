@@ -12,7 +12,7 @@ from itertools import product
 from pathlib import Path
 
 from benchmarks.features.inputs import write_inputs
-from benchmarks.features.rows import features
+from benchmarks.features.rows import Feature, features
 from benchmarks.features.timers import LIBRARIES, LOG, time_call, time_command
 from benchmarks.measuring import run_cli, run_python
 from benchmarks.reference import data_parser
