@@ -34,6 +34,7 @@ _NO_ENGINE: Any = {"figure.autolayout": False, "figure.constrained_layout.use": 
 _STYLE: Any = {
     "font.size": 8,
     "axes.titlesize": 8,
+    "axes.titley": 1,  # or its place is searched for at each drawing
     "xtick.labelsize": 7,
     "ytick.labelsize": 7,
     "legend.fontsize": 7,
@@ -182,7 +183,8 @@ def save(figure: Figure, folder: Path, name: str, caption: str) -> Picture:
 
 def _lay_out(figure: Figure) -> None:
     """Once for all files. While a figure has an engine, each is drawn twice to be saved."""
-    figure.draw_without_rendering()
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
     with matplotlib.rc_context(_NO_ENGINE):
         figure.set_layout_engine(None)
 

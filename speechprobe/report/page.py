@@ -21,7 +21,7 @@ _LATEX_NAMES = {
     "|": r"\textbar{}",
     "−": "--",
 }
-_NUMBER_LIKE = re.compile(r"[-+<\[]?[\d.]|$")
+_NUMBER_LIKE = re.compile(r"\[?[-+<]?[\d.]|$")
 _PREAMBLE = "% Needs the booktabs package.\n"
 
 

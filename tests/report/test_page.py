@@ -21,7 +21,7 @@ TEMPLATE = """{% extends "base.html" %}{% block title %}{{ long }}{% endblock %}
 
 def test_a_page_fits_a_phone_and_lists_what_it_cites(tmp_path):
     (template := tmp_path / "page.html").write_text(TEMPLATE)
-    picture = canvas.save(canvas.blank(1), tmp_path / "figures", "wide", LONG)
+    picture = canvas.save(canvas.panels(["a", "b"])[0], tmp_path / "figures", "wide", LONG)
     table = Table("wide", LONG, pd.DataFrame([[LONG] * 9]).rename(columns=str))
     files = write_page(template, tmp_path, [table], [picture], long=LONG)
     assert {*files, template} == {file for file in tmp_path.rglob("*") if file.is_file()}
@@ -30,6 +30,11 @@ def test_a_page_fits_a_phone_and_lists_what_it_cites(tmp_path):
         assert overflowing(page) == []
         listed = page.locator(".references li").all_inner_texts()
     assert listed == [WORKS["Belrose et al.", "2023"], WORKS["Holm", "1979"]]
+
+
+def test_a_column_of_intervals_is_of_numbers_whatever_their_sign():
+    cells = pd.DataFrame({"interval": ["[-0.2, 0.1]", "[0.1, 0.3]", ""], "term": ["-", "a", "1"]})
+    assert Table("t", "", cells).numeric == [True, False]
 
 
 def test_every_citation_has_its_work_and_every_work_is_cited():

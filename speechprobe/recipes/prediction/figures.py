@@ -1,5 +1,6 @@
 """The figures of a prediction run: fit against model size, and against layer."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -72,15 +73,18 @@ def _by_size(points: pd.DataFrame, slopes: pd.DataFrame, folder: Path) -> Iterat
     for estimator, rows in points.groupby("estimator"):
         conditions = list(rows.groupby(_PANEL, sort=False))
         labels = list(dict.fromkeys(_AXES[name] for name in _AXES if name in set(rows["quantity"])))
-        # Each data set has its own noise, and so its own scale of r.
         titles = [_title(*panel) for panel, _ in conditions]
         figure, stacks = canvas.panels(titles, len(labels), inches=1.6, per_row=4)
+        comparable = defaultdict(list)  # each data set has its own noise, and so its own scale of r
         for (panel, of_condition), stack in zip(conditions, stacks, strict=True):
             lines = slopes[(slopes[[*_PANEL, "estimator"]] == [*panel, estimator]).all(axis=1)]
             for index, (quantity, label) in enumerate(_AXES.items()):
                 if not (shown := of_condition[of_condition["quantity"] == quantity]).empty:
                     axes = stack[labels.index(label)]
                     _against_size(axes, shown, lines[lines["quantity"] == quantity], index)
+                    comparable[panel[0], label].append(axes)
+        for group in comparable.values():
+            canvas.share_y(dict.fromkeys(group))
         caption = (
             f"By {ESTIMATORS[str(estimator)]}: r against model size, with 95% intervals and"
             " fitted lines."

@@ -32,7 +32,7 @@ def analysed(by_component):
 def test_the_heat_map_shows_the_planted_effect_and_not_the_layers_levels(evidence):
     panels = figures.surfaces(evidence).axes
     freq = LOGITS["freq"]
-    x = (np.linspace(freq.min(), freq.max(), 30) - freq.median()) / freq.std()
+    x = (np.linspace(*freq.quantile([0.025, 0.975]), 30) - freq.median()) / freq.std()
     planted = -2 * np.outer(x, np.arange(1, LAYERS + 1) / LAYERS)
     for stack, scale in zip((panels[:2], panels[2:4]), SCALES.values(), strict=True):
         upper, lower = (axes.collections[0] for axes in stack)

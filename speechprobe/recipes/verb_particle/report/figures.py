@@ -29,6 +29,7 @@ from speechprobe.report.profiles import BANDS, profile_figure
 
 _AXIS_NAMES = {"freq": "Frequency (ln count)", "predic": "Predictability (log odds)"}
 _MAX_PAIRS = 8
+_SHOWN = (0.025, 0.5, 0.975)  # beyond these, a few phrases would set a heat map's colours
 _ERRORS_TO_FULL_COLOUR = 4  # at the least, so that a heat map of mere noise stays pale
 _PROBE_ACCURACY = "The probe's accuracy on validation words"
 _REFERENCE_ACCURACY = "How often a reference use is more like its own word's than another word's"
@@ -89,13 +90,11 @@ def surfaces(evidence: Evidence) -> Figure | None:
 
     def draw(axes: Axes, key: Key, predictor: str, rows: pd.DataFrame, _ink: str) -> None:
         fits = rows.pivot_table(index="x", columns="layer", values="fit")
-        median = evidence.table("phrases", key)[predictor].median()
-        effect = fits - [np.interp(median, fits.index, fits[layer]) for layer in fits]
-        axes.pcolormesh(fits.columns, fits.index, effect.to_numpy(), cmap="RdBu_r", rasterized=True)
-        compared = evidence.table("contrasts", key).query("predictor == @predictor")
-        for percentile in compared[["x10", "x90"]].iloc[0]:
-            axes.axhline(percentile, color="black", linewidth=0.6, linestyle=":")
-        noise[axes] = compared["se"].max()
+        low, median, high = evidence.table("phrases", key)[predictor].quantile(_SHOWN)
+        x = np.linspace(low, high, len(fits))
+        at = np.array([np.interp([median, *x], fits.index, fits[layer]) for layer in fits]).T
+        axes.pcolormesh(fits.columns, x, at[1:] - at[0], cmap="RdBu_r", rasterized=True)
+        noise[axes] = evidence.table("contrasts", key).query("predictor == @predictor")["se"].max()
         axes.set_ylabel(_AXIS_NAMES[predictor])
         canvas.layer_axis(axes)
 
@@ -251,9 +250,8 @@ _CAPTIONS: dict[Callable[[Evidence], Figure | None], str] = {
         " the variation between twins."
     ),
     surfaces: (
-        "The GAM's {outcome}, less its value at the predictor's median in the same layer. Blue is"
-        " lower, and red higher. Beyond the dotted lines, the 10th and 90th percentiles, it rests"
-        " on few data."
+        "The GAM's {outcome}, less that of the median phrase in the same layer, over the middle 95%"
+        " of phrases. Blue is lower, and red higher. The next figure shows the uncertainty."
     ),
     contrasts: (
         "The GAM's {outcome} at the 90th less the 10th percentile of each predictor, with 80% and"
