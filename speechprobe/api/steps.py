@@ -28,7 +28,7 @@ from speechprobe.engine.activations import Activations
 from speechprobe.engine.layers.reading import read_layers
 from speechprobe.engine.models import check_components
 from speechprobe.engine.running.workers import Workers
-from speechprobe.engine.selecting import select_units
+from speechprobe.engine.selecting import NO_MATCH, select_units
 from speechprobe.engine.store import Store
 from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.engine.timing.language_check import check_speech
@@ -84,7 +84,7 @@ def select(
     units, ledger = select_units(
         corpus, Pattern.parse(pattern, corpus.language), tagger, session_store(store), most, seed
     )
-    del ledger.reasons["no match"]
+    del ledger.reasons[NO_MATCH]
     warn_of_drops("segments", ledger.reasons)
     return units
 

@@ -1,6 +1,6 @@
 """Choosing the units of a corpus that match a pattern."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import pandas as pd
@@ -18,6 +18,8 @@ from corpora.units.table import Unit, unit_table
 from speechprobe.engine.progress import tracked
 from speechprobe.engine.store import RecordStore, Store
 from speechprobe.engine.tagging import tag_each
+
+NO_MATCH = "no match"
 
 _MATCHES = TypeAdapter(list[Match])
 
@@ -43,7 +45,7 @@ def select_units(
             candidates.append(segment)
             check_limit(len(candidates))
         else:
-            ledger.drop(Drop(segment.id, "no match"))
+            ledger.drop(Drop(segment.id, NO_MATCH))
     segments = without_repeats(candidates, ledger)
     if not corpus.fetch_audio:
         segments = without_missing_audio(segments, ledger)
@@ -61,7 +63,7 @@ def select_units(
         ledger.drop_all(sorted({s.id for s in segments} - {s.id for s in needed}), NOT_NEEDED)
         segments = needed
     found = [(Unit(s, *match.read), match.whole) for s in segments for match in matches[s.text]]
-    ledger.drop_all((s.id for s in segments if not matches[s.text]), "no match")
+    ledger.drop_all((s.id for s in segments if not matches[s.text]), NO_MATCH)
     ledger.kept = sum(bool(matches[segment.text]) for segment in segments)
     if not found:
         raise InputError(
@@ -76,6 +78,17 @@ def select_units(
     table = unit_table(unit for unit, _ in found)
     table["match"] = [unit.segment.text[slice(*whole)] for unit, whole in found]
     return table, ledger
+
+
+def describe_losses(ledgers: Iterable[Ledger]) -> list[str]:
+    """A line for each fault that cost something. What was only not selected is no loss."""
+    lines = (
+        f"Left out {count:,} of {ledger.entered:,} {ledger.unit}: {reason}."
+        for ledger in ledgers
+        for reason, count in ledger.reasons.most_common()
+        if reason not in (NO_MATCH, NOT_NEEDED)
+    )
+    return list(dict.fromkeys(lines))
 
 
 def _matches_in(

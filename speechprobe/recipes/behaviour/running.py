@@ -15,6 +15,7 @@ from corpora.units.items import Items
 from corpora.units.table import TIMING_COLUMNS, Selection
 from speechprobe.analyses.behaviour.tables import Covariates
 from speechprobe.engine.running.workers import Workers
+from speechprobe.engine.selecting import describe_losses
 from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.engine.units import gather_units
 from speechprobe.keys import NONE
@@ -61,7 +62,7 @@ def ask_in_own_run(command: Command, given: Given) -> Answered:
         hears = any(task.model.family.hears for task in tasks)
         selection = gather_units(settings, folder.store, hears, settings.most, settings.seed)
         results, units = _perform(tasks, set_apart(selection.units), settings, folder)
-        _tell_of_drops(results, [selection.ledger] * isinstance(selection, Items))
+        _tell_of_drops(results, [selection.ledger])
 
         inputs = settings.paths()
         items = _digest_of(selection, settings)
@@ -124,7 +125,9 @@ def _perform(
 
 
 def _tell_of_drops(results: Sequence[Behaviour], earlier: Sequence[Ledger] = ()) -> None:
-    for ledger in (*earlier, *(ledger for result in results for ledger in result.ledgers)):
+    for line in describe_losses(earlier):
+        log.warning("%s", line)
+    for ledger in (ledger for result in results for ledger in result.ledgers):
         if ledger.reasons:
             log.warning("Left out of %s (%s).", ledger.step, ledger.summary())
 

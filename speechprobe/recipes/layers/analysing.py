@@ -16,6 +16,7 @@ from speechprobe.engine.fidelity import window_caution
 from speechprobe.engine.layers.labelling import Labeller, label_name
 from speechprobe.engine.layers.reading import read_acoustic, read_layers
 from speechprobe.engine.running.workers import Workers
+from speechprobe.engine.selecting import describe_losses
 from speechprobe.engine.store import Store
 from speechprobe.keys import NONE
 from speechprobe.recipes.layers.methods import methods
@@ -68,6 +69,7 @@ def analyse_layers(given: Given) -> Published:
             readings = list(_read(subjects, needed, folder.store, workers, account))
         read = shared_units(readings)
         tasks, more = tasks_among(read, tasks, sampling)
+        account.notes += describe_losses(account.ledgers)  # a task words its own
         account.ledgers += [task.ledger for task in tasks]
         account.notes[:0] = [*refusals, *more, *(note for task in tasks for note in task.cautions)]
         tables = {"units": _unit_table(read, tasks)}

@@ -1,6 +1,5 @@
 """The steps of `times`: read a corpus, align all of it, and write the times."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from corpora.segments import read_segments, without_missing_audio, without_repea
 from corpora.units.table import Unit
 from speechprobe.engine.progress import tracked
 from speechprobe.engine.running.workers import Workers
+from speechprobe.engine.selecting import describe_losses
 from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.engine.timing.aligning import align_segments
 from speechprobe.recipes.times.settings import TimeSettings
@@ -26,8 +26,6 @@ from speechprobe.runs.times import write_times
 from speechprobe.settings.columns import CORPUS_ROLES
 
 KIND = "times"
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -99,6 +97,4 @@ def _summary(aligned: Iterable[Segment], ledgers: list[Ledger]) -> Iterator[str]
     and_phones = f", and {phones:,} phones," if phones else ""
     timed = f"{words.kept:,} of {words.entered:,} words{and_phones}"
     yield f"Timed {timed} in {segments.kept:,} segments."
-    for ledger in ledgers:
-        for reason, count in ledger.reasons.most_common():
-            yield f"  {count:,} of {ledger.entered:,} {ledger.unit} left out: {reason}."
+    yield from describe_losses(ledgers)

@@ -172,13 +172,14 @@ def test_text_labels_on_a_sample_of_a_corpus(text_corpus, small_lm):
     assert "'phone' is a label of phones" in cautions
 
 
-def test_a_dropped_file_is_named_without_its_folders(tones, small_lm):
+def test_a_dropped_file_is_told_of_and_named_without_its_folders(tones, small_lm, caplog):
     table = pd.read_csv(tones["corpus"])
     table["audio"] = [str(tones["corpus"].parent / name) for name in table["audio"]]
     table.loc[0, "audio"] = "lost.wav"
     table.to_csv("manifest.csv", index=False)
     dropped = speechprobe.layers(corpus="manifest.csv", model=small_lm).table("dropped")
     assert dropped["detail"].tolist() == ["lost.wav, from column 'audio' of manifest.csv"]
+    assert "Left out 1 of 12 segments: audio file is missing." in caplog.messages
 
 
 def test_a_column_of_the_users_items_comes_before_a_built_in_label(small_lm):
