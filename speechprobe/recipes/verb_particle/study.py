@@ -28,7 +28,6 @@ from speechprobe.recipes.verb_particle.items.aligning import Sample
 from speechprobe.recipes.verb_particle.items.table import together
 from speechprobe.recipes.verb_particle.planning import find_models, plan_passes
 from speechprobe.recipes.verb_particle.preparing import prepare
-from speechprobe.recipes.verb_particle.profiling import profile_layers
 from speechprobe.recipes.verb_particle.results import KeptSample, keep_sample, kept_sample
 from speechprobe.recipes.verb_particle.statistics.behaviour import tested_units
 from speechprobe.runs.behaviour import behaviour_slots, units_digest, withdraw_behaviour
@@ -103,6 +102,9 @@ def _measure(step: Step, study: Study, cores: Cores) -> tuple[Sample, KeptSample
         study.note_probing(slots, measuring.slots_of(every_component, digests, settings))
         in_study.score_stimuli(study, sample, ready.stimuli, workers)
         if wants_profile(settings):
+            # Its labels and probes take a while to import, which other studies need not pay.
+            from speechprobe.recipes.verb_particle.profiling import profile_layers
+
             profile_layers(ready, heard.aligned, settings.seed, folder, workers, study.inputs())
     return heard, sample
 
