@@ -117,7 +117,7 @@ def calibration(aligner: CtcAligner, clips: list[Trial], rng: np.random.Generato
         )
         found = search(clip.scores, aligner.method.read_words(" ".join(words)), aligner.method)
         rows += [
-            (word.score, np.abs(word.edges[[0, -1]] - true).max() <= TOLERANCE)
+            (word.score, np.abs(np.subtract(word.bounds, true)).max() <= TOLERANCE)
             for word, true in zip(found, times, strict=True)
             if word.edges is not None
         ]

@@ -86,7 +86,7 @@ def examples(
     letters = find_letters(scores.letters, ways, vocabulary)
     sounds = place_phones(scores.sounds, ways, letters)
     right = [
-        bool(np.abs(word.edges[[0, -1]] * STEP_SECONDS - true).max() <= TOLERANCE)
+        bool(np.abs(np.take(word.edges, [0, -1]) * STEP_SECONDS - true).max() <= TOLERANCE)
         for word, true in zip(sounds.words, times, strict=True)
         if word
     ]

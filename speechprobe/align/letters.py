@@ -3,8 +3,10 @@
 The path may pass over a written word, and may spend frames on speech that is not written.
 """
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,7 +49,7 @@ def find_letters(
     """`letters` is (frame, token), and each word is given as the ways to read it."""
     separator = vocabulary[SEPARATOR]
     likeliest = letters.argmax(axis=1)
-    is_letter = ~np.isin(likeliest, (BLANK, separator))
+    is_letter = (likeliest != BLANK) & (likeliest != separator)
     is_new = is_letter & (np.diff(likeliest, prepend=BLANK) != 0)
     scores = np.maximum(letters - letters.max(axis=1, keepdims=True), -misheard)
     wait, pause, other = range(scores.shape[1], scores.shape[1] + 3)
@@ -55,7 +57,8 @@ def find_letters(
     extra = [scores[:, BLANK] - _WAIT_IN_WORD, resting, -_UNWRITTEN_LETTER * is_new]
     scores = np.column_stack([scores, *extra])
     # One more frame ends the last word, even where the audio is cut off.
-    closing = np.where(np.isin(np.arange(other + 1), (separator, pause)), 0, -np.inf)
+    closing = np.full(other + 1, -np.inf)
+    closing[[separator, pause]] = 0
     scores = np.vstack([scores, closing], dtype=np.float32)
 
     graph = Graph()
@@ -82,21 +85,25 @@ def find_letters(
     path = graph.best_path(scores, gaps[0], gaps[-1])[:-1]
     columns = np.array(graph.columns)[path]
     frames: list[list[int]] = [[] for _ in words]
-    for frame, state in enumerate(path.tolist()):
+    states, breaks, closing_states = path.tolist(), [], set(closers)
+    for frame, state in enumerate(states):
         if state in owners:
             frames[owners[state][0]].append(frame)
-    breaks = np.flatnonzero(np.isin(path, closers))
-    parting = np.exp([0, *letters[breaks, separator], 0])
+        elif state in closing_states:
+            breaks.append(frame)
+    tokens = np.where(columns < wait, columns, BLANK)
+    chances = np.exp(letters[np.arange(len(path)), tokens]).tolist()
+    parting = [1.0, *(chances[frame] for frame in breaks), 1.0]
 
     def spikes(emitted: list[int]) -> Spikes:
-        after = np.searchsorted(breaks, emitted[0]) + 1
+        after = bisect_left(breaks, emitted[0]) + 1
         return Spikes(
-            owners[path[emitted[0]]][1],
+            owners[states[emitted[0]]][1],
             emitted[0],
             emitted[-1] + 1,
-            float(np.exp(letters[emitted, columns[emitted]]).mean()),
-            float(parting[after - 1 : after + 1].min()),
+            fmean([chances[frame] for frame in emitted]),
+            min(parting[after - 1 : after + 1]),
         )
 
     found = [spikes(emitted) if emitted else None for emitted in frames]
-    return LetterPath(found, is_letter & np.isin(columns, (other, pause)))
+    return LetterPath(found, is_letter & ((columns == other) | (columns == pause)))

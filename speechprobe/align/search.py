@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from corpora.alignment import PAUSES, PHONES, WORDS, Alignment, Timed, Untimed
 from corpora.errors import UnusableError
@@ -34,8 +33,12 @@ class Word:
     chance: float = 0.0  # the score of a decoy, where the method tries one
     is_trusted: bool = False
     phones: Sequence[str] = ()
-    edges: NDArray[np.float64] | None = None
+    edges: Sequence[float] | None = None
     pauses: Sequence[float] = (0.0, 0.0)  # before and after
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        return None if self.edges is None else (self.edges[0], self.edges[-1])
 
 
 class Method(ABC):
@@ -99,7 +102,8 @@ def search(scores: Scores, words: Sequence[Word], method: Method) -> list[Word]:
             if word.edges is None:
                 found[places[index]] = word
                 continue
-            edges = (word.edges + piece.frames.start * STEPS_PER_FRAME) * STEP_SECONDS
+            offset = piece.frames.start * STEPS_PER_FRAME
+            edges = [(edge + offset) * STEP_SECONDS for edge in word.edges]
             edges[0] = max(edges[0], latest)  # two pieces may differ about the edge they share
             if edges[1] - edges[0] > STEP_SECONDS:
                 pauses, latest = [steps * STEP_SECONDS for steps in word.pauses], edges[-1]
@@ -133,7 +137,8 @@ def to_alignment(
             untimed.append(Untimed(*word.span, NOT_TRUSTED, score))
         else:
             around = [word.edges[0] - word.pauses[0], *word.edges, word.edges[-1] + word.pauses[1]]
-            before, *edges, after = np.subtract(around, start).round(3).clip(0, duration).tolist()
+            rounded = (round((time - start) * 1000) / 1000 for time in around)
+            before, *edges, after = (min(max(time, 0.0), duration) for time in rounded)
             timed.append(Timed(*word.span, edges[0], edges[-1], score))
             phones += [
                 Timed(*word.span, *times, score, phone)

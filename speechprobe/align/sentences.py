@@ -41,7 +41,7 @@ def locate_sentences(scores: Scores, texts: Sequence[str], method: Method) -> li
 
 
 def _extent(words: Sequence[Word]) -> tuple[float, float] | None:
-    placed = [(word.edges[[0, -1]], word.is_trusted) for word in words if word.edges is not None]
+    placed = [(word.bounds, word.is_trusted) for word in words if word.bounds]
     if not (trusted := [times for times, is_trusted in placed if is_trusted]):
         return None
     times = np.array([times for times, _ in placed])

@@ -49,7 +49,7 @@ def say(speech):
 
 def edges(text, scores):
     words = search(scores, METHOD.read_words(text), METHOD)
-    return np.array([[np.nan] * 2 if w.edges is None else w.edges[[0, -1]] for w in words])
+    return np.array([w.bounds or [np.nan] * 2 for w in words])
 
 
 @pytest.mark.parametrize("seed", range(5))

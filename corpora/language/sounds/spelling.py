@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import islice, pairwise, product
 
 from num2words import num2words
@@ -67,8 +68,11 @@ def readings(word: str, language: str = ENGLISH) -> list[Reading]:
     >>> readings("Dr")[:3]
     [('DR',), ('DOCTOR',), ('DRIVE',)]
     """
-    if language != ENGLISH:
-        return spoken_ways(word, language)
+    return [*_in_english(word)] if language == ENGLISH else spoken_ways(word, language)
+
+
+@lru_cache(maxsize=20_000)
+def _in_english(word: str) -> Sequence[Reading]:
     text = unicodedata.normalize("NFKD", word.lower()).translate(_PLAIN)
     text = "".join(letter for letter in text if not unicodedata.combining(letter))
     for symbol, name in _SYMBOLS.items():
@@ -105,7 +109,8 @@ def readings_in_context(
         elif before == "no" and after[0].isdigit():
             ways = "number", ""
         for place, forms in enumerate(ways, index):
-            found[place] += [new for new in _distinct(forms.split(",")) if new not in found[place]]
+            others = _distinct(forms.split(",")) if forms else []
+            found[place] += [new for new in others if new not in found[place]]
     return found
 
 

@@ -1,6 +1,7 @@
 """Each word's phones and their edges, searched for near the word's letters."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -24,7 +25,10 @@ from speechprobe.align.scores import FIRST_SOUND, PARTS, SILENCE, SOUND_COUNT, S
 
 OTHER_SPEECH = SOUND_COUNT
 
-_KINDS = ((*VOWELS, *GLIDES), STOPS, FRICATIVES, NASALS)
+_KINDS = [  # the columns of like phones, as (phone, part)
+    np.array([FIRST_SOUND[phone] for phone in kind])[:, None] + np.arange(PARTS)
+    for kind in ((*VOWELS, *GLIDES), STOPS, FRICATIVES, NASALS)
+]
 _FIRM_SCORE, _LIKELY_SCORE = 0.6, 0.3  # firm letters hold their word in place
 
 # In steps.
@@ -45,8 +49,8 @@ class Placed:
     """A word's phones. `edges` has one entry more, and counts in steps."""
 
     phones: list[str]
-    edges: NDArray[np.float64]
-    fits: NDArray[np.float64]  # each phone's mean log-odds against the likeliest sound
+    edges: list[float]
+    fits: list[float]  # each phone's mean log-odds against the likeliest sound
     pauses: tuple[float, float]  # the steps of silence before it and after it
 
 
@@ -93,12 +97,11 @@ def place_phones(
 
 def _allow_accents(odds: NDArray[np.float32]) -> NDArray[np.float32]:
     """Let a phone be said as another of its kind, at a cost."""
-    scores = odds.copy()
-    for kind in _KINDS:
-        columns = np.array([FIRST_SOUND[phone] for phone in kind])[:, None] + np.arange(PARTS)
-        alike = odds[:, columns]
-        scores[:, columns] = np.maximum(alike, alike.max(axis=1, keepdims=True) - _ACCENT)
-    return scores
+    scores = odds.T.copy()
+    for columns in _KINDS:
+        alike = scores[columns]
+        scores[columns] = np.maximum(alike, alike.max(axis=0) - _ACCENT)
+    return scores.T
 
 
 def _other_speech(
@@ -126,14 +129,16 @@ def _read_path(
     word_count: int,
 ) -> list[Placed | None]:
     """Cut the path into runs, each of them a phone, a pause or other speech."""
-    in_gap = np.isin(columns, (SILENCE, OTHER_SPEECH))
-    changes = np.flatnonzero(np.diff(columns, prepend=-1))
-    cuts = np.array([*(s for s in changes.tolist() if in_gap[s] or path[s] in owners), len(path)])
+    states, sounds = path.tolist(), columns.tolist()
+    changes = np.flatnonzero(np.diff(columns, prepend=-1)).tolist()
+    starts = [s for s in changes if sounds[s] in (SILENCE, OTHER_SPEECH) or states[s] in owners]
+    cuts = np.array([*starts, len(path)])
     edges = _between_steps(scores, columns, cuts)
-    fits = np.add.reduceat(scores[np.arange(len(path)), columns], cuts[:-1]) / np.diff(cuts)
-    silences = np.pad(np.diff(edges) * (columns[cuts[:-1]] == SILENCE), 1).tolist()
+    sums = np.add.reduceat(scores[np.arange(len(path)), columns], starts)
+    fits = (sums / np.diff(cuts)).tolist()
+    silences = [0.0, *(np.diff(edges) * (columns[starts] == SILENCE)).tolist(), 0.0]
     runs: list[dict[int, str]] = [{} for _ in range(word_count)]
-    for run, state in enumerate(path[cuts[:-1]].tolist()):
+    for run, state in enumerate(path[starts].tolist()):
         if state in owners:
             word, phone = owners[state]
             runs[word][run] = phone
@@ -160,16 +165,16 @@ def _windows(words: list[Spikes | None], unwritten: NDArray[np.int64], steps: in
         index: _steps(spikes) for index, spikes in enumerate(words) if spikes and _is_firm(spikes)
     }
     places, spans = list(firm), [(0, 0), *firm.values(), (steps, steps)]
-    strays = [0, *unwritten.tolist(), steps]
+    inner = unwritten.tolist()
+    strays = [0, *inner, steps]
     windows = []
     for index in range(len(words)):
-        low = spans[np.searchsorted(places, index)][1]
-        high = spans[np.searchsorted(places, index, side="right") + 1][0]
+        low = spans[bisect_left(places, index)][1]
+        high = spans[bisect_right(places, index) + 1][0]
         if index in firm:
             first, end = firm[index]
-            stray = np.searchsorted(unwritten, first)
-            low = max(low, first - _REACH, strays[stray] + STEPS_PER_FRAME)
-            high = min(high, end + _REACH, strays[np.searchsorted(unwritten, end) + 1])
+            low = max(low, first - _REACH, strays[bisect_left(inner, first)] + STEPS_PER_FRAME)
+            high = min(high, end + _REACH, strays[bisect_left(inner, end) + 1])
         windows.append((low - _SLACK, high + _SLACK))
     return windows
 
@@ -210,10 +215,11 @@ def _add_word(
 
 def _between_steps(
     scores: NDArray[np.float32], columns: NDArray[np.int64], cuts: NDArray[np.int64]
-) -> NDArray[np.float64]:
+) -> list[float]:
     """Move each inner cut, by under half a step, to where the two sounds are equally likely."""
     inner = cuts[1:-1]
     left, right = columns[inner - 1], columns[inner]
     before = (scores[inner - 1, left] - scores[inner - 1, right]).clip(1e-3)
     after = (scores[inner, right] - scores[inner, left]).clip(1e-3)
-    return np.asarray(cuts + np.pad(0.9 * (before / (before + after) - 0.5), 1), np.float64)
+    moved = inner + 0.9 * (before / (before + after) - 0.5)
+    return [float(cuts[0]), *moved.tolist(), float(cuts[-1])]

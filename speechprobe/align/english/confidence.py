@@ -4,6 +4,10 @@
 """
 
 from functools import cache
+from itertools import pairwise
+from math import log
+from statistics import fmean
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,41 +24,56 @@ _EDGE, _NEARBY, _FAR = 8, 15, 40  # steps
 _POOR_FIT = -4.0
 
 
+class _Track:
+    """A value at each step, summed over any stretch at the cost of a subtraction."""
+
+    def __init__(self, values: NDArray[Any]) -> None:
+        self._steps = len(values)
+        self._sums: list[float] = [0, *values.cumsum(dtype=np.float64).tolist()]
+
+    def sum(self, start: int, end: int) -> float:
+        return self._sums[min(end, self._steps)] - self._sums[max(start, 0)]
+
+    def mean(self, start: int, end: int) -> float:
+        return self.sum(start, end) / (min(end, self._steps) - max(start, 0))
+
+
 def evidence(letters: LetterPath, sounds: SoundPath) -> NDArray[np.float64]:
     """(word, feature), for the words that were placed. No feature says which word it is."""
-    spelled = np.array([spikes.score if spikes else 0 for spikes in letters.words])
-    fit = np.array([word.fits.mean() if word else _POOR_FIT for word in sounds.words])
-    stray = np.zeros(len(sounds.sounds))
-    stray[np.flatnonzero(letters.unwritten) * STEPS_PER_FRAME] = 1
-    other = sounds.sounds == OTHER_SPEECH
-    quiet = sounds.sounds == SILENCE
-    written_share = 1 - other.sum() / max(1, (~quiet).sum())
-    clarity = sounds.clarity[~quiet].sum() / max(1, (~quiet).sum())
+    spelled = [spikes.score if spikes else 0 for spikes in letters.words]
+    fit = [fmean(word.fits) if word else _POOR_FIT for word in sounds.words]
+    is_stray = np.zeros(len(sounds.sounds))
+    is_stray[np.flatnonzero(letters.unwritten) * STEPS_PER_FRAME] = 1
+    is_other, is_speech = sounds.sounds == OTHER_SPEECH, sounds.sounds != SILENCE
+    speech = max(1, int(is_speech.sum()))
+    written_share = 1 - int(is_other.sum()) / speech
+    mean_clarity = float(sounds.clarity[is_speech].sum()) / speech
+    stray, other, quiet, clarity = map(_Track, (is_stray, is_other, ~is_speech, sounds.clarity))
+    totals, others = (sum(spelled), sum(fit)), len(fit) - 1
 
     rows = []
     for index, (spikes, word) in enumerate(zip(letters.words, sounds.words, strict=True)):
         if word is None:
             continue
         start, end = round(word.edges[0]), round(word.edges[-1])
-        lengths = np.diff(word.edges)
-        row = [spelled[index], fit[index], word.fits.min(), word.fits[0], word.fits[-1]]
-        row += [*np.log([len(lengths), lengths.mean(), lengths.max(), lengths[0], lengths[-1]])]
-        row += [stray[start:end].sum() / len(lengths), written_share, 1 / len(fit)]
-        around = (sounds.clarity[max(0, edge - _EDGE) : edge + _EDGE] for edge in (start, end))
-        row += [clarity, sounds.clarity[start : end + 1].mean(), *map(np.mean, around)]
+        lengths = [later - earlier for earlier, later in pairwise(word.edges)]
+        row = [spelled[index], fit[index], min(word.fits), word.fits[0], word.fits[-1]]
+        row += map(log, (len(lengths), fmean(lengths), max(lengths), lengths[0], lengths[-1]))
+        row += [stray.sum(start, end) / len(lengths), written_share, 1 / len(fit)]
+        row += [mean_clarity, clarity.mean(start, end + 1)]
+        row += [clarity.mean(edge - _EDGE, edge + _EDGE) for edge in (start, end)]
         if spikes:
             reach = [spikes.first_frame * STEPS_PER_FRAME - start]
             reach += [end - spikes.end_frame * STEPS_PER_FRAME]
-            row += [1, spikes.apartness, *np.clip(reach, -_NEARBY, _FAR)]
+            row += [1, spikes.apartness, *(min(max(steps, -_NEARBY), _FAR) for steps in reach)]
         else:
             row += [0, 0, 0, 0]
         # How well the other words went tells a hard recording from a wrong word.
-        for measure in (spelled, fit):
-            others = max(1, len(fit) - 1)
-            row.append((measure.sum() - measure[index]) / others if len(fit) > 1 else measure[0])
-        before, after = slice(max(0, start - _NEARBY), start), slice(end, end + _NEARBY)
+        for measure, total in zip((spelled, fit), totals, strict=True):
+            row.append((total - measure[index]) / others if others else total)
+        before, after = (start - _NEARBY, start), (end, end + _NEARBY)
         for side, neighbour in ((before, index - 1), (after, index + 1)):
-            row += [other[side].sum(), quiet[side].sum(), stray[side].sum()]
+            row += [other.sum(*side), quiet.sum(*side), stray.sum(*side)]
             is_word = 0 <= neighbour < len(fit)
             row += [1, spelled[neighbour], fit[neighbour]] if is_word else [0, 1, 0]
         rows.append(row)

@@ -3,7 +3,7 @@
 import torch
 from safetensors.torch import load_file
 from torch import nn
-from torchaudio.transforms import MelSpectrogram
+from torchaudio.transforms import MelScale, Spectrogram
 
 from corpora.io.clock import SAMPLE_RATE
 from speechprobe.align.english import SOUND_WEIGHTS
@@ -13,19 +13,21 @@ from speechprobe.models.batching.padding import within
 STATE_LAYERS = (3, 8)  # early enough to know sounds, late enough to know words
 
 _STATE_WIDTH, _MEL_BINS, _NARROW, _WIDTH = 1536, 32, 48, 96
+_FFT = 512
 
 
 class Spectrum(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.mel = MelSpectrogram(
-            SAMPLE_RATE, 512, 256, STEP_SAMPLES, n_mels=_MEL_BINS, pad_mode="constant"
-        )
+        self.transform = Spectrogram(_FFT, _FFT // 2, STEP_SAMPLES, power=None, pad_mode="constant")
+        self.mel = MelScale(_MEL_BINS, SAMPLE_RATE, n_stft=_FFT // 2 + 1)
 
     def forward(self, waves: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
         """(clip, sample) to (clip, step, mel bin), each window centred on its step's middle."""
         size, steps = waves.shape[1] // STEP_SAMPLES, lengths // STEP_SAMPLES
-        power: torch.Tensor = self.mel(waves[:, STEP_SAMPLES // 2 :]).mT[:, :size]
+        spectra = self.transform(waves[:, STEP_SAMPLES // 2 :])
+        # Torchaudio's own power goes by way of the modulus, which takes longer than the transform.
+        power: torch.Tensor = self.mel(spectra.real.square() + spectra.imag.square()).mT[:, :size]
         level = (power.mean(dim=2) * within(steps, size, waves.device)).sum(dim=1) / steps
         return (power / (level[:, None, None] + 1e-12) + 1e-5).log() / 4 + 1
 

@@ -91,7 +91,7 @@ class ByLetters(Method):
                 word,
                 score=spikes.score,
                 is_trusted=spikes.score >= self.leniency.min_score,
-                edges=times[spikes.first_frame][1:3],
+                edges=times[spikes.first_frame][1:3].tolist(),
                 pauses=np.diff(times[spikes.first_frame])[::2].tolist(),
             )
             if spikes
