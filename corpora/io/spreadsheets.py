@@ -18,19 +18,20 @@ def as_text(cell: str) -> str:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Text is guarded, and booleans are TRUE and FALSE, which R and pandas both read."""
+    columns = {number: _spelled(cells) for number, (_, cells) in enumerate(table.items())}
+    header = [as_text(str(name)) for name in table.columns]
     with replacing(path) as scratch:
-        header = [as_text(str(name)) for name in table.columns]
-        as_written(table).to_csv(scratch, index=False, header=header, lineterminator="\n")
+        pd.DataFrame(columns).to_csv(scratch, index=False, header=header, lineterminator="\n")
 
 
-def as_written(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with its text guarded, and with TRUE and FALSE, which R and pandas both read."""
-    changed = {
-        str(name): cells.map(_as_cell, na_action="ignore")
-        for name, cells in table.items()
-        if pd.api.types.is_bool_dtype(cells) or not pd.api.types.is_numeric_dtype(cells)
-    }
-    return table.assign(**changed)
+def _spelled(cells: pd.Series) -> pd.Series:
+    """Each distinct value is spelled once, since a long table repeats most of them."""
+    if cells.dtype == object:  # 1, 1.0 and True would count as one value
+        return pd.Series([_as_cell(value) for value in cells], dtype=object)
+    codes, values = (cells.astype("str") if cells.dtype.kind == "M" else cells).factorize()
+    spellings = [str(_as_cell(value)) for value in pd.Series(values).array]
+    return pd.Series([*spellings, ""], dtype=object).take(codes).reset_index(drop=True)
 
 
 def _as_cell(value: object) -> object:

@@ -107,12 +107,14 @@ def analyze_results(logits: Logits, settings: StudySettings, fitter: Fitter) -> 
     return Analysis(fitter.tables(tokens) | {"agreement": compared}, ledgers, fitter.draws)
 
 
-def _wanted_fits(logits: Logits, settings: StudySettings) -> Iterator[tuple[pd.DataFrame, Plan]]:
+def _wanted_fits(
+    logits: Logits, settings: StudySettings
+) -> Iterator[tuple[Key, pd.DataFrame, Plan]]:
     for result in tracked(logits.results, "Fitting", len(logits.results)):
         is_earlier = is_earlier_checkpoint(result.key.checkpoint, logits.tokens_seen)
         for key, every_row in logits.rows(result) if result.probes else ():
             if not _is_too_small(key, rows := with_counts(every_row)):
-                yield rows, _plan(result, key, logits, settings, is_earlier)
+                yield key, rows, _plan(result, key, logits, settings, is_earlier)
 
 
 def _is_too_small(key: Key, rows: pd.DataFrame) -> bool:
@@ -162,7 +164,9 @@ def analyze_table(
     plain = Plan(formulas, "with smooths", False, settings.seed, settings.prior, settings.family)
     permutes = "permuted" in settings.controls
     plans = {key: replace(plain, permute=key.is_main and permutes) for key in usable}
-    fitter.fit_ahead((usable[key], plans[key]) for key in tracked(usable, "Fitting", len(usable)))
+    fitter.fit_ahead(
+        (key, usable[key], plans[key]) for key in tracked(usable, "Fitting", len(usable))
+    )
     for key, rows in usable.items():
         plan = plans[key]
         found = fitter.fit(key, rows, plan)

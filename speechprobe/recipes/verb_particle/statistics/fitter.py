@@ -64,14 +64,15 @@ class Fitter:
         self._cache = RecordStore(Store(store.root), "statistics", _FITTING_VERSION)
         self._cores = cores or Cores(1)
         self._found = Collector()
+        self._digests: dict[Key, str] = {}  # of each key's rows
         self.draws: list[Draws] = []
 
     def add(self, name: str, key: Key, table: pd.DataFrame) -> None:
         self._found.add(name, table, **key._asdict())
 
-    def fit_ahead(self, wanted: Iterable[tuple[pd.DataFrame, Plan]]) -> None:
-        """Fill the store on all the cores, so that `fit` has only to read."""
-        settled = (self._settle(rows, plan) for rows, plan in wanted)
+    def fit_ahead(self, wanted: Iterable[tuple[Key, pd.DataFrame, Plan]]) -> None:
+        """Fill the store on all the cores, so that `fit` has only to read for the same keys."""
+        settled = (self._settle(*fit) for fit in wanted)
         parts = (part for fit in settled if fit.inputs not in self._cache for part in _parts(fit))
         fitted = []
         for completes, tables in self._cores.map(_fit_part, parts):
@@ -81,7 +82,7 @@ class Fitter:
                 fitted = []
 
     def fit(self, key: Key, rows: pd.DataFrame, plan: Plan) -> Tables:
-        inputs, _, plan = self._settle(rows, plan)
+        inputs, _, plan = self._settle(key, rows, plan)
         tables = self._cached(inputs, key, lambda: analyze_logits(rows, plan))
         if self._keeps_draws and key.is_main and "effects" in tables:
             self._keep_draws(key, last_layer(rows), plan)
@@ -99,9 +100,9 @@ class Fitter:
         tables["sweep"] = slopes_over_training(tables, tokens_seen)
         return tables
 
-    def _settle(self, rows: pd.DataFrame, plan: Plan) -> _Fit:
+    def _settle(self, key: Key, rows: pd.DataFrame, plan: Plan) -> _Fit:
         """A fuller analysis that is already in the store is never traded for a last-layer one."""
-        data = table_digest(rows)
+        data = self._digests[key] = self._digests.get(key) or table_digest(rows)
         if self._last_layer_only and digest(data, astuple(plan)) not in self._cache:
             plan = replace(plan, depth="last layer")
         return _Fit(digest(data, astuple(plan)), rows, plan)

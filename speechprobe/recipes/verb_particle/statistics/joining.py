@@ -1,6 +1,6 @@
 """A study's logits, joined to their counts and covariates."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -35,6 +35,7 @@ class Logits:
     counts: Mapping[str, Counts]
     second_counts: Mapping[str, Counts] = field(default_factory=dict)
     wording: Wording = field(default_factory=Wording)
+    _counted: dict[Hashable, tuple[pd.DataFrame, Ledger]] = field(default_factory=dict, init=False)
 
     @property
     def tokens_seen(self) -> TokensSeen:
@@ -45,9 +46,12 @@ class Logits:
         """The test items that the result has. Those that the ledger drops have no predictors."""
         # The acoustic control takes the counts of the first model, which is a speech model.
         owner = self.results[0] if result.key.control == "acoustic" else result
-        items = _covariates(self.sample.behind(result.key))
-        items = items.drop(list(result.dropped), errors="ignore")
-        return self._with_counts(items, owner.key.model)
+        placebo = result.key.variant if result.key.control == "placebo" else None
+        if (basis := (placebo, owner.key.model, *result.dropped)) not in self._counted:
+            items = _covariates(self.sample.behind(result.key))
+            items = items.drop(list(result.dropped), errors="ignore")
+            self._counted[basis] = self._with_counts(items, owner.key.model)
+        return self._counted[basis]
 
     def tests(self, sample: KeptSample, model: str) -> pd.DataFrame:
         """All the test items of the study's sample or a placebo's, with a model's counts."""
@@ -65,8 +69,7 @@ class Logits:
         """The table of each key in a result, as logits.parquet shows it."""
         items, _ = self.counted(result)
         for key, logits in result.logits():
-            rows = logits.astype({"item": pd.StringDtype()}).join(items, on="item", how="inner")
-            yield key, rows.reset_index(drop=True)
+            yield key, (rows := _joined(logits, items))
             if key.is_main and "permuted" in result.method.controls:
                 columns, seed = [*_COUNTS, *PREDICTORS], result.method.study_seed
                 swapped = swap_between_groups(with_counts(rows), "phrase", columns, seed)
@@ -75,8 +78,17 @@ class Logits:
     def with_unscored(self, result: Result, rows: pd.DataFrame) -> pd.DataFrame:
         """A migrated run may lack the logits of items without counts, which were lost even so."""
         items, _ = self.counted(result)
-        unscored = items[~items.index.isin(rows["item"]) & items["freq"].isna()]
+        unscored = items[~items.index.isin(rows["item"].unique()) & items["freq"].isna()]
         return pd.concat([rows, unscored.assign(layer=rows["layer"].max())], ignore_index=True)
+
+
+def _joined(logits: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the known items, each beside its item's. An id is looked up once."""
+    codes, ids = logits["item"].factorize()
+    places = items.index.get_indexer(pd.Index(ids, dtype=pd.StringDtype()))[codes]
+    known = items.take(places[places >= 0])
+    rows = logits[places >= 0].assign(item=known.index.astype(pd.StringDtype()))
+    return pd.concat([table.reset_index(drop=True) for table in (rows, known)], axis=1)
 
 
 def _covariates(sample: KeptSample) -> pd.DataFrame:
