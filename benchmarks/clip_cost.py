@@ -20,11 +20,13 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+import psutil
 import torch
 from transformers.models.whisper.modeling_whisper import WhisperDecoder, WhisperDecoderLayer
 
 from benchmarks.clips import cut_clips
 from benchmarks.reference import data_parser
+from corpora.collector import collect_rarely
 from corpora.io.audio import load_audio
 from corpora.io.files import digest_bytes
 from corpora.records import AudioSpan
@@ -60,6 +62,7 @@ def record(data: Path, folder: Path, count: int) -> None:
         heard |= {f"{name_of(samples)} letters": letters, f"{name_of(samples)} sounds": sounds}
     np.savez(folder / "heard.npz", **heard)
     rows = clips.iloc[np.arange(count) % len(clips)].assign(id=[f"c{n}" for n in range(count)])
+    rows["end"] += 1e-9 * np.arange(count)  # the same samples, but no repeat to the decoder
     rows.to_csv(folder / "clips.csv", index=False)
     print(f"{count:,} clips of {(rows['end'] - rows['start']).mean():.1f} s")
 
@@ -95,30 +98,39 @@ def without_networks(folder: Path) -> Iterator[None]:
         yield
 
 
+def cpu_seconds() -> float:
+    """Of this process, and of any that it has started."""
+    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    return sum(sum(process.cpu_times()[:4]) for process in processes)
+
+
 @contextmanager
-def costing(costs: dict[str, list[float]], step: str, clips: int) -> Iterator[Workers]:
-    """Milliseconds for each clip: of CPU, with that of any processes started, and on the clock."""
-    cpu, start = sum(os.times()[:4]), time.perf_counter()
-    with Workers(MachineSettings(device="cpu"), keep_model=True) as workers:
-        yield workers
-    spent = sum(os.times()[:4]) - cpu, time.perf_counter() - start
+def costing(costs: dict[str, list[float]], step: str, clips: int) -> Iterator[None]:
+    """Milliseconds for each clip, of CPU and on the clock."""
+    cpu, start = cpu_seconds(), time.perf_counter()
+    yield
+    spent = cpu_seconds() - cpu, time.perf_counter() - start
     costs[step] = [1000 * seconds / clips for seconds in spent]
 
 
 def measure(folder: Path) -> dict[str, list[float]]:
-    """Each model is loaded before its step is timed."""
+    """As in a study, one set of workers does both steps. Loading a model is not timed."""
     corpus = open_corpus(folder / "clips.csv", check_language=False)
     units = select(corpus, "[up]").drop_duplicates("segment")
     catalogue, costs, hardware = Catalogue(), {}, Hardware("cpu")
     aligner = AlignerSpec.of("ctc", None, catalogue)
     [model] = catalogue.find(ModelChoice(name=MODEL))
-    with tempfile.TemporaryDirectory() as scratch, without_networks(folder):
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        without_networks(folder),
+        Workers(MachineSettings(device="cpu"), keep_audio=True) as workers,
+    ):
         store, views = Store(Path(scratch)), [View("encoder"), View("decoder")]
         aligner.load(hardware)
-        with costing(costs, "align", len(units)) as workers:
+        with costing(costs, "align", len(units)):
             units, _ = with_times(units, align_segments(units["source"], aligner, store, workers))
         model.load(hardware)
-        with costing(costs, "extract", len(units)) as workers:
+        with costing(costs, "extract", len(units)):
             extract(model, views, units, store, workers, with_log_mel=True)
     return costs
 
@@ -129,6 +141,7 @@ def main() -> None:
     parser.add_argument("--measure", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.measure:
+        collect_rarely()  # as the commands do
         print(json.dumps(measure(arguments.measure)))
         return
     cores, costs = sorted(os.sched_getaffinity(0)), {}

@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from importlib import import_module
 from itertools import chain, islice
@@ -73,10 +73,19 @@ class Cores(ExitStack):
                 self._pool = self.enter_context(pool)
                 self._ready = self._pool.submit(os.getpid)
 
+    def expect(self, *modules: str) -> None:
+        """Have any processes import what later work needs, while they would be idle."""
+        for _ in range(self.count if self._ready else 0):
+            self._pool.submit(_import, modules)  # the work itself will meet any fault again
+
+    @property
+    def _has_processes(self) -> bool:
+        return self._ready is not None and self._ready.done()
+
     def submit(self, work: Callable[[Batch], Result], batch: Batch) -> Future[Result]:
         if self._seconds * (self.count - 1) >= PATIENCE_SECONDS:
             self.start(work.__module__)
-        if self._ready and self._ready.done():
+        if self._has_processes:
             return self._pool.submit(work, batch)
         done: Future[Result] = Future()
         start = time.thread_time()
@@ -88,7 +97,7 @@ class Cores(ExitStack):
         """Results in order. Each has one BLAS thread, so no sum's order depends on the cores."""
 
         def submit(batch: Batch) -> Future[Result]:
-            with threadpool_limits(1):
+            with nullcontext() if self._has_processes else threadpool_limits(1):
                 return self.submit(work, batch)
 
         return _in_order(map(submit, batches), 4 * self.count)
@@ -133,6 +142,11 @@ def _follow(parent: int, start: Callable[[], object]) -> None:
     threading.Thread(target=watch, daemon=True).start()
     collect_rarely()
     start()
+
+
+def _import(modules: Iterable[str]) -> None:
+    for module in modules:
+        import_module(module)
 
 
 def _forbid_torch() -> None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from corpora.errors import UnusableError
 from corpora.io.clock import SAMPLE_RATE, to_samples
 from corpora.io.containers import TRUNCATED, UNREADABLE, Container
-from corpora.records import AudioSpan, Segment
+from corpora.records import AudioSpan
 
 AUDIO_SUFFIXES = frozenset(
     {
@@ -31,8 +31,6 @@ _SYSTEM_ERROR = 2  # libsndfile's SF_ERR_SYSTEM
 _UNKNOWN_WAV_LENGTH = 0x7FFF0000  # programs that write to a pipe declare at least this much
 _SHORT_DATA_CHUNK = re.compile(r"data : (\d+) \(should be \d+\)")
 
-Decoded = NDArray[np.float32] | UnusableError
-
 
 def load_audio(span: AudioSpan) -> NDArray[np.float32]:
     """Seek to the span and decode only that, at the rate that the decoder reports."""
@@ -49,7 +47,8 @@ def load_audio(span: AudioSpan) -> NDArray[np.float32]:
             channels = _read_sound_file(source, span)
     if len(channels) * SAMPLE_RATE < MIN_SAMPLES * rate:
         raise UnusableError(f"audio is shorter than {MIN_SAMPLES} samples")
-    samples = channels.mean(axis=1) if span.channel is None else channels[:, span.channel]
+    is_mixed = span.channel is None and channels.shape[1] > 1
+    samples = channels.mean(axis=1) if is_mixed else channels[:, span.channel or 0]
     if not np.isfinite(samples).all():
         raise UnusableError("audio has samples that are not numbers", span.path)
     if rate != SAMPLE_RATE:
@@ -128,12 +127,3 @@ def _sample_range(span: AudioSpan, rate: int, frames: int) -> tuple[int, int]:
         detail = f"{(last - first) / rate:.0f} s; give a timed transcript so that it can be cut"
         raise UnusableError(f"segment is longer than the limit of {MAX_SECONDS} s", detail)
     return first, min(last, frames)
-
-
-def decode(segment: Segment) -> Decoded:
-    """Returns a fault in place of raising it, so that one bad clip does not cost its batch."""
-    assert segment.audio
-    try:
-        return load_audio(segment.audio)
-    except UnusableError as error:
-        return error

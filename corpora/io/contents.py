@@ -1,5 +1,6 @@
 """Hashes of what files hold, which stay the same wherever the files are moved or copied."""
 
+import os
 import time
 from collections.abc import Iterable
 from functools import lru_cache
@@ -18,11 +19,7 @@ _CHUNK_BYTES = 1 << 20
 
 def file_digest(path: Path) -> str:
     """A hash of the file's bytes. A large file is read only once while it stays untouched."""
-    state = path.stat()
-    # A file this new could be written again without its times changing.
-    if time.time() - state.st_ctime < _COARSEST_CLOCK_SECONDS:
-        return _hash(path)
-    return _remembered(path, stamp([path]), state.st_size >= _LARGE_BYTES)
+    return _digest_of(str(path))
 
 
 def folder_digest(folder: Path, files: Iterable[Path]) -> str:
@@ -32,14 +29,24 @@ def folder_digest(folder: Path, files: Iterable[Path]) -> str:
 
 def audio_digest(span: AudioSpan) -> str:
     """A hash of the span and of its file, if that exists."""
-    path = Path(span.path)
-    return digest(path.is_file() and file_digest(path), span.start, span.end, span.channel)
+    exists = os.path.isfile(span.path)  # noqa: PTH113 (a Path takes longer to make than all this)
+    return digest(exists and _digest_of(span.path), span.start, span.end, span.channel)
+
+
+def _digest_of(file: str) -> str:
+    state = os.stat(file)  # noqa: PTH116
+    # A file this new could be written again without its times changing.
+    if time.time() - state.st_ctime < _COARSEST_CLOCK_SECONDS:
+        return _hash(Path(file))
+    return _remembered(file, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
 
 
 @lru_cache(maxsize=100_000)
-def _remembered(path: Path, state: str, is_large: bool) -> str:
-    if not is_large:
+def _remembered(file: str, size: int, *_times: int) -> str:
+    path = Path(file)
+    if size < _LARGE_BYTES:
         return _hash(path)
+    state = stamp([path])
     note = user_cache_path("speechprobe") / "contents" / state[:2] / state
     if not note.exists():
         write_text(note, _hash(path))

@@ -17,7 +17,6 @@ from corpora.errors import InputError
 from corpora.io.clock import SAMPLE_RATE
 from speechprobe.align.english.sounds import STATE_LAYERS, Spectrum, load_sound_network
 from speechprobe.align.scores import (
-    FRAME_SAMPLES,
     SOUND_COUNT,
     STEP_SAMPLES,
     Samples,
@@ -31,12 +30,15 @@ from speechprobe.models.batching.padding import (
     extract_features,
     load_extractor,
 )
+from speechprobe.models.frames import FRAME_SAMPLES
 from speechprobe.models.precision import in_precision
 from speechprobe.models.protocol import Options, within_memory
 from speechprobe.models.weights import load_weights
 
 CHUNK_SAMPLES = 24 * SAMPLE_RATE  # attention's cost is quadratic, so long audio goes in chunks
 CONTEXT_SAMPLES = 75 * FRAME_SAMPLES
+
+_LENGTH_STEP = SAMPLE_RATE // 2
 
 
 @dataclass(frozen=True)
@@ -117,11 +119,17 @@ class Listener:
         ]
         chunks = [chunk for place, clip in enumerate(clips) for chunk in _chunks(place, len(clip))]
         for batch in batches_by_length(chunks, lambda chunk: len(chunk.heard), self.batch_size):
-            heard = self._hear([clips[c.clip][c.heard.start : c.heard.stop] for c in batch])
-            for chunk, letters, sounds in zip(batch, *heard, strict=True):
+            waves = [clips[c.clip][c.heard.start : c.heard.stop] for c in batch]
+            heard = self._hear(waves + self._rounding_up(waves))
+            for chunk, letters, sounds in zip(batch, *heard, strict=False):
                 chunk.keep(letters, scores[chunk.clip].letters, FRAME_SAMPLES)
                 chunk.keep(sounds, scores[chunk.clip].sounds, STEP_SAMPLES)
         return scores
+
+    def _rounding_up(self, waves: Sequence[NDArray[np.float32]]) -> list[NDArray[np.float32]]:
+        """A silent clip that gives a batch one of a few lengths, as a GPU plans anew for each."""
+        length = ceil(max(map(len, waves)) / _LENGTH_STEP) * _LENGTH_STEP
+        return [np.zeros(length, np.float32)] if len(waves) > 1 else []
 
     @torch.inference_mode()
     def _hear(self, clips: Sequence[NDArray[np.float32]]) -> tuple[NDArray[Any], NDArray[Any]]:

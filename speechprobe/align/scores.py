@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from corpora.io.clock import SAMPLE_RATE, to_samples
 from corpora.language.sounds.pronunciations import PHONE_SET
+from speechprobe.models.frames import FRAME_SAMPLES
 
 if TYPE_CHECKING:
     import torch
 
-FRAME_SAMPLES, STEP_SAMPLES = 320, 160
+STEP_SAMPLES = 160
 STEPS_PER_FRAME = FRAME_SAMPLES // STEP_SAMPLES
 STEP_SECONDS = STEP_SAMPLES / SAMPLE_RATE
 _FRAME_OVERLAP = 80  # samples that a frame shares with the next

@@ -16,6 +16,7 @@ from corpora.errors import UnusableError
 from corpora.io.clock import SAMPLE_RATE
 from corpora.language.sounds.spelling import spoken_form
 from corpora.language.words import word_spans
+from speechprobe.align.search import MISMATCH
 
 MIN_MATCH_SCORE = 0.45  # its scores run higher than ours on the wrong audio
 
@@ -48,7 +49,7 @@ class WhisperXAligner:
         if [word["word"] for word in found] != spoken or not all("score" in word for word in found):
             raise UnusableError("WhisperX could not align the transcript")
         if (score := np.mean([word["score"] for word in found])) < MIN_MATCH_SCORE:
-            raise UnusableError("transcript does not match the audio", f"score {score:.2f}")
+            raise UnusableError(MISMATCH, f"score {score:.2f}")
         words, parts = [], iter(found)
         for span, form in zip(spans, forms, strict=True):
             own = [next(parts) for _ in form]

@@ -50,9 +50,10 @@ class Activations:
 
     def of(self, units: pd.DataFrame) -> Self:
         """Those of `units` that were read, in that table's order and with its columns."""
-        keys = dict(zip(self.units["item"], self.keys, strict=True))
-        units = units[units["item"].isin(keys.keys())].reset_index(drop=True)
-        return replace(self, units=units, keys=[keys[item] for item in units["item"]])
+        keys = dict(zip(self.units["item"].tolist(), self.keys, strict=True))
+        found = [keys.get(item) for item in units["item"].tolist()]
+        units = units.loc[np.array([key is not None for key in found], bool)]
+        return replace(self, units=units.reset_index(drop=True), keys=[*filter(None, found)])
 
     def light(self, *columns: str) -> Self:
         """The same vectors with only these columns of the units, to send to another process."""

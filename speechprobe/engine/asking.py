@@ -1,6 +1,5 @@
 """Putting a question about units to a model, only where the store lacks the answer."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -10,25 +9,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from corpora.errors import InputError, UnusableError
-from corpora.io.audio import decode
+from corpora.errors import InputError
 from corpora.io.clock import to_samples
 from corpora.io.contents import audio_digest
+from corpora.io.decoder import Decoder
 from corpora.io.files import digest
 from corpora.records import Drop, Segment
 from corpora.units.neighbours import AT_COLUMNS
+from speechprobe.engine.passages import passage_of, tokenizer_in_use
 from speechprobe.engine.running.workers import Workers, check_delivered
 from speechprobe.engine.store import RecordStore, Store, VectorStore
 from speechprobe.models.answers.opening import load_answerer
 from speechprobe.models.answers.protocol import Query, Scene
 from speechprobe.models.answers.questions import Answer, MeanStates, Question
 from speechprobe.models.catalogue import ModelSpec
-from speechprobe.models.protocol import MEMORY_ADVICE, Hardware, Passage, Target, is_out_of_memory
+from speechprobe.models.protocol import MEMORY_ADVICE, Hardware, Target, is_out_of_memory
 
 _VERSION = 1  # raise it when the same query would get another answer
 _OVERFLOW = "answer is not finite; the text may be too long for its audio, or try --dtype float32"
-
-_tokenizer_in_use = threading.Lock()  # several jobs may be prepared at once
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,7 @@ class _Job:
     model: ModelSpec
     path: Path
     hardware: Hardware
+    decoder: Decoder
     question: Question
     queries: dict[Segment, list[Query]]
 
@@ -45,9 +44,10 @@ class _Job:
         return sum(map(len, self.queries.values()))
 
     def prepare(self) -> list[Scene | Drop]:
-        passages = [self._passage(segment) for segment in self.queries]
+        hears = self.model.family.hears
+        passages = [passage_of(segment, (), hears, self.decoder) for segment in self.queries]
         model = load_answerer(self.model, self.hardware, self.path)
-        with _tokenizer_in_use:
+        with tokenizer_in_use:
             return [*chain.from_iterable(map(model.scenes, passages, self.queries.values()))]
 
     def forward(self, prepared: list[Scene | Drop]) -> dict[str, Answer]:
@@ -72,15 +72,6 @@ class _Job:
                 k: [{"dropped": a.reason}] for k, a in answers.items() if isinstance(a, Drop)
             }
         self.stored.write(answers)
-
-    def _passage(self, segment: Segment) -> Passage:
-        if not self.model.family.hears:
-            return Passage(segment.text, (), language=segment.language)
-        if isinstance(audio := decode(segment), UnusableError):
-            # It was decoded for alignment, so this is no fault of the segment's to store.
-            raise OSError(f"The audio of {segment.id} became unreadable: {audio}")
-        words = segment.alignment.words if segment.alignment else ()
-        return Passage(segment.text, (), audio, tuple(words), segment.language)
 
 
 @dataclass(frozen=True)
@@ -124,11 +115,12 @@ class Asker:
         for segment, query in {q.key: (s, q) for s, q in queries if q.key not in stored}.values():
             lacking.setdefault(segment, []).append(query)
         if lacking:
-            model, segments, size = self.model, list(lacking), self.workers.segments_per_job
-            fixed = stored, model, model.download(), self.workers.hardware, question
+            model, workers, segments = self.model, self.workers, list(lacking)
+            fixed = stored, model, model.download(), workers.hardware, workers.decoder, question
+            size = workers.segments_per_job
             shares = (segments[first : first + size] for first in range(0, len(segments), size))
             jobs = [_Job(*fixed, {s: lacking[s] for s in share}) for share in shares]
-            self.workers.run(jobs, f"Asking {model.label}")
+            workers.run(jobs, f"Asking {model.label}")
             stored.refresh()
             check_delivered(all(query.key in stored for _, query in queries))
         return [query.key for _, query in queries]

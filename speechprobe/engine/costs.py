@@ -10,13 +10,13 @@ from corpora.records import Segment
 from speechprobe.engine.fidelity import CHECKED_CLIPS
 from speechprobe.engine.timing.aligners import WHISPERX, AlignerSpec
 from speechprobe.models.catalogue import ModelSpec, model_class
+from speechprobe.models.frames import WAVEFORM_FLOPS
 from speechprobe.models.protocol import Options, Shape, View
 from speechprobe.models.sources import Source
 
 # These were measured on a CPU. Norms, activations and softmax add to a speech model's products the
 # time of as many again in float32 at this width, and less by the square in a wider one.
 _NARROW_WIDTH = 400
-_WAVEFORM_FLOPS = 5e9  # the same for a second of a model that convolves the waveform
 _EFFICIENCY = 0.8  # of the matrix rate, in a network as transformers runs it
 _CLIP_SECONDS, _SENTENCE_SECONDS = 0.015, 0.0007  # all that is done outside the network
 _LOADING_SECONDS = 2
@@ -88,7 +88,7 @@ class Timer:
         self, flops: float, shape: Shape, dtype: str, seconds: Sequence[float], takes_waves: bool
     ) -> float:
         others = flops * min(_NARROW_WIDTH / shape.width, 1) ** 2
-        others += takes_waves * _WAVEFORM_FLOPS * sum(seconds)
+        others += takes_waves * WAVEFORM_FLOPS * sum(seconds)
         network = flops / self._rate(dtype, True)
         network += others / self._rate("float32" if self._is_cpu else dtype, True)
         outside = _CLIP_SECONDS * len(seconds) / core_count()

@@ -1,7 +1,6 @@
 """Running a model over units, only where the store lacks their vectors."""
 
 import logging
-import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,15 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from corpora.errors import InputError, UnusableError
-from corpora.io.audio import decode
+from corpora.errors import InputError
 from corpora.io.clock import SAMPLE_RATE, to_samples
 from corpora.io.contents import audio_digest
+from corpora.io.decoder import Decoder
 from corpora.io.files import digest
 from corpora.language.names import ENGLISH
 from corpora.records import Drop, Segment
 from speechprobe.engine.activations import Activations
 from speechprobe.engine.fidelity import WindowCheck, units_to_check, window_caution
+from speechprobe.engine.passages import passage_of, tokenizer_in_use
 from speechprobe.engine.running.workers import Workers, check_delivered
 from speechprobe.engine.store import RecordStore, Store, VectorStore
 from speechprobe.models import apple
@@ -39,8 +39,6 @@ from speechprobe.models.protocol import (
 
 _TEXT_CHARACTERS_PER_JOB = 40_000
 _ACOUSTIC = View(*LOG_MEL.family.components)
-
-_tokenizer_in_use = threading.Lock()  # several jobs are prepared at once
 
 log = logging.getLogger(__name__)
 
@@ -68,9 +66,11 @@ class _Job:
     model: ModelSpec
     path: Path
     hardware: Hardware
+    decoder: Decoder
+    with_log_mel: bool
     views: tuple[View, ...]
     requests: list[_Request]
-    with_log_mel: bool
+    notes_size: bool = False  # one job does so for all
 
     @property
     def size(self) -> int:
@@ -79,7 +79,7 @@ class _Job:
     def prepare(self) -> list[Any]:
         passages = [self.passage(request) for request in self.requests]
         model = self.model.load(self.hardware, self.path)
-        with _tokenizer_in_use:
+        with tokenizer_in_use:
             prepared = [entry for one in passages for entry in model.prepare(one, self.views)]
         if self.with_log_mel:  # finished readings, which pass through any model untouched
             log_mel = model_class(LOG_MEL.family)(Path(), LOG_MEL.options, self.hardware)
@@ -100,21 +100,16 @@ class _Job:
             is_usable = isinstance(vectors, Drop) or np.isfinite(vectors).all()
             overflow = Drop(id, "vector overflowed; try --dtype float32")
             rows[view][key_of[id]] = vectors if is_usable else overflow
-        sizes = {LOG_MEL.identity: LOG_MEL_SIZE, self.model.identity: size}
-        RecordStore(self.store, "sizes").write(sizes)
+        if self.notes_size:
+            sizes = {LOG_MEL.identity: LOG_MEL_SIZE, self.model.identity: size}
+            RecordStore(self.store, "sizes").write(sizes)
         for view, vectors_by_key in rows.items():
             model = LOG_MEL if view == _ACOUSTIC else self.model
             vector_store(self.store, model, view).write(vectors_by_key)
 
     def passage(self, request: _Request) -> Passage:
-        segment, targets = request.segment, tuple(request.targets.values())
-        if not self.model.family.hears:
-            return Passage(segment.text, targets, language=segment.language)
-        if isinstance(audio := decode(segment), UnusableError):
-            # It was decoded for alignment, so this is no fault of the segment's to store.
-            raise OSError(f"The audio of {segment.id} became unreadable: {audio}")
-        words = segment.alignment.words if segment.alignment else ()
-        return Passage(segment.text, targets, audio, tuple(words), segment.language)
+        targets = tuple(request.targets.values())
+        return passage_of(request.segment, targets, self.model.family.hears, self.decoder)
 
 
 def vector_store(store: Store, model: ModelSpec, view: View) -> VectorStore:
@@ -156,22 +151,14 @@ def extract(
         for request in lacking.values():
             needed = [v for v in views if not all(key in stores[v] for key in request.targets)]
             by_views[tuple(needed or views)].append(request)
-        job = _Job(
-            store,
-            model,
-            model.download(),
-            workers.hardware,
-            (),
-            [],
-            with_log_mel and model.family.hears,
-        )
+        fixed = store, model, model.download(), workers.hardware, workers.decoder
         jobs = [
-            replace(job, views=needed, requests=batch)
+            _Job(*fixed, with_log_mel and model.family.hears, needed, batch)
             for needed, requests in by_views.items()
             for batch in _batches(requests, model.family.hears, workers)
         ]
         hardware = _hardware_for(jobs, workers)
-        jobs = [replace(job, hardware=hardware) for job in jobs]
+        jobs = [replace(job, hardware=hardware, notes_size=job is jobs[0]) for job in jobs]
         workers.run(jobs, f"Reading {model.label}", hardware.device)
         for stored in (sizes, *stores.values()):
             stored.refresh()

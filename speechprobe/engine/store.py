@@ -133,16 +133,17 @@ class VectorStore(Shards):
 
     def write(self, vectors: Mapping[str, NDArray[np.float32] | Drop]) -> None:
         values = list(vectors.values())
-        depths = [0 if isinstance(value, Drop) else len(value) for value in values]
-        columns: dict[str, list[Any]] = {
+        columns: dict[str, Sequence[Any]] = {
             "key": list(vectors),
             "reason": [value.reason if isinstance(value, Drop) else "" for value in values],
         }
-        for layer in range(max(depths)):
-            columns[str(layer)] = [
-                b"" if isinstance(value, Drop) else value[layer].astype("<f4").tobytes()
-                for value in values
-            ]
+        if usable := [value for value in values if not isinstance(value, Drop)]:
+            layers = np.ascontiguousarray(np.stack(usable, axis=1), "<f4")
+            sizes = [0 if isinstance(value, Drop) else layers[0, 0].nbytes for value in values]
+            ends = pa.py_buffer(np.cumsum([0, *sizes], dtype=np.int32))
+            for number, layer in enumerate(layers):
+                buffers = [None, ends, pa.py_buffer(layer)]
+                columns[str(number)] = pa.Array.from_buffers(pa.binary(), len(values), buffers)
         self._write(columns)
 
     def reasons(self, keys: Iterable[str]) -> dict[str, str]:

@@ -15,6 +15,7 @@ FRAME_SAMPLES = 320  # Whisper's and wav2vec2's
 FRAMES_PER_SECOND = SAMPLE_RATE // FRAME_SAMPLES
 WINDOW_SAMPLES = 30 * SAMPLE_RATE
 JITTER_SD = 0.02
+WAVEFORM_FLOPS = 5e9  # for a second of audio, in a model that convolves the waveform
 
 _WINDOW_STEP = 10 * SAMPLE_RATE
 _SHIFTS = {f"shift{ms:+d}ms": ms / 1000 for ms in (-40, -20, 0, 20, 40)}

@@ -7,13 +7,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import wordfreq
-from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
-from corpora.errors import InputError, UnusableError
+from corpora.errors import InputError
 from corpora.io import pitch
-from corpora.io.audio import decode
 from corpora.io.contents import audio_digest
+from corpora.io.decoder import Decoder
 from corpora.language.names import language_name
 from corpora.language.sounds.phonology import features_of
 from corpora.language.tagger import Tagger, locate_tagger
@@ -119,7 +118,8 @@ class Labeller:
         if missing := [segment for segment, key in keys.items() if key not in stored]:
             contours = {}
             for segment in tracked(missing, "Tracking pitch", len(missing)):
-                contours[keys[segment]] = pitch.pitch_contour(_samples(segment)).round(3).tolist()
+                contour = pitch.pitch_contour(Decoder().samples(segment))
+                contours[keys[segment]] = contour.round(3).tolist()
                 if len(contours) == _CONTOURS_PER_SHARD or segment is missing[-1]:
                     stored.write(contours)
                     contours = {}
@@ -130,7 +130,7 @@ class Labeller:
     def _levels(self) -> list[float]:
         levels, times = np.empty(len(self.units)), self.units[["start", "end"]].to_numpy()
         for segment, rows in self._rows_by_segment().items():
-            samples = _samples(segment)
+            samples = Decoder().samples(segment)
             levels[rows] = [pitch.level(samples, *times[row]) for row in rows]
         return list(levels)
 
@@ -146,9 +146,3 @@ def _tag_words(texts: Sequence[str], tagger: Tagger) -> list[list[tuple[int, str
         [(span[1], tagged.part_of_speech(span)) for span in word_spans(tagged.text)]
         for tagged in tag_texts(texts, tagger)
     ]
-
-
-def _samples(segment: Segment) -> NDArray[np.float32]:
-    if isinstance(audio := decode(segment), UnusableError):
-        raise OSError(f"The audio of {segment.id} became unreadable: {audio}")
-    return audio

@@ -13,6 +13,7 @@ from typing import TypeVar
 import loky
 
 from corpora.errors import InputError
+from corpora.io.decoder import Decoder
 from corpora.parallel import Cores
 from speechprobe.engine.progress import progress_bar
 from speechprobe.engine.running.devices import DevicePool, run_on_accelerator
@@ -25,11 +26,15 @@ Element = TypeVar("Element")
 Execute = Callable[[Sequence[Job]], Generator[Job]]
 
 _MOST_LANES = 8  # more would wait for Python's lock, and each holds a batch's states
+_FEW_SEGMENTS = 16
 _MEAN_SECONDS = 20  # of a full job's segments, at most
 
 
 class Workers(ExitStack):
-    """Starts nothing until there is work, and stops all that it started."""
+    """Starts nothing until there is work, and stops all that it started.
+
+    `keep_audio` is for work that hears its clips more than once, as in aligning and then reading.
+    """
 
     def __init__(
         self,
@@ -37,6 +42,7 @@ class Workers(ExitStack):
         trust_remote_code: bool = False,
         keep_model: bool = False,
         cores: Cores | None = None,
+        keep_audio: bool = False,
     ) -> None:
         super().__init__()
         self._settings = settings = settings or MachineSettings()
@@ -47,6 +53,7 @@ class Workers(ExitStack):
             settings.device, settings.device_map, settings.batch_size, trust_remote_code
         )
         self.cores = cores or self.enter_context(Cores())
+        self.decoder = self.enter_context(Decoder(keep_audio))
         if not keep_model:  # a notebook may well ask for it again
             self.callback(release)
 
@@ -58,7 +65,7 @@ class Workers(ExitStack):
     def segments_per_job(self) -> int:
         """Enough to fill a GPU's batches, and on a CPU few enough that a kill loses little."""
         device = resolve_device(self.hardware.device) if self.is_local else self.hardware.device
-        return 16 if device in ("auto", "cpu") else 128
+        return _FEW_SEGMENTS if device in ("auto", "cpu") else 128
 
     def cut(
         self, clips: Iterable[Element], seconds: Callable[[Element], float]
@@ -67,7 +74,8 @@ class Workers(ExitStack):
         jobs: list[list[Element]] = []
         most, load = self.segments_per_job, 0.0
         for clip in sorted(clips, key=seconds):
-            if not jobs or len(jobs[-1]) == most or load >= most * _MEAN_SECONDS:
+            room = most if len(jobs) > 1 else _FEW_SEGMENTS  # all the others wait for the first
+            if not jobs or len(jobs[-1]) >= min(room, most) or load >= most * _MEAN_SECONDS:
                 jobs.append([])
                 load = 0
             jobs[-1].append(clip)

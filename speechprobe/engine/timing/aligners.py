@@ -11,10 +11,9 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import TypeAdapter
 
 from corpora.alignment import PHONES, Alignment
-from corpora.errors import InputError, UnusableError, first_line
+from corpora.errors import InputError, first_line
 from corpora.io.contents import file_digest
 from corpora.io.files import digest
 from corpora.language.names import ENGLISH, language_name
@@ -23,13 +22,13 @@ from speechprobe.align import VERSION
 from speechprobe.align.english import CONFIDENCE_WEIGHTS, SOUND_WEIGHTS
 from speechprobe.align.imported import ImportedTimes
 from speechprobe.align.languages.models import DEFAULT_MODELS
+from speechprobe.align.records import ALIGNMENT
 from speechprobe.models.catalogue import Catalogue
 from speechprobe.models.loading import hold, prepare_torch
 from speechprobe.models.protocol import Hardware
 from speechprobe.models.sources import ALIGNER_MODEL, Source
 from speechprobe.settings.groups import ALIGNERS, AnnotationSettings
 
-_ALIGNMENT = TypeAdapter(Alignment)
 BY_PHONES, WHISPERX, ROMANISED = ALIGNERS
 BY_LETTERS, IMPORTED = "letters", "imported"
 
@@ -124,7 +123,7 @@ class AlignerSpec:
             return Drop(segment.id, record["reason"], record["detail"])
         if self.source and not self.phones:
             record["tiers"].pop(PHONES, None)
-        return replace(segment, alignment=_ALIGNMENT.validate_python(record))
+        return replace(segment, alignment=ALIGNMENT.validate_python(record))
 
     def download(self) -> Path:
         assert self.source
@@ -204,9 +203,3 @@ def _offering_another(model: str, language: str) -> Iterator[None]:
             f"--aligner '{model}' is no path, and no model that can be had ({cause}). Give"
             f" {_CHOICES}."
         ) from error
-
-
-def to_record(outcome: Alignment | UnusableError) -> dict[str, Any]:
-    if isinstance(outcome, UnusableError):
-        return {"reason": outcome.reason, "detail": outcome.detail}
-    return dict(_ALIGNMENT.dump_python(outcome, mode="json"))

@@ -5,38 +5,32 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from corpora.alignment import PHONES
 from corpora.errors import InputError, UnusableError
-from corpora.io.audio import Decoded, decode
 from corpora.io.clock import SAMPLE_RATE
 from corpora.io.contents import audio_digest
+from corpora.io.decoder import Decoded, Decoder
 from corpora.io.files import digest
 from corpora.io.tiers import Interval
 from corpora.language.names import ENGLISH
 from corpora.language.transcripts import matching
 from corpora.records import Drop, Segment
 from speechprobe.align.imported import ImportedTimes
-from speechprobe.align.scores import Scores
+from speechprobe.align.records import Heard, search_all, to_record
 from speechprobe.engine.costs import expected_seconds
 from speechprobe.engine.running.workers import Workers, check_delivered
 from speechprobe.engine.store import RecordStore, Store
-from speechprobe.engine.timing.aligners import IMPORTED, WHISPERX, AlignerSpec, to_record
+from speechprobe.engine.timing.aligners import IMPORTED, WHISPERX, AlignerSpec
 from speechprobe.engine.timing.language_check import check_speech
 from speechprobe.engine.timing.locating import locate
 from speechprobe.models.protocol import Hardware
 
-if TYPE_CHECKING:
-    from speechprobe.align.search import Method
+_CLIPS_FOR_PROCESSES = 500  # fewer are searched before the processes could start
+_SEARCH = "speechprobe.align.english.method"
 
 log = logging.getLogger(__name__)
-
-
-class _Heard(NamedTuple):
-    scores: dict[str, Scores]
-    method: "Method"
-    undecoded: dict[str, Any]  # records
 
 
 @dataclass(frozen=True)
@@ -47,13 +41,14 @@ class _Job:
     aligner: AlignerSpec
     path: Path | None
     hardware: Hardware
+    decoder: Decoder
 
     @property
     def size(self) -> int:
         return sum(len(segment.text) for segment in self.segments.values())
 
     def prepare(self) -> dict[str, Decoded]:
-        return {key: decode(segment) for key, segment in self.segments.items()}
+        return {key: self.decoder.decode(segment) for key, segment in self.segments.items()}
 
     def forward(self, prepared: dict[str, Decoded]) -> Any:
         return {key: self._record(key, audio) for key, audio in prepared.items()}
@@ -83,26 +78,18 @@ class _Job:
 class _CtcJob(_Job):
     """Only the networks run on the device's thread. The search follows, and needs no torch."""
 
-    def forward(self, prepared: dict[str, Decoded]) -> _Heard:
+    def forward(self, prepared: dict[str, Decoded]) -> Heard:
         from speechprobe.align.aligner import CtcAligner
 
         aligner = self.aligner.load(self.hardware, self.path)
         assert isinstance(aligner, CtcAligner)
         clips = {key: clip for key, clip in prepared.items() if not isinstance(clip, UnusableError)}
         lost = {key: to_record(e) for key, e in prepared.items() if isinstance(e, UnusableError)}
-        scores = dict(zip(clips, aligner.listener.listen([*clips.values()]), strict=True))
-        return _Heard(scores, aligner.method, lost)
+        scores = zip(clips, aligner.listener.listen([*clips.values()]), strict=True)
+        heard = {key: (self.segments[key].text, its_scores) for key, its_scores in scores}
+        return Heard({**lost, **heard}, aligner.method)
 
-    def finish(self, heard: _Heard) -> dict[str, Any]:
-        from speechprobe.align.search import align_text
-
-        records = dict(heard.undecoded)
-        for key, scores in heard.scores.items():
-            try:
-                records[key] = to_record(align_text(self.segments[key].text, scores, heard.method))
-            except UnusableError as error:
-                records[key] = to_record(error)
-        return records
+    finish = staticmethod(search_all)
 
 
 def align_segments(
@@ -141,9 +128,11 @@ def align_segments(
         outcomes |= (given := _align(timed, AlignerSpec(IMPORTED), times, store, workers))
         alignments = [s.alignment for s in given.values() if isinstance(s, Segment) and s.alignment]
         if aligner.phones and (lacking := sum(PHONES not in a.tiers for a in alignments)):
-            log.warning("%s segments have imported word times, and so no phones.", f"{lacking:,}")
+            log.warning("Segments with imported word times, and so no phones: %s.", f"{lacking:,}")
     if untimed and aligner.imported:
-        log.info("%s segments have no imported times, so they are aligned.", f"{len(untimed):,}")
+        log.info(
+            "Segments with no imported times, which are aligned instead: %s.", f"{len(untimed):,}"
+        )
     for language, group in _by_language(untimed).items():
         outcomes |= _align(group, aligner.for_language(language), {}, store, workers)
     return outcomes
@@ -199,9 +188,11 @@ def _align(
         shards = workers.cut(missing, lambda key: expected_seconds(keyed[key]))
         parts = [({k: keyed[k] for k in keys}, {k: imported[k] for k in keys}) for keys in shards]
         job = _Job if aligner.name in (IMPORTED, WHISPERX) else _CtcJob
-        workers.run(
-            [job(stored, *part, aligner, path, workers.hardware) for part in parts], "Aligning"
-        )
+        if job is _CtcJob and workers.is_local and len(missing) >= _CLIPS_FOR_PROCESSES:
+            workers.cores.start(_SEARCH)
+        doing = "Aligning" if aligner.source else "Checking the given times"
+        jobs = [job(stored, *p, aligner, path, workers.hardware, workers.decoder) for p in parts]
+        workers.run(jobs, doing)
         stored.refresh()
         check_delivered(all(key in stored for key in missing))
 

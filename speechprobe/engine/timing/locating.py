@@ -13,10 +13,11 @@ from corpora.io.contents import audio_digest
 from corpora.io.files import digest
 from corpora.io.recording import Recording
 from corpora.records import AudioSpan, Drop, Segment
+from speechprobe.align.records import to_record
 from speechprobe.align.scores import Scores
 from speechprobe.engine.running.workers import Workers, check_delivered
 from speechprobe.engine.store import RecordStore, Store
-from speechprobe.engine.timing.aligners import AlignerSpec, to_record
+from speechprobe.engine.timing.aligners import AlignerSpec
 from speechprobe.models.protocol import Hardware
 
 if TYPE_CHECKING:

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 from speechprobe.models.batching.padding import WAVEFORM_TYPES
 from speechprobe.models.frame_encoder import FrameEncoder
-from speechprobe.models.frames import FRAMES_PER_SECOND
+from speechprobe.models.frames import FRAMES_PER_SECOND, WAVEFORM_FLOPS
 from speechprobe.models.protocol import Config, Family, Options, Shape, View
-
-_CONVOLUTION_FLOPS = 5e9  # for each second of audio
 
 
 class Wav2Vec2(FrameEncoder):
@@ -21,7 +19,7 @@ class Wav2Vec2(FrameEncoder):
     def flops(
         cls, shape: Shape, options: Options, views: Sequence[View], seconds: float, tokens: float
     ) -> float:
-        return shape.flops(FRAMES_PER_SECOND * seconds) + _CONVOLUTION_FLOPS * seconds
+        return shape.flops(FRAMES_PER_SECOND * seconds) + WAVEFORM_FLOPS * seconds
 
     @property
     def hop(self) -> int:

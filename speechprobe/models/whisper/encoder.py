@@ -30,10 +30,12 @@ class Block(nn.Module):
     def forward(self, states: torch.Tensor, complete: Completion = _unchanged) -> torch.Tensor:
         products = self.query.rounded_weight.dtype
         normed = self.attention_norm(states).to(products)
-        offered = complete(torch.cat([self.key(normed), self.value(normed)], dim=-1))
+        offered: Sequence[torch.Tensor] = self.key(normed), self.value(normed)
+        if complete is not _unchanged:
+            offered = complete(torch.cat([*offered], dim=-1)).chunk(2, dim=-1)
         queries, keys, values = (
             part.unflatten(-1, (self.heads, -1)).transpose(1, 2)
-            for part in (self.query(normed), *offered.chunk(2, dim=-1))
+            for part in (self.query(normed), *offered)
         )
         states = states + self.output(_attend(queries, keys, values).transpose(1, 2).flatten(2))
         output: torch.Tensor = states + self.mlp(self.mlp_norm(states).to(products))

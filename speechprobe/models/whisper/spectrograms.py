@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
-from torch.nn import functional
 from transformers.audio_utils import mel_filter_bank
 
 from corpora.io.clock import SAMPLE_RATE
@@ -32,7 +31,10 @@ class Spectrograms(nn.Module):
     def forward(self, clips: Sequence[NDArray[np.float32]], length: int) -> torch.Tensor:
         """(clip, bin, frame), as if each clip were padded with zeros to `length` samples."""
         # Frames that hear only padding are a constant, so they are not computed.
-        heard = min(max(map(len, clips)) + _WINDOW + _HOP, length)
+        heard = max(map(len, clips)) + _WINDOW + _HOP
+        if self.window.is_cuda:  # it plans anew for each length
+            heard += -heard % SAMPLE_RATE
+        heard = min(heard, length)
         samples = np.zeros((len(clips), heard), np.float32)
         for row, clip in zip(samples, clips, strict=True):
             row[: len(clip)] = clip
@@ -43,5 +45,6 @@ class Spectrograms(nn.Module):
         power = spectra.real.square() + spectra.imag.square()
         mel = (self.filters @ power).log10().clamp(min=_SILENCE)
         floors = mel.amax(dim=(1, 2), keepdim=True) - _SPAN
-        mel = functional.pad(mel, (0, length // _HOP - mel.shape[-1]), value=_SILENCE)
-        return (mel.maximum(floors) + 4) / 4
+        padding = (floors.clamp(min=_SILENCE) + 4) / 4
+        rest = padding.expand(-1, mel.shape[1], length // _HOP - mel.shape[-1])
+        return torch.cat([(mel.maximum(floors) + 4) / 4, rest], dim=2)

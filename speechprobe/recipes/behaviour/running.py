@@ -120,7 +120,7 @@ def _perform(
     tasks: Sequence[Task], units: pd.DataFrame, settings: BehaviourSettings, folder: RunFolder
 ) -> tuple[list[Behaviour], pd.DataFrame]:
     aligner = partial(AlignerSpec.chosen, settings, folder.record.models)
-    with Workers(settings, settings.trust_remote_code) as workers:
+    with Workers(settings, settings.trust_remote_code, keep_audio=True) as workers:
         return perform_tasks(tasks, units, settings, aligner, folder.store, workers)
 
 

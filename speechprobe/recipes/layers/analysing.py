@@ -54,7 +54,7 @@ def analyse_layers(given: Given) -> Published:
         log.info("Run: %s", path)
         subjects = find_subjects(settings, folder.record.models, account)
         hears = any(subject.model.family.hears for subject in subjects)
-        with Workers(settings, settings.trust_remote_code) as workers:
+        with Workers(settings, settings.trust_remote_code, keep_audio=True) as workers:
             units = find_units(settings, hears, folder, workers, account)
             reads_text = not all(subject.model.family.hears for subject in subjects)
             sampling = sampling_of(settings, units, reads_text)

@@ -47,7 +47,7 @@ def predict_responses(given: Given) -> Published:
         log.info("Run: %s\nData: %s", path, ", ".join(settings.data) or settings.items)
         models = _find_models(settings, folder.record.models)
         slots = [model_slot(model.name, model.revision) for model, _ in models]
-        with Workers(settings, settings.trust_remote_code) as workers:
+        with Workers(settings, settings.trust_remote_code, keep_audio=True) as workers:
             hears = any(model.family.hears for model, _ in models)
             datasets, ledgers = open_data(settings, hears, folder, workers)
             strong = [with_lexical_baseline(dataset) for dataset in datasets]

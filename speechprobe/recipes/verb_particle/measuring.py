@@ -31,6 +31,8 @@ from speechprobe.recipes.verb_particle.settings import (
 )
 from speechprobe.runs.kept import Kept
 
+_LATER_WORK = [f"{__package__}.{name}" for name in ("probing", "statistics.fits", "report.figures")]
+
 log = logging.getLogger(__name__)
 
 
@@ -154,6 +156,7 @@ def probe(
     workers: Workers,
 ) -> dict[str, list[str]]:
     """Run each pass whose results are not kept yet. Returns the slots of them all."""
+    workers.cores.expect(*_LATER_WORK)
     for plan in passes:
         probe_pass(plan, list(tasks_of(plan, digests, settings)), sample, kept, store, workers)
     return slots_of(passes, digests, settings)

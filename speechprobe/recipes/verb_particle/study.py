@@ -72,11 +72,12 @@ def _is_measured(study: Study, sample: KeptSample) -> bool:
 def _measure(step: Step, study: Study, cores: Cores) -> tuple[Sample, KeptSample]:
     """Draw and align the items and, unless that is all that was asked, probe them."""
     settings, folder = study.settings, study.folder
-    with Workers(settings, settings.trust_remote_code, cores=cores) as workers:
+    probes = step != "align"
+    with Workers(settings, settings.trust_remote_code, cores=cores, keep_audio=probes) as workers:
         # `analyze` and `report` add no component to those that the user chose to probe.
         components = study.components_probed() if step in ("analyze", "report") else ()
-        ready = prepare(study, step != "align", components)
-        if step != "align" and (
+        ready = prepare(study, probes, components)
+        if probes and (
             problem := measuring.problem_with(ready.drawn.first_choices(), ready.drawn, settings)
         ):
             raise InputError(problem)
@@ -121,7 +122,7 @@ def _perform_shard(step: Step, given: Given) -> Outcome:
             raise InputError(problem)
         study.save(is_measured=False)
         shard.mark(store.root, name, "started")
-    with Workers(settings, settings.trust_remote_code) as workers:
+    with Workers(settings, settings.trust_remote_code, keep_audio=name == "probe") as workers:
         heard = measuring.align(ready.drawn, ready.corpus, ready.aligner, settings, store, workers)
         experiments = ["standalone", *settings.experiments(ready.corpus.is_speech)]
         items = heard.items[heard.items["experiment"].isin(experiments)]

@@ -58,7 +58,7 @@ def apply_probes_to_items(given: Given) -> Applied:
         catalogue.auto_dtype = catalogue.auto_dtype or saved.aligner_dtype
         selection = gather_units(settings, folder.store, hears)
         aligner = partial(AlignerSpec.chosen, settings, catalogue, saved.needs_phones)
-        with Workers(settings, settings.trust_remote_code) as workers:
+        with Workers(settings, settings.trust_remote_code, keep_audio=True) as workers:
             timing = None
             if hears:
                 timing = time_units(selection.units, aligner, folder.store, workers).or_refuse()

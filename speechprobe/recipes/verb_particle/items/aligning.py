@@ -74,7 +74,8 @@ def align_items(
         while True:
             items = _chosen(quotas, failures, shard)
             segments = [*extra, *(item.segment for item in items)]
-            outcomes.update(align({s.id: s for s in segments if s.id not in outcomes}.values()))
+            if unaligned := {s.id: s for s in segments if s.id not in outcomes}:
+                outcomes.update(align(unaligned.values()))
             table, new = timed(items)
             failures |= new
             if shard or not new:
@@ -89,8 +90,7 @@ def align_items(
 
     items, ledger, reserve = settle(draw.quotas, extra)
     if not ledger.kept and not shard:
-        details = (f" For example: {drop.detail}" for drop in ledger.listed if drop.detail)
-        raise InputError(f"No segment could be aligned ({ledger.summary()}).{next(details, '')}")
+        raise InputError(f"No segment could be aligned ({ledger.summary()}).{ledger.example()}")
     ledgers, placebos = [*draw.ledgers, ledger, reserve], {}
     for word, drawn in draw.placebos.items():
         placebos[word], *accounts = settle(drawn.quotas)
