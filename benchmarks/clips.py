@@ -1,11 +1,13 @@
 """A corpus shaped like the paper's: clips of about 4 s with "up", a tenth of which are sampled."""
 
+import random
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.reference import read_references
+from benchmarks.reference import Reference, read_references
 from corpora.language.tagger import locate_tagger
 from corpora.language.tagging import TaggedText, tag_texts
 from corpora.language.words import word_spans
@@ -17,20 +19,40 @@ SAMPLING = {
     "min_per_phrase": PER_PHRASE,
     "max_per_phrase": PER_PHRASE,
 }
-_REACH_SECONDS = 2.2
+_REACH_SECONDS, _SECONDS = 2.2, (2.0, 4.8)
 
 
 def cut_clips(data: Path) -> pd.DataFrame:
     """The whole words around each "up" of the reference speech."""
-    rows = []
+    cuts = []
     for reference in read_references(data):
-        segment, times = reference.segment, reference.times
-        middles = times.mean(axis=1)
+        middles = reference.times.mean(axis=1)
         for middle in middles[np.array(reference.words) == "up"]:
             first, last = np.flatnonzero(np.abs(middles - middle) < _REACH_SECONDS)[[0, -1]]
-            span = segment.audio.start + times[first, 0], segment.audio.start + times[last, 1]
-            text = " ".join(reference.words[first : last + 1])
-            rows.append((f"clip{len(rows)}", segment.recording, segment.audio.path, *span, text))
+            cuts.append((reference, first, last))
+    return _manifest(cuts)
+
+
+def cut_many_clips(data: Path, count: int) -> pd.DataFrame:
+    """More clips than there are "up"s: each is cut out in many ways, with two words before it."""
+    cuts = [
+        (reference, first, last)
+        for reference in read_references(data)
+        for first, last in combinations(range(len(reference.words)), 2)
+        if _SECONDS[0] < reference.times[last, 1] - reference.times[first, 0] < _SECONDS[1]
+        and reference.words[first : last + 1].count("up") == 1
+        and "up" in reference.words[first + 2 : last]
+    ]
+    return _manifest(random.Random(0).sample(cuts, count))
+
+
+def _manifest(cuts: list[tuple[Reference, int, int]]) -> pd.DataFrame:
+    rows = []
+    for number, (reference, first, last) in enumerate(cuts):
+        segment, times = reference.segment, reference.times
+        span = segment.audio.start + times[first, 0], segment.audio.start + times[last, 1]
+        text = " ".join(reference.words[first : last + 1])
+        rows.append((f"clip{number}", segment.recording, segment.audio.path, *span, text))
     return pd.DataFrame(rows, columns=["id", "recording", "audio", "start", "end", "text"])
 
 

@@ -17,6 +17,7 @@ from unittest.mock import patch
 import psutil
 
 from benchmarks.stopwatch import STUDY_STEPS, Stopwatch
+from corpora.collector import collect_rarely
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ def study(folder: Path, size: Size) -> None:
     The random aligner hears and searches every clip, and then rightly refuses it. So the study goes
     on with word times from a file, and the time to import those is left out.
     """
+    collect_rarely()
     from speechprobe.api.recipes import run
     from speechprobe.engine.timing.aligning import align_segments
 
@@ -80,10 +82,7 @@ def study(folder: Path, size: Size) -> None:
                 out=folder / "run",
             )
     del watch.seconds["left out"]
-    clips = len(results.table("segments"))
-    print(f"Study of {clips:,} clips: {watch.seconds.total():.1f} s")
-    for step, seconds in watch.seconds.items():
-        print(f"  {step}: {seconds:.1f} s ({clips / seconds:,.0f} clips a second)")
+    watch.print(len(results.table("segments")))
 
 
 def agreement(folder: Path, size: Size) -> None:

@@ -14,7 +14,7 @@ STUDY_STEPS = {
     f"{_RECIPE}.measuring.align": "align",
     f"{_RECIPE}.measuring.probe": "probes",
     f"{_RECIPE}.results.extract": "extract",
-    f"{_RECIPE}.study.analyze_results": "fits",
+    f"{_RECIPE}.concluding.analyze_results": "fits",
 }
 
 
@@ -41,3 +41,8 @@ class Stopwatch:
                 timed: Callable[..., Any] = self.step(name)(resolve_name(function))
                 patches.enter_context(patch(function, timed))
             yield
+
+    def print(self, clips: int) -> None:
+        print(f"Study of {clips:,} clips: {self.seconds.total():.1f} s")
+        for step, seconds in self.seconds.items():
+            print(f"  {step}: {seconds:.1f} s ({clips / seconds:,.0f} clips a second)")
