@@ -113,7 +113,7 @@ def costing(costs: dict[str, list[float]], step: str, clips: int) -> Iterator[No
     costs[step] = [1000 * seconds / clips for seconds in spent]
 
 
-def measure(folder: Path) -> dict[str, list[float]]:
+def measure(folder: Path, batch_size: int | None) -> dict[str, list[float]]:
     """As in a study, one set of workers does both steps. Loading a model is not timed."""
     corpus = open_corpus(folder / "clips.csv", check_language=False)
     units = select(corpus, "[up]").drop_duplicates("segment")
@@ -129,7 +129,8 @@ def measure(folder: Path) -> dict[str, list[float]]:
         aligner.load(hardware)
         with costing(costs, "align", len(units)):
             units, _ = with_times(units, align_segments(units["source"], aligner, store, workers))
-        model.load(hardware)
+        workers.hardware = Hardware("cpu", batch_size=batch_size)
+        model.load(workers.hardware)
         with costing(costs, "extract", len(units)):
             extract(model, views, units, store, workers, with_log_mel=True)
     return costs
@@ -138,18 +139,19 @@ def measure(folder: Path) -> dict[str, list[float]]:
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--clips", type=int, default=3_000)
+    parser.add_argument("--batch-size", type=int, help="Whisper's: 1 on a CPU, and 32 on a GPU")
     parser.add_argument("--measure", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.measure:
         collect_rarely()  # as the commands do
-        print(json.dumps(measure(arguments.measure)))
+        print(json.dumps(measure(arguments.measure, arguments.batch_size)))
         return
     cores, costs = sorted(os.sched_getaffinity(0)), {}
     with tempfile.TemporaryDirectory() as folder:
         record(arguments.data, Path(folder), arguments.clips)
         for count in (1, 2):
             os.sched_setaffinity(0, cores[:count])  # the command inherits it
-            command = [sys.executable, "-m", __spec__.name, "--measure", folder]
+            command = [sys.executable, "-m", __spec__.name, *sys.argv[1:], "--measure", folder]
             printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
             for step, (cpu, clock) in json.loads(printed).items():
                 costs.setdefault(step, {}).update({f"CPU, {count}": cpu, f"clock, {count}": clock})
