@@ -14,7 +14,8 @@ import pytest
 import soundfile
 
 from corpora.errors import InputError, UnusableError
-from corpora.io.audio import decode, load_audio
+from corpora.io.audio import load_audio
+from corpora.io.decoder import Decoder
 from corpora.language.counting.counts import is_counts_file, read_counts
 from corpora.language.sentences import split_sentences
 from corpora.opening import open_corpus
@@ -57,7 +58,7 @@ def read_corpus(folder):
             "".join(split_sentences(entry.text)).encode()
             assert isinstance(entry.id, str)
             if entry.audio:
-                decode(entry)
+                Decoder().decode(entry)
 
 
 def read_table_of_counts(folder):

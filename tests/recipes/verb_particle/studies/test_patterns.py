@@ -48,9 +48,9 @@ def corpus(tmp_path_factory):
 
 
 def words_of_report(results):
-    page = re.sub(
-        r"(?s)<style.*?</style>|<[^>]+>", " ", (results.folder / "report.html").read_text("utf-8")
-    )
+    """But for the references, whose titles are not ours."""
+    page = (results.folder / "report.html").read_text("utf-8")
+    page = re.sub(r'(?s)<style.*?</style>|<ul class="references">.*?</ul>|<[^>]+>', " ", page)
     return " ".join(html.unescape(page).split())
 
 
