@@ -22,7 +22,6 @@ def require(is_present, what):
 
 
 _NEED_THE_HUB = {"small_lm", "small_whisper"}  # for their tokenizers
-_LONGEST = {"pinned", "runs"}  # folders
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -30,9 +29,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if _NEED_THE_HUB & set(item.fixturenames):
             item.add_marker("online")
-    # The longest files go first, or one process would finish them while the other idles.
-    slow = {item.path for item in items if item.get_closest_marker("slow")}
-    items.sort(key=lambda item: (item.path.parent.name not in _LONGEST, item.path not in slow))
 
 
 @pytest.fixture(scope="session")
